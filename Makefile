@@ -1,0 +1,63 @@
+# Each target sets up what it needs under build/. docs/development.md describes them.
+
+PYTHON ?= python3
+CFLAGS ?= -O2 -g
+VENV := build/venv
+BIN := $(VENV)/bin
+
+CORE := $(wildcard cperf/core/*.c cperf/core/*/*.c)
+STANDALONE := $(wildcard cperf/standalone/*.c)
+BINDING := $(wildcard cperf/binding/*.c)
+HEADERS := $(wildcard cperf/*/*.h cperf/core/*/*.h)
+C_FILES := $(shell find cperf tests examples -name '*.c' -o -name '*.h' -o -name '*.cpp' 2>/dev/null)
+
+CORE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Icperf/core -pthread
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
+LIBRARIES := -ldl -lm
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAVOUR := $(if $(filter 1,$(SANITIZE)),sanitized,plain)
+
+.PHONY: demo test check format standalone develop bench fuzz clean
+
+demo: $(VENV)/cperf-installed
+	@$(BIN)/python examples/demo.py
+
+test: develop
+	$(BIN)/python -m pytest -n auto $(PYTEST_FLAGS)
+
+develop: $(VENV)/cperf-installed $(VENV)/tools-installed
+
+clean:
+	rm -rf build cperf/*.so cperf.egg-info
+
+# The Python environment
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/cperf-installed: $(CORE) $(BINDING) $(HEADERS) setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/tools-installed: requirements-dev.txt | $(VENV)/cperf-installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# The standalone program. Each flavour has its own objects.
+
+standalone: build/$(FLAVOUR)/cperf-standalone
+	cp -f $< build/cperf-standalone
+
+objects = $(patsubst %.c,build/$(1)/%.o,$(2))
+
+define flavour
+build/$(1)/%.o: %.c $$(HEADERS)
+	@mkdir -p $$(@D)
+	@$(2) $$(CORE_FLAGS) $$(WARNINGS) $$(CFLAGS) $(3) -c $$< -o $$@
+
+build/$(1)/cperf-standalone: $$(call objects,$(1),$$(CORE) $$(STANDALONE))
+	@$(2) -pthread $$(CFLAGS) $(3) $$^ $$(LDFLAGS) $$(LIBRARIES) -o $$@
+endef
+
+$(eval $(call flavour,plain,$(CC),))
+$(eval $(call flavour,sanitized,$(CC),$(SANITIZERS)))

@@ -1,0 +1,37 @@
+"""Read Linux perf recordings: counts per function and per instruction."""
+
+from cperf.errors import (
+    Error,
+    FormatError,
+    FunctionLookupError,
+    ProfileWarning,
+    ToolError,
+    UsageError,
+)
+from cperf.importer import importPerf
+from cperf.loading import load, load_many
+from cperf.model import Binary, Frame, Function, Instruction, Machine, Source, Stack, Thread
+from cperf.profile import Profile
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Binary",
+    "Error",
+    "FormatError",
+    "Frame",
+    "Function",
+    "FunctionLookupError",
+    "Instruction",
+    "Machine",
+    "Profile",
+    "ProfileWarning",
+    "Source",
+    "Stack",
+    "Thread",
+    "ToolError",
+    "UsageError",
+    "importPerf",
+    "load",
+    "load_many",
+]

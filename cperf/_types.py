@@ -1,0 +1,36 @@
+"""Names for type annotations. Only type checkers import this: `typing` is slow to load."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import IO, Any, TypeAlias, TypedDict
+
+Counts: TypeAlias = dict[str, int]
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Source: TypeAlias = Path | IO[bytes]
+Progress: TypeAlias = Callable[[str, int, int], object]
+
+
+class ImportedFunction(TypedDict):
+    counters: dict[str, Any]  # ints, which callers rewrite in place as percentages
+    data: list[list[Any]]
+
+
+class ImportedProfile(TypedDict):
+    counters: Counts
+    functions: dict[str, ImportedFunction]
+
+
+class LoadOptions(TypedDict, total=False):
+    root: Path | None
+    nm: Path | None
+    objdump: Path | None
+    debug_dirs: Path | Iterable[Path]
+    vmlinux: Path | None
+    kallsyms: Path | None
+    pid: int | Iterable[int] | None
+    tid: int | Iterable[int] | None
+    comm: str | Iterable[str] | None
+    time: tuple[float | None, float | None] | None
+    stacks: bool
+    partial: bool
+    progress: Progress | None

@@ -1,0 +1,97 @@
+#include "base/parallel.h"
+
+#include "base/memory.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <time.h>
+
+typedef struct {
+    Job *job;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    Control *control;
+} Queue;
+
+typedef struct {
+    Queue *queue;
+    size_t number;
+    pthread_t thread;
+    bool failed;
+    cperf_error error;
+} Worker;
+
+size_t worker_count(void)
+{
+    cpu_set_t cpus;
+    /* It fails only where the machine has more CPUs than the set holds. */
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+        return MAX_WORKERS;
+    size_t count = (size_t)CPU_COUNT(&cpus);
+    return MIN(count, MAX_WORKERS);
+}
+
+static void *work(void *argument)
+{
+    Worker *worker = argument;
+    Queue *queue = worker->queue;
+    Task task = {&worker->error, queue->control};
+    for (size_t index; !worker->failed && (index = queue->next++) < queue->count;)
+        worker->failed =
+            !task_poll(&task) || !queue->job(&task, queue->context, index, worker->number);
+    if (worker->failed)
+        queue->control->stopped = true;
+    return NULL;
+}
+
+/* Signals stay with the program's own threads. */
+static bool start(Worker *worker)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&worker->thread, NULL, work, worker) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void join(Task *task, Worker *worker)
+{
+    struct timespec deadline;
+    do {
+        (void)task_poll(task); /* The workers see the result. */
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_nsec += POLL_MILLISECONDS * 1000000L;
+        deadline.tv_sec += deadline.tv_nsec / 1000000000;
+        deadline.tv_nsec %= 1000000000;
+    } while (pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0);
+}
+
+bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
+{
+    workers = MIN(workers, count);
+    Queue queue = {.job = job, .context = context, .count = count, .control = task->control};
+    AUTO_FREE Worker *crew = allocate(task, workers, sizeof *crew);
+    TRY(crew);
+    crew[0].queue = &queue;
+    size_t started = 1;
+    for (; started < workers; started++) {
+        crew[started].queue = &queue;
+        crew[started].number = started;
+        if (!start(&crew[started]))
+            break; /* Fewer threads do the same work. */
+    }
+    work(&crew[0]);
+    for (size_t i = 1; i < started; i++)
+        join(task, &crew[i]);
+
+    for (size_t i = 0; i < started; i++) {
+        if (crew[i].failed && crew[i].error.kind != CPERF_ERROR_STOPPED) {
+            *task->error = crew[i].error;
+            return false;
+        }
+    }
+    return task_poll(task);
+}

@@ -1,0 +1,15 @@
+/* Listings: a function's instructions, with their text and counts. */
+#pragma once
+
+#include "symbols/binaries.h"
+
+/* Fills in the instructions of those of the functions that have none yet. */
+bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox,
+                  Function *const *functions, size_t count);
+
+/* Fills in the frames of a binary's instructions, with one run of addr2line. All its functions
+ * must be listed. */
+bool listing_find_sources(Task *task, const Search *search, Binary *binary);
+/* Parses what `addr2line -a -f -i` printed for the instructions of those functions that have code.
+ */
+bool addr2line_parse(Task *task, Binary *binary, Buffer *output);

@@ -1,0 +1,151 @@
+/* Each instruction's file, line and inline chain, from addr2line. */
+#include "listing/listing.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Lines lines;
+    char *line; /* the one that is next */
+    Table strings;
+    Arena *arena;
+    VEC(cperf_frame) frames;
+} Parser;
+
+static void parser_destroy(Parser *parser)
+{
+    table_destroy(&parser->strings);
+    free(parser->frames.items);
+}
+
+static bool intern(Task *task, Parser *parser, const char *text, const char **kept)
+{
+    const StringEntry *entry = table_insert_string(task, &parser->strings, parser->arena, text);
+    TRY(entry);
+    *kept = equal(text, "??") ? NULL : entry->string;
+    return true;
+}
+
+static bool is_address(char *line, uint64_t *address)
+{
+    return line && starts_with(line, "0x") && parse_hex(&line, address) && !*line;
+}
+
+/* After an address, each frame has two lines: its function, and "FILE:LINE (discriminator N)". */
+static bool parse_frames(Task *task, Parser *parser)
+{
+    uint64_t next;
+    parser->frames.size = 0;
+    while ((parser->line = next_line(&parser->lines)) && !is_address(parser->line, &next)) {
+        char *place = next_line(&parser->lines);
+        char *colon = place ? strrchr(place, ':') : NULL;
+        if (!colon)
+            continue;
+        *colon = '\0';
+        cperf_frame frame = {.line = (uint32_t)strtoul(colon + 1, NULL, 10)};
+        TRY(intern(task, parser, parser->line, &frame.function) &&
+            intern(task, parser, place, &frame.file));
+        TRY(vec_push(task, &parser->frames, frame));
+    }
+    if (parser->frames.size && (!parser->frames.items[0].file || !parser->frames.items[0].line))
+        parser->frames.size = 0;
+    return true;
+}
+
+static bool has_same_frames(const cperf_instruction *instruction, const Parser *parser)
+{
+    bool same = instruction->frame_count == parser->frames.size;
+    for (size_t i = 0; same && i < instruction->frame_count; i++) {
+        const cperf_frame *a = &instruction->frames[i];
+        const cperf_frame *b = &parser->frames.items[i];
+        same = a->function == b->function && a->file == b->file && a->line == b->line;
+    }
+    return same;
+}
+
+bool addr2line_parse(Task *task, Binary *binary, Buffer *output)
+{
+    CLEANUP(parser_destroy)
+    Parser parser = {lines_of(output), .strings = TABLE_OF(StringEntry), .arena = &binary->arena};
+    parser.line = next_line(&parser.lines);
+    FOR_EACH (function, binary->functions) {
+        cperf_instruction *instructions = (cperf_instruction *)function->view.instructions;
+        for (size_t i = 0; function->has_code && i < function->view.instruction_count; i++) {
+            uint64_t address;
+            if (!is_address(parser.line, &address) || address != instructions[i].address)
+                return fail(task, CPERF_ERROR_TOOL, "addr2line gave no answer for 0x%" PRIx64,
+                            instructions[i].address);
+            TRY(parse_frames(task, &parser));
+            /* Neighbours share their frames, which lets the caller share what it makes of them. */
+            TRY(instructions[i].frames =
+                    i && has_same_frames(&instructions[i - 1], &parser)
+                        ? instructions[i - 1].frames
+                        : arena_copy(task, parser.arena, parser.frames.items,
+                                     parser.frames.size * sizeof(cperf_frame)));
+            instructions[i].frame_count = parser.frames.size;
+        }
+    }
+    return true;
+}
+
+/* Opens the file that was loaded or, if that has changed, another with its build id. */
+static bool reopen(Task *task, const Search *search, const Binary *binary, ElfFile *file)
+{
+    TRY(elf_file_open(task, binary->file, file, NULL));
+    if (file->found && same_file(&binary->status, &file->status))
+        return true;
+    elf_file_destroy(file);
+    Image image = *binary->image;
+    image.build_id = binary->file_id;
+    TRY(!image.build_id.size || search_binary(task, search, &image, file, NULL));
+    if (!file->found)
+        task_warn(
+            task,
+            "no source lines for %s: it has changed since the profile was loaded; ask for them "
+            "before you rebuild it",
+            binary->file);
+    return true;
+}
+
+static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, const char *path)
+{
+    AUTO_FREE Buffer addresses = {0};
+    FOR_EACH (function, binary->functions) {
+        for (size_t i = 0; function->has_code && i < function->view.instruction_count; i++) {
+            char line[24];
+            int size = snprintf(line, sizeof line, "0x%" PRIx64 "\n",
+                                function->view.instructions[i].address);
+            TRY(buffer_append(task, &addresses, line, (size_t)size));
+        }
+    }
+    Command command;
+    TRY(toolbox_find(task, toolbox, &binary->arena,
+                     (const char *[]){"addr2line", "llvm-addr2line", NULL}, &command));
+    AUTO_FREE Buffer output = {0};
+    Cursor input = {.at = (uint8_t *)addresses.items, .left = addresses.size};
+    if (process_run(task, toolbox, &command,
+                    (const char *[]){"-a", "-f", "-i", "-C", "-e", path, NULL}, input, &output) &&
+        addr2line_parse(task, binary, &output))
+        return true;
+    return tool_failed(task) &&
+           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", path,
+                task->error->message);
+}
+
+bool listing_find_sources(Task *task, const Search *search, Binary *binary)
+{
+    if (binary->has_sources || !binary->file || !binary->target.machine)
+        return true;
+    task_begin_stage(task, "finding source lines", 0);
+    CLEANUP(elf_file_destroy) ElfFile file = {0};
+    CLEANUP(elf_file_destroy) ElfFile debug = {0};
+    TRY(reopen(task, search, binary, &file));
+    bool has_own = file.found && elf_file_has(&file, ".debug_info");
+    TRY(!file.found || has_own ||
+        search_debug_file(task, search, binary->image, &file, ".debug_info", &debug));
+    TRY((!has_own && !debug.found) ||
+        ask_addr2line(task, search->toolbox, binary, has_own ? file.path : debug.path));
+    binary->has_sources = true;
+    return task_end_stage(task);
+}

@@ -1,0 +1,103 @@
+#include "perfdata/events.h"
+
+Events events_create(void)
+{
+    return (Events){.by_id = TABLE_OF(NumberEntry)};
+}
+
+void events_destroy(Events *events)
+{
+    free(events->list.items);
+    table_destroy(&events->by_id);
+    arena_destroy(&events->names);
+}
+
+/* The flags are C bit-fields, which big-endian compilers lay out from each byte's top bit. */
+static uint64_t read_flags(Cursor *attr)
+{
+    uint64_t flags = 0;
+    for (unsigned byte = 0; byte < 8; byte++) {
+        unsigned bits = cursor_u8(attr);
+        for (unsigned bit = 0; bit < 8; bit++)
+            flags |= (uint64_t)(bits >> (attr->big_endian ? 7 - bit : bit) & 1) << (byte * 8 + bit);
+    }
+    return flags;
+}
+
+/* If the event has this 8-byte field, moves *end past it and returns where it starts. */
+static uint8_t field_after(const Event *event, uint64_t field, uint8_t *end)
+{
+    if (!(event->sample_type & field))
+        return 0;
+    *end += 8;
+    return *end - 8;
+}
+
+/* The same, counting backwards. */
+static uint8_t field_before(const Event *event, uint64_t field, uint8_t *size)
+{
+    return event->sample_type & field ? *size += 8 : 0;
+}
+
+static void lay_out_sample(Event *event)
+{
+    uint8_t end = RECORD_HEADER_SIZE;
+    uint8_t identifier_at = field_after(event, SAMPLE_IDENTIFIER, &end);
+    event->ip_at = field_after(event, SAMPLE_IP, &end);
+    event->tid_at = field_after(event, SAMPLE_TID, &end);
+    event->time_at = field_after(event, SAMPLE_TIME, &end);
+    field_after(event, SAMPLE_ADDR, &end);
+    uint8_t id_at = field_after(event, SAMPLE_ID, &end);
+    field_after(event, SAMPLE_STREAM_ID, &end);
+    field_after(event, SAMPLE_CPU, &end);
+    event->period_at = field_after(event, SAMPLE_PERIOD, &end);
+    event->id_at = identifier_at ? identifier_at : id_at;
+    event->variable_at = end;
+    event->has_tail = __builtin_popcountll(event->sample_type) * 8 > end - RECORD_HEADER_SIZE;
+}
+
+static void lay_out_trailer(Event *event)
+{
+    uint8_t size = 0;
+    uint8_t identifier_at = field_before(event, SAMPLE_IDENTIFIER, &size);
+    field_before(event, SAMPLE_CPU, &size);
+    field_before(event, SAMPLE_STREAM_ID, &size);
+    uint8_t id_at = field_before(event, SAMPLE_ID, &size);
+    event->trailer_time_at = field_before(event, SAMPLE_TIME, &size);
+    event->trailer_tid_at = field_before(event, SAMPLE_TID, &size);
+    event->trailer_id_at = identifier_at ? identifier_at : id_at;
+    event->trailer_size = size;
+}
+
+bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t offset)
+{
+    events->ids_read += ids.left / 8;
+    if (events->list.size == MAX_EVENTS || events->ids_read > MAX_EVENT_IDS)
+        return fail_at(task, offset, "it is past the limit of %d events and %d event ids",
+                       MAX_EVENTS, MAX_EVENT_IDS);
+    if (attr.left < MIN_ATTR_SIZE || ids.overrun)
+        return fail_at(task, offset, "an event's description is cut short");
+
+    Event event = {0};
+    event.type = cursor_u32(&attr);
+    cursor_u32(&attr);
+    event.config = cursor_u64(&attr);
+    event.fixed_period = cursor_u64(&attr);
+    event.sample_type = cursor_u64(&attr);
+    event.read_format = cursor_u64(&attr);
+    event.flags = read_flags(&attr);
+    lay_out_sample(&event);
+    if (event.flags & ATTR_SAMPLE_ID_ALL)
+        lay_out_trailer(&event);
+
+    /* One event carries the map records: the one that says so, or else the first. */
+    if (events->list.size == 0 || event.flags & ATTR_MMAP)
+        events->maps_are_untimed = !event.trailer_time_at;
+    TRY(vec_push(task, &events->list, event));
+    while (ids.left >= 8) {
+        NumberEntry *entry = table_insert(task, &events->by_id, key_of(cursor_u64(&ids), 0));
+        TRY(entry);
+        entry->number = events->list.size - 1;
+    }
+    return true;
+}

@@ -1,0 +1,61 @@
+/* The events of a recording: what each one counts, and how its records are laid out. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/table.h"
+#include "perfdata/format.h"
+
+enum { MAX_EVENTS = 16384, MAX_EVENT_IDS = 1 << 24, MIN_ATTR_SIZE = 64 };
+
+typedef struct {
+    const char *name; /* NULL until the recording gives one, or events_finish_names */
+    uint32_t type;
+    uint64_t config;
+    uint64_t fixed_period;
+    uint64_t sample_type;
+    uint64_t read_format;
+    uint64_t flags;
+
+    /* Offsets from the start of a sample record; 0 for a field that it lacks. */
+    uint8_t ip_at;
+    uint8_t tid_at;
+    uint8_t time_at;
+    uint8_t id_at;
+    uint8_t period_at;
+    uint8_t variable_at; /* where the fields of no fixed size start */
+    bool has_tail;       /* whether there are any */
+
+    /* Offsets back from the end of any other record of the kernel's; 0 likewise. */
+    uint8_t trailer_size;
+    uint8_t trailer_tid_at;
+    uint8_t trailer_time_at;
+    uint8_t trailer_id_at;
+} Event;
+
+typedef struct {
+    VEC(Event) list;
+    Table by_id; /* of NumberEntry */
+    size_t ids_read;
+    bool maps_are_untimed;
+    Arena names;
+} Events;
+
+Events events_create(void);
+void events_destroy(Events *events);
+
+/* `attr` may be longer than any known. `offset` is for messages. */
+bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t offset);
+
+/* NULL, which is no error, if no event has the id. Id 0 means the first event. */
+static inline Event *events_find(const Events *events, uint64_t id)
+{
+    const NumberEntry *entry = table_find(&events->by_id, key_of(id, 0));
+    if (entry)
+        return &events->list.items[entry->number];
+    return id == 0 ? events->list.items : NULL;
+}
+
+/* Names an event, unless it is NULL or the name is empty. */
+bool events_set_name(Task *task, Events *events, Event *event, const char *name);
+/* Derives the names that are missing, and numbers the repeated ones. */
+bool events_finish_names(Task *task, Events *events);

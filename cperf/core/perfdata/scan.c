@@ -1,0 +1,206 @@
+#include "perfdata/scan.h"
+
+#include <inttypes.h>
+
+void scan_destroy(Scan *scan)
+{
+    zstd_destroy(scan->zstd);
+    free(scan->decompressed.items);
+}
+
+static bool refuse_sample(Task *task, const Events *events, const Frame *frame, uint64_t offset)
+{
+    if (events->list.size == 0)
+        return fail_at(task, offset, "a sample comes before any event is described");
+    if (sample_event(events, frame->bytes))
+        return fail_at(task, offset, "a sample of %zu bytes doesn't fit its event's layout",
+                       frame->bytes.left);
+    return fail_at(task, offset, "a sample has the id of none of the %zu events",
+                   events->list.size);
+}
+
+static bool take_attr(Task *task, Collector *collector, Cursor body, uint64_t offset)
+{
+    Cursor size_field = cursor_from(body, 4);
+    uint32_t size = cursor_u32(&size_field);
+    Cursor attr = cursor_take(&body, size ? size : MIN_ATTR_SIZE);
+    return events_add(task, collector->events, attr, body, offset);
+}
+
+static bool take_event_update(Task *task, Events *events, Cursor body)
+{
+    enum { UPDATE_NAME = 2 };
+    if (cursor_u64(&body) != UPDATE_NAME)
+        return true;
+    Event *event = events_find(events, cursor_u64(&body));
+    return events_set_name(task, events, event, cursor_string(&body));
+}
+
+static void add_lost(uint64_t *total, uint64_t lost)
+{
+    *total += MIN(lost, UINT64_MAX / 2 - *total);
+}
+
+static void count_lost(Collector *collector, const Record *record)
+{
+    if (record->type == RECORD_LOST)
+        add_lost(&collector->lost_in_buffers, record->lost);
+    else if (record->misc & MISC_LOST_BY_FILTER)
+        return;
+    else if (record->time == 0 && record->event && record->event->read_format & READ_LOST)
+        add_lost(&collector->lost_in_summary, record->lost);
+    else
+        add_lost(&collector->lost_in_hardware, record->lost);
+}
+
+static bool take_record(Task *task, Collector *collector, const Frame *frame, uint64_t offset)
+{
+    Record record;
+    if (!record_decode(collector->events, frame, &record))
+        return fail_at(task, offset, "a record of type %" PRIu32 " is too short for its fields",
+                       frame->type);
+    Cursor body = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
+    switch (frame->type) {
+    case RECORD_ATTR:
+        /* A file-format recording has its attrs in the header, and may repeat them here. */
+        return !collector->store->is_pipe || take_attr(task, collector, body, offset);
+    case RECORD_EVENT_TYPE:
+        return features_read_event_types(task, collector->events, body);
+    case RECORD_BUILD_ID:
+        return features_read_build_ids(task, collector->features, frame->bytes);
+    case RECORD_EVENT_UPDATE:
+        return take_event_update(task, collector->events, body);
+    case RECORD_FEATURE: {
+        uint64_t feature = cursor_u64(&body);
+        return features_read(task, collector->features, collector->events, feature, body);
+    }
+    case RECORD_DEFERRED_CHAIN:
+        return store_add_deferred_chain(task, collector->store, &record);
+    case RECORD_LOST:
+    case RECORD_LOST_SAMPLES:
+        count_lost(collector, &record);
+        return true;
+    default:
+        if (collector->events->maps_are_untimed)
+            record.time = collector->clock + 1;
+        collector->clock = MAX(collector->clock, record.time);
+        const Visitor *visitor = &collector->visitor;
+        return !visitor->record || visitor->record(task, visitor->context, &record);
+    }
+}
+
+static inline bool take_sample(Task *task, Collector *collector, const Frame *frame, bool mapped,
+                               uint64_t offset)
+{
+    Store *store = collector->store;
+    const Event *event = sample_event(collector->events, frame->bytes);
+    if (!event || !sample_fits(event, frame->bytes))
+        return refuse_sample(task, collector->events, frame, offset);
+    if (event->time_at) {
+        uint64_t time = load_u64(frame->bytes.at + event->time_at, frame->bytes.big_endian);
+        store->first_time = MIN(store->first_time, time);
+    }
+    return (mapped && store_can_leave(store, event)) ||
+           store_add_sample(task, store, event, frame, collector->clock, offset);
+}
+
+static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset);
+
+/* Moves `window` past each record that it has dealt with. Records that were compressed (`inner`)
+ * have no offset of their own, and are reported at `offset`. */
+static bool walk(Task *task, Scan *scan, Cursor *window, bool inner, uint64_t offset)
+{
+    Collector *collector = scan->collector;
+    const Visitor *visitor = &collector->visitor;
+    bool is_pipe = collector->store->is_pipe;
+    bool mapped = scan->mapped && !inner;
+    uint64_t *to_skip = inner ? &scan->decompressed_to_skip : &scan->to_skip;
+    Cursor rest = *window;
+    bool sound = true;
+    while (sound && !*to_skip) {
+        Frame frame;
+        FrameState state = frame_record(rest, is_pipe, &frame);
+        if (state == FRAME_CUT)
+            break;
+        uint64_t here = offset + (inner ? 0 : window->left - rest.left);
+        if (state == FRAME_NONSENSE)
+            sound = fail_at(task, here, "no record starts here (type %" PRIu32 ", size %zu)",
+                            frame.type, frame.bytes.left);
+        else if (visitor->frame && !visitor->frame(task, visitor->context, &frame, here))
+            sound = false;
+        else if (frame.type == RECORD_SAMPLE)
+            sound = take_sample(task, collector, &frame, mapped, here);
+        else if (frame.type != RECORD_COMPRESSED && frame.type != RECORD_COMPRESSED2)
+            sound = take_record(task, collector, &frame, here);
+        else if (inner)
+            sound = fail_at(task, here, "a compressed record holds another");
+        else
+            sound = take_compressed(task, scan, &frame, here);
+        if (sound) {
+            cursor_take(&rest, frame.bytes.left);
+            if (frame.payload)
+                *to_skip = frame.payload - cursor_take(&rest, MIN(frame.payload, rest.left)).left;
+        }
+    }
+    *window = rest;
+    return sound;
+}
+
+static void skip_payload(Cursor *window, uint64_t *to_skip)
+{
+    *to_skip -= cursor_take(window, MIN(*to_skip, window->left)).left;
+}
+
+/* All compressed records of a file are one stream, and a record may straddle two of them. */
+static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset)
+{
+    Cursor input = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
+    if (frame->type == RECORD_COMPRESSED2)
+        input = cursor_take(&input, cursor_u64(&input));
+    if (input.overrun)
+        return fail_at(task, offset, "a compressed record is shorter than the data it claims");
+    Buffer *output = &scan->decompressed;
+    TRY(vec_reserve(task, output, WINDOW_SIZE) && (scan->zstd || (scan->zstd = zstd_create(task))));
+
+    size_t produced = 0;
+    for (bool full = false; input.left || full;) {
+        size_t before = output->size;
+        TRY(task_poll(task) && zstd_decompress(task, scan->zstd, &input, output, offset));
+        full = output->size == output->capacity;
+        produced += output->size - before;
+        if (produced > MAX_DECOMPRESSED_RECORD)
+            return fail_at(task, offset, "a compressed record is past the limit of %d MiB",
+                           MAX_DECOMPRESSED_RECORD >> 20);
+        Cursor window = {(uint8_t *)output->items, output->size, input.big_endian, false};
+        skip_payload(&window, &scan->decompressed_to_skip);
+        TRY(walk(task, scan, &window, true, offset));
+        memmove(output->items, window.at, output->size = window.left);
+    }
+    return true;
+}
+
+bool scan_window(Task *task, Scan *scan, Cursor *window)
+{
+    Cursor whole = *window;
+    skip_payload(window, &scan->to_skip);
+    Cursor records = *window;
+    bool sound = walk(task, scan, window, false, scan->offset + (whole.left - records.left));
+    records.left -= window->left;
+    whole.left -= window->left;
+    scan->offset += whole.left;
+    /* Even after damage, the records before it are kept: a partial read wants them. */
+    if (scan->mapped && records.left)
+        TRY(store_add_part(task, scan->collector->store, records, scan->release));
+    if (scan->release)
+        release_pages(whole.at, whole.left);
+    return sound && task_advance(task, whole.left);
+}
+
+bool scan_end(Task *task, const Scan *scan, size_t bytes_left)
+{
+    if (bytes_left || scan->to_skip)
+        return fail_at(task, scan->offset, "the data is cut short, inside a record");
+    if (scan->decompressed.size || scan->decompressed_to_skip)
+        return fail_at(task, scan->offset, "the compressed data is cut short, inside a record");
+    return true;
+}

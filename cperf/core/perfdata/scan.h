@@ -1,0 +1,53 @@
+/* The first pass: walks a run of records, a window at a time, and checks each one.
+ *
+ * Samples go to the store, descriptions to the events and features, and all else to a visitor. A
+ * window may end anywhere, so the same walk serves mapped files, pipes and decompressed data. */
+#pragma once
+
+#include "perfdata/features.h"
+#include "perfdata/store.h"
+#include "perfdata/zstd.h"
+
+enum { WINDOW_SIZE = 256 << 10, MAX_DECOMPRESSED_RECORD = 256 << 20 };
+
+typedef struct {
+    /* Takes each record that is not a sample. Where maps have no times, its `time` is a count. */
+    bool (*record)(Task *task, void *context, const Record *record);
+    /* If set, this takes every record before it is decoded. `offset` is that of the record, or of
+     * the compressed one that it came from. */
+    bool (*frame)(Task *task, void *context, const Frame *frame, uint64_t offset);
+    void *context;
+} Visitor;
+
+/* What the scans of all files of one recording share. */
+typedef struct {
+    Events *events;
+    Features *features;
+    Store *store;
+    Visitor visitor;
+    uint64_t clock; /* the latest time of any record but samples */
+    uint64_t lost_in_buffers;
+    uint64_t
+        lost_in_summary; /* the same losses, as perf 6.1 and later count them again at the end */
+    uint64_t lost_in_hardware;
+} Collector;
+
+/* The state of one run of records. */
+typedef struct {
+    Collector *collector;
+    uint64_t offset;  /* in the file, of the next byte */
+    uint64_t to_skip; /* what is left of a payload */
+    bool mapped;      /* whether windows stay where they are until the second pass */
+    bool release;     /* whether to let go of their pages in the meantime */
+
+    Zstd *zstd;
+    Buffer decompressed;
+    uint64_t decompressed_to_skip;
+} Scan;
+
+void scan_destroy(Scan *scan);
+
+/* Moves `window` past its whole records. What is left must start the next window. */
+bool scan_window(Task *task, Scan *scan, Cursor *window);
+/* Checks that nothing is left over. */
+bool scan_end(Task *task, const Scan *scan, size_t bytes_left);

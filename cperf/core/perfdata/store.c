@@ -1,0 +1,202 @@
+#include "perfdata/store.h"
+
+#include "base/sort.h"
+
+#include <inttypes.h>
+
+/* A sample whose period is still a counter's running total. */
+typedef struct Reading {
+    Sample sample;
+    Key counter;
+    size_t chain_at;
+} Reading;
+
+enum { SPOOLED_SIZE = offsetof(Sample, chain) };
+
+Store store_create(const Events *events, const char *temp_folder, bool keep_chains)
+{
+    return (Store){
+        .events = events,
+        .keep_chains = keep_chains,
+        .first_time = UINT64_MAX,
+        .spool = spool_create(temp_folder),
+        .counter_values = TABLE_OF(NumberEntry),
+        .deferred = TABLE_OF(NumberEntry),
+        .deferred_spool = spool_create(temp_folder),
+    };
+}
+
+void store_destroy(Store *store)
+{
+    free(store->parts.items);
+    spool_destroy(&store->spool);
+    free(store->spooled_part_sizes.items);
+    table_destroy(&store->counter_values);
+    free(store->backward.items);
+    free(store->backward_chains.items);
+    table_destroy(&store->deferred);
+    spool_destroy(&store->deferred_spool);
+}
+
+bool store_add_part(Task *task, Store *store, Cursor records, bool release)
+{
+    return vec_push(task, &store->parts, (Part){records, .release = release});
+}
+
+static bool spool_sample(Task *task, Store *store, const Sample *sample)
+{
+    __typeof__(store->spooled_part_sizes) *sizes = &store->spooled_part_sizes;
+    if (sizes->size == 0 || sizes->items[sizes->size - 1] >= PART_SIZE)
+        TRY(vec_push(task, sizes, 0));
+    size_t chain_bytes = (size_t)sample->chain_size * 8;
+    sizes->items[sizes->size - 1] += SPOOLED_SIZE + chain_bytes;
+    return spool_append(task, &store->spool, sample, SPOOLED_SIZE) &&
+           (!chain_bytes || spool_append(task, &store->spool, sample->chain, chain_bytes));
+}
+
+/* A reading counts for its counter's increase. One that went down has been reset. */
+static bool spool_reading(Task *task, Store *store, Reading reading)
+{
+    NumberEntry *last = table_insert(task, &store->counter_values, reading.counter);
+    TRY(last);
+    uint64_t value = reading.sample.period;
+    reading.sample.period -= value >= last->number ? last->number : 0;
+    last->number = value;
+    return reading.sample.period == 0 || spool_sample(task, store, &reading.sample);
+}
+
+static bool add_readings(Task *task, Store *store, const Event *leader, Reading reading,
+                         SampleTail *tail, uint64_t offset)
+{
+    bool backward = leader->flags & ATTR_WRITE_BACKWARD;
+    reading.chain_at = store->backward_chains.size;
+    if (backward)
+        TRY(buffer_append(task, &store->backward_chains, reading.sample.chain,
+                          (size_t)reading.sample.chain_size * 8));
+    while (tail->counters.left) {
+        Cursor counter = cursor_take(&tail->counters, tail->counter_size);
+        Cursor id_field = cursor_from(counter, tail->counter_id_at);
+        uint64_t id = cursor_u64(&id_field);
+        const Event *event =
+            store->events->list.size == 1 ? leader : events_find(store->events, id);
+        if (!event)
+            return fail_at(task, offset, "a sample reads counter %" PRIu64 ", which no event has",
+                           id);
+        reading.sample.event = (uint32_t)(event - store->events->list.items);
+        reading.sample.period = cursor_u64(&counter);
+        /* Inherited counters run separately in each thread. */
+        reading.counter = key_of(id, event->flags & ATTR_INHERIT ? reading.sample.tid : 0);
+        TRY(backward ? vec_push(task, &store->backward, reading)
+                     : spool_reading(task, store, reading));
+    }
+    return true;
+}
+
+bool store_add_sample(Task *task, Store *store, const Event *event, const Frame *frame,
+                      uint64_t clock, uint64_t offset)
+{
+    Sample sample = sample_decode(store->events, event, frame);
+    if (!event->time_at || store->events->maps_are_untimed) {
+        sample.estimated = true;
+        sample.when = clock;
+    }
+    bool has_readings = event->sample_type & SAMPLE_READ && event->read_format & READ_ID;
+    SampleTail tail = {0};
+    if (has_readings || store->keep_chains)
+        sample_tail(event, frame->bytes, &tail);
+    if (store->keep_chains)
+        sample_set_chain(&sample, tail.chain);
+    if (has_readings)
+        return add_readings(task, store, event, (Reading){.sample = sample}, &tail, offset);
+    return spool_sample(task, store, &sample);
+}
+
+bool store_add_deferred_chain(Task *task, Store *store, const Record *record)
+{
+    if (!store->keep_chains)
+        return true;
+    Spool *spool = &store->deferred_spool;
+    NumberEntry *entry = table_insert(task, &store->deferred, key_of(record->cookie, record->tid));
+    TRY(entry);
+    entry->number = spool->written + spool->pending.size;
+    uint64_t size = record->chain.left;
+    return spool_append(task, spool, &size, sizeof size) &&
+           spool_append(task, spool, record->chain.at, record->chain.left);
+}
+
+Cursor store_deferred_chain(const Store *store, uint32_t tid, uint64_t cookie)
+{
+    const NumberEntry *entry = table_find(&store->deferred, key_of(cookie, tid));
+    Cursor kept = cursor_from(store->deferred_chains, entry ? entry->number : UINT64_MAX);
+    kept.big_endian = HOST_IS_BIG_ENDIAN;
+    Cursor chain = cursor_take(&kept, cursor_u64(&kept));
+    chain.big_endian = store->big_endian;
+    return chain;
+}
+
+/* Reversing comes first, so that readings without times end up oldest first too. */
+static bool spool_backward_readings(Task *task, Store *store)
+{
+    Reading *readings = store->backward.items;
+    for (size_t i = 0, count = store->backward.size; i < count / 2; i++) {
+        Reading newer = readings[i];
+        readings[i] = readings[count - 1 - i];
+        readings[count - 1 - i] = newer;
+    }
+    TRY(vec_sort(task, &store->backward));
+    FOR_EACH (reading, store->backward) {
+        if (reading->sample.chain_size)
+            reading->sample.chain = (uint8_t *)store->backward_chains.items + reading->chain_at;
+        TRY(spool_reading(task, store, *reading));
+    }
+    return true;
+}
+
+bool store_finish(Task *task, Store *store)
+{
+    Cursor spooled;
+    TRY(spool_backward_readings(task, store) && spool_finish(task, &store->spool, &spooled));
+    FOR_EACH (size, store->spooled_part_sizes) {
+        Part part = {cursor_take(&spooled, *size), true, .release = store->spool.mapping.size > 0};
+        TRY(vec_push(task, &store->parts, part));
+    }
+    return spool_finish(task, &store->deferred_spool, &store->deferred_chains);
+}
+
+static size_t read_spooled(Cursor *bytes, Sample *samples, size_t capacity)
+{
+    size_t count = 0;
+    for (; count < capacity && bytes->left >= SPOOLED_SIZE; count++) {
+        Sample *sample = &samples[count];
+        memcpy(sample, cursor_take(bytes, SPOOLED_SIZE).at, SPOOLED_SIZE);
+        sample_set_chain(sample, cursor_take(bytes, (uint64_t)sample->chain_size * 8));
+    }
+    return count;
+}
+
+/* The first pass has checked these records, but a mapped file can change: so it trusts no size. */
+size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity)
+{
+    if (part->spooled)
+        return read_spooled(&part->bytes, samples, capacity);
+    Cursor records = part->bytes;
+    size_t count = 0;
+    Frame frame;
+    while (count < capacity && frame_record(records, store->is_pipe, &frame) == FRAME_WHOLE) {
+        cursor_take(&records, frame.bytes.left);
+        if (frame.type != RECORD_SAMPLE) {
+            cursor_take(&records, frame.payload);
+            continue;
+        }
+        const Event *event = sample_event(store->events, frame.bytes);
+        if (!event || frame.bytes.left < event->variable_at || !store_can_leave(store, event))
+            continue;
+        Sample *sample = &samples[count++];
+        *sample = sample_decode(store->events, event, &frame);
+        SampleTail tail;
+        if (store->keep_chains && sample_tail(event, frame.bytes, &tail))
+            sample_set_chain(sample, tail.chain);
+    }
+    part->bytes = records;
+    return count;
+}

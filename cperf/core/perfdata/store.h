@@ -1,0 +1,58 @@
+/* Keeps samples from the first pass over a recording for the second.
+ *
+ * Samples in a mapped file stay there, and are decoded in the second pass. The others are decoded
+ * at once and spooled: those from a pipe or from zstd, and those that mean something only in file
+ * order. Either way they come back in parts, which threads can read side by side. */
+#pragma once
+
+#include "base/spool.h"
+#include "perfdata/samples.h"
+
+enum { PART_SIZE = 2 << 20 };
+
+typedef struct {
+    Cursor bytes;
+    bool spooled; /* Samples and their chains, and not records */
+    bool release; /* whether its pages should go once it has been read */
+} Part;
+
+typedef struct {
+    const Events *events;
+    bool keep_chains;
+    bool big_endian;
+    bool is_pipe;
+    VEC(Part) parts;
+    uint64_t first_time; /* UINT64_MAX if no sample has a time */
+
+    Spool spool;
+    VEC(size_t) spooled_part_sizes;
+    Table counter_values;         /* of NumberEntry: the last value of each counter */
+    VEC(struct Reading) backward; /* readings of counters that came newest first */
+    Buffer backward_chains;
+    Table deferred; /* of NumberEntry: offsets in deferred_spool */
+    Spool deferred_spool;
+    Cursor deferred_chains;
+} Store;
+
+Store store_create(const Events *events, const char *temp_folder, bool keep_chains);
+void store_destroy(Store *store);
+
+/* Whether samples of this event can be left in a mapped file. */
+static inline bool store_can_leave(const Store *store, const Event *event)
+{
+    return event->time_at && !store->events->maps_are_untimed &&
+           !(event->sample_type & SAMPLE_READ);
+}
+
+/* `records` start at a record, and hold samples that were left there. */
+bool store_add_part(Task *task, Store *store, Cursor records, bool release);
+/* `clock` stands in for the time if the sample or the maps have none. */
+bool store_add_sample(Task *task, Store *store, const Event *event, const Frame *frame,
+                      uint64_t clock, uint64_t offset);
+bool store_add_deferred_chain(Task *task, Store *store, const Record *record);
+bool store_finish(Task *task, Store *store);
+
+/* Decodes up to `capacity` samples, and moves `part` past them. Returns 0 at its end. */
+size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity);
+/* The user part of a chain that ends in CHAIN_USER_DEFERRED; empty if it never came. */
+Cursor store_deferred_chain(const Store *store, uint32_t tid, uint64_t cookie);

@@ -1,0 +1,275 @@
+/* The public interface: runs the stages in order, and shows their results. */
+#include "cperf.h"
+
+#include "listing/listing.h"
+#include "perfdata/dump.h"
+
+#include <inttypes.h>
+
+struct cperf_profile {
+    TallyOptions tally_options;
+    bool hot_only;
+    cperf_cache *own_cache;
+    Toolbox toolbox;
+    Search search;
+    Recording recording;
+    Tally tally;
+    Binaries binaries;
+    VEC(cperf_hot_function) hot;
+};
+
+static bool initialize(Task *task, cperf_profile *profile, const cperf_options *options)
+{
+    profile->hot_only = options->hot_only;
+    profile->tally_options = (TallyOptions){options->filter, .threads = !options->hot_only,
+                                            .stacks = options->stacks && !options->hot_only};
+    recording_init(&profile->recording, NULL, false, false);
+    TRY(toolbox_init(task, &profile->toolbox, options->nm, options->objdump));
+    recording_init(&profile->recording, toolbox_variable(&profile->toolbox, "TMPDIR", "/tmp"),
+                   profile->tally_options.stacks, options->partial);
+    TRY(search_init(task, &profile->search, options, &profile->toolbox, &profile->recording));
+    if (!options->cache && !options->hot_only)
+        TRY(profile->search.cache = profile->own_cache = cperf_cache_create(task->error));
+    return true;
+}
+
+cperf_profile *cperf_create(const cperf_options *options, cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, NULL, error);
+    cperf_profile *profile = allocate(&task, 1, sizeof *profile);
+    if (profile && initialize(&task, profile, options))
+        return profile;
+    cperf_destroy(profile);
+    return NULL;
+}
+
+void cperf_destroy(cperf_profile *profile)
+{
+    if (!profile)
+        return;
+    free(profile->hot.items);
+    binaries_destroy(&profile->binaries);
+    tally_destroy(&profile->tally);
+    recording_destroy(&profile->recording);
+    search_destroy(&profile->search);
+    toolbox_destroy(&profile->toolbox);
+    cperf_cache_destroy(profile->own_cache);
+    free(profile);
+}
+
+static void warn_about_recording(Task *task, const cperf_profile *profile)
+{
+    const Recording *recording = &profile->recording;
+    uint64_t kept = profile->tally.recorded_samples;
+    if (recording->damage)
+        task_warn(task, "%s; this profile has only the %" PRIu64 " samples that are whole",
+                  recording->damage, kept);
+    double lost_share = (double)recording->lost / MAX((double)recording->lost + (double)kept, 1);
+    if (lost_share > 0.01)
+        task_warn(task,
+                  "perf lost %" PRIu64
+                  " samples (%.1f%%), so counts are too low; record with a larger -m or a "
+                  "lower -F",
+                  recording->lost, 100 * lost_share);
+    FOR_EACH (total, profile->tally.totals) {
+        if (profile->tally_options.stacks &&
+            event_needs_unwinding(&recording->events.list.items[total->event])) {
+            task_warn(
+                task,
+                "cperf doesn't unwind DWARF stack dumps or LBR stacks, so each stack holds only "
+                "the sampled "
+                "function; build with -fno-omit-frame-pointer and record with --call-graph fp");
+            break;
+        }
+    }
+}
+
+static void warn_about_binaries(Task *task, const cperf_profile *profile)
+{
+    FOR_EACH (binary, profile->binaries.list) {
+        if (binary->deserves_warning)
+            task_warn(task, "no names for %.1f%% of the profile, in %s: %s",
+                      100 * counts_share(binary->view.counts, profile->tally.totals),
+                      binary->view.name, binary->view.problem);
+        else if (binary->rejected)
+            task_warn(task, "not using the vmlinux that was given: %s", binary->rejected);
+    }
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const Function *a = *(Function *const *)left;
+    const Function *b = *(Function *const *)right;
+    int order = strcmp(a->binary->view.path, b->binary->view.path);
+    order = order ? order : COMPARE(a->binary->image, b->binary->image);
+    return order ? order : COMPARE(a->view.address, b->view.address);
+}
+
+/* Functions that share a name get their binary's too, and then a number in address order. */
+static bool name_hot_functions(Task *task, cperf_profile *profile)
+{
+    Arena *arena = &profile->binaries.arena;
+    CLEANUP(table_destroy) Table uses = TABLE_OF(StringEntry);
+    CLEANUP(table_destroy) Table taken = TABLE_OF(StringEntry);
+    AUTO_FREE VEC(Function *) by_place = {0};
+    FOR_EACH (function, profile->binaries.functions) {
+        StringEntry *entry = table_insert_string(task, &uses, arena, (*function)->view.name);
+        TRY(entry && vec_push(task, &by_place, *function));
+        TRY(vec_push(task, &profile->hot, (cperf_hot_function){.function = &(*function)->view}));
+        entry->number++;
+    }
+    if (by_place.size)
+        qsort((void *)by_place.items, by_place.size, sizeof(Function *), compare_places);
+    FOR_EACH (function, by_place) {
+        const char *name = (*function)->view.name;
+        const StringEntry *entry = table_insert_string(task, &uses, arena, name);
+        TRY(entry);
+        if (entry->number > 1)
+            TRY(name = arena_format(task, arena, "%s (%s)", name, (*function)->binary->view.name));
+        TRY(profile->hot.items[(*function)->index].name =
+                table_unique_name(task, &taken, arena, name, " #"));
+    }
+    return true;
+}
+
+static bool list_hot_functions(Task *task, cperf_profile *profile)
+{
+    Binaries *binaries = &profile->binaries;
+    TRY(listing_make(task, binaries, &profile->toolbox, binaries->functions.items,
+                     binaries->functions.size));
+    TRY(name_hot_functions(task, profile));
+    /* A file can change before objdump has read it, and then there is no code after all. */
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->hot.size; i++)
+        if (binaries->functions.items[i]->has_code)
+            profile->hot.items[kept++] = profile->hot.items[i];
+    profile->hot.size = kept;
+    return true;
+}
+
+bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,
+                cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    TRY(tally_recording(&task, &profile->tally, &profile->recording, source,
+                        &profile->tally_options));
+    TRY(binaries_resolve(&task, &profile->binaries, &profile->tally, &profile->search,
+                         profile->hot_only));
+    TRY(!profile->tally_options.stacks ||
+        binaries_link_calls(&task, &profile->binaries, &profile->tally));
+    tally_trim(&profile->tally);
+    profile->search.cache = NULL;
+    warn_about_recording(&task, profile);
+    warn_about_binaries(&task, profile);
+    return !profile->hot_only || list_hot_functions(&task, profile);
+}
+
+bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
+                const cperf_hooks *hooks, cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    AUTO_FREE VEC(Function *) chosen = {0};
+    for (size_t i = 0; i < count; i++)
+        TRY(vec_push(&task, &chosen, profile->binaries.functions.items[functions[i]]));
+    return listing_make(&task, &profile->binaries, &profile->toolbox, chosen.items, chosen.size);
+}
+
+bool cperf_find_sources(cperf_profile *profile, size_t binary, const cperf_hooks *hooks,
+                        cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    Binary *chosen = &profile->binaries.list.items[binary];
+    AUTO_FREE VEC(Function *) functions = {0};
+    FOR_EACH (function, chosen->functions)
+        TRY(vec_push(&task, &functions, function));
+    return listing_make(&task, &profile->binaries, &profile->toolbox, functions.items,
+                        functions.size) &&
+           listing_find_sources(&task, &profile->search, chosen);
+}
+
+bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
+                const cperf_hooks *hooks, cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    return dump_recording(&task, &profile->recording, source, out);
+}
+
+size_t cperf_event_count(const cperf_profile *profile)
+{
+    return profile->recording.events.list.size;
+}
+
+const char *cperf_event_name(const cperf_profile *profile, size_t event)
+{
+    return profile->recording.events.list.items[event].name;
+}
+
+cperf_counts cperf_totals(const cperf_profile *profile)
+{
+    return profile->tally.totals;
+}
+
+uint64_t cperf_lost(const cperf_profile *profile)
+{
+    return profile->recording.lost;
+}
+
+bool cperf_is_partial(const cperf_profile *profile)
+{
+    return profile->recording.damage;
+}
+
+cperf_machine cperf_recorded_machine(const cperf_profile *profile)
+{
+    const Features *features = &profile->recording.features;
+    return (cperf_machine){features->command.items, features->command.size, features->hostname,
+                           features->arch,          features->os_release,   features->cpu};
+}
+
+const cperf_thread *cperf_threads(const cperf_profile *profile, size_t *count)
+{
+    *count = profile->tally.threads.size;
+    return profile->tally.threads.items;
+}
+
+const cperf_stack *cperf_stacks(const cperf_profile *profile, size_t *count)
+{
+    *count = profile->binaries.stacks.size;
+    return profile->binaries.stacks.items;
+}
+
+const cperf_call *cperf_calls(const cperf_profile *profile)
+{
+    return profile->binaries.calls.items;
+}
+
+size_t cperf_binary_count(const cperf_profile *profile)
+{
+    return profile->binaries.list.size;
+}
+
+const cperf_binary *cperf_binary_at(const cperf_profile *profile, size_t index)
+{
+    return &profile->binaries.list.items[index].view;
+}
+
+size_t cperf_function_count(const cperf_profile *profile)
+{
+    return profile->binaries.functions.size;
+}
+
+const cperf_function *cperf_function_at(const cperf_profile *profile, size_t index)
+{
+    return &profile->binaries.functions.items[index]->view;
+}
+
+const cperf_hot_function *cperf_hot_functions(const cperf_profile *profile, size_t *count)
+{
+    *count = profile->hot.size;
+    return profile->hot.items;
+}

@@ -1,0 +1,74 @@
+/* The sampled binaries and their functions: the tally's offsets, given names. */
+#pragma once
+
+#include "symbols/nm.h"
+#include "symbols/origin.h"
+#include "tally/tally.h"
+
+/* Over this share of an event, a function is hot, and a binary without names is worth a warning. */
+#define HOT_SHARE 0.005
+
+typedef struct Binary Binary;
+
+typedef struct {
+    cperf_function view;
+    size_t index; /* among all functions */
+    Binary *binary;
+    const Symbol *symbol; /* NULL for [unknown] */
+    bool has_code;
+    const uint8_t *code; /* a copy; NULL where only the user's tools can see the file */
+} Function;
+
+/* A sampled offset, and the index of its function in the binary. */
+typedef struct {
+    uint64_t offset;
+    size_t function;
+} Spot;
+
+struct Binary {
+    cperf_binary view;
+    const Image *image;
+    struct {
+        const Counter *items;
+        size_t size;
+    } counters;
+    bool deserves_warning;
+    const char *rejected; /* why the vmlinux that the user gave was not used */
+
+    SymbolTable *table;
+    const char *file; /* NULL if there is none */
+    struct stat status;
+    BuildId file_id;
+    Target target;
+    Section attributes; /* which instruction set extensions it uses; may be empty */
+
+    VEC(Function) functions;
+    VEC(Spot) spots; /* only with stacks */
+    bool has_sources;
+    Arena arena;
+};
+
+/* All zeros may be destroyed. */
+typedef struct {
+    VEC(Binary) list; /* hottest first, like the next two */
+    VEC(Function *) functions;
+    VEC(cperf_stack) stacks;
+    VEC(cperf_call) calls;
+    bool names_are_finished;
+    Arena arena;
+} Binaries;
+
+/* Finds the symbols of the sampled images side by side. With `hot_only`, it skips all that can't
+ * be hot or has no code, and leaves the names unfinished. */
+bool binaries_resolve(Task *task, Binaries *binaries, const Tally *tally, const Search *search,
+                      bool hot_only);
+void binaries_destroy(Binaries *binaries);
+/* Demangles `names` and, the first time, the functions' own, in one run of nm. */
+bool binaries_finish_names(Task *task, Binaries *binaries, const Toolbox *toolbox,
+                           NameSlots *names);
+
+/* Groups a binary's counters by the functions in `origin`, and keeps what listings will need. */
+bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Tally *tally,
+                      bool hot_only);
+/* Turns the tally's stacks into calls between functions. */
+bool binaries_link_calls(Task *task, Binaries *binaries, const Tally *tally);

@@ -1,0 +1,15 @@
+/* The symbol tables that were used last, for profiles to share. */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+#include <sys/stat.h>
+
+/* A table depends on up to two files: a binary and its debug file. */
+typedef struct {
+    struct stat files[2];
+} CacheKey;
+
+/* A new reference, or NULL. Both calls are safe from any thread. */
+SymbolTable *cache_find(cperf_cache *cache, const CacheKey *key);
+void cache_add(cperf_cache *cache, const CacheKey *key, SymbolTable *table);

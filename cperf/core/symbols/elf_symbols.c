@@ -1,0 +1,182 @@
+/* The symbols of an ELF file: nm's, with what the file itself adds while nm runs. */
+#include "symbols/origin.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "symbols/cache.h"
+#include "symbols/eh_frame.h"
+#include "symbols/nm.h"
+#include "symbols/plt.h"
+#include "symbols/symbol_text.h"
+
+void origin_destroy(Origin *origin)
+{
+    symbol_table_release(&origin->table);
+    elf_file_destroy(&origin->file);
+}
+
+/* In a module, which isn't linked, every section starts at 0. The loader puts the first code first.
+ */
+static const Section *module_text(const Elf *elf)
+{
+    FOR_EACH (section, elf->sections)
+        if (section_is_code(section))
+            return equal(section->name, ".text") ? section : NULL;
+    return NULL;
+}
+
+static bool add_sections(Task *task, SymbolTable *table, const Elf *elf)
+{
+    const Section *only = elf->type == ET_REL ? module_text(elf) : NULL;
+    FOR_EACH (section, elf->sections) {
+        if (!(section->flags & SHF_ALLOC) || section->flags & SHF_TLS || !section->size ||
+            (elf->type == ET_REL && section != only))
+            continue;
+        Symbol symbol = {section->address, section->size,
+                         arena_format(task, &table->arena, "%s", section->name),
+                         .kind = section_is_code(section) ? SYMBOL_CODE : SYMBOL_DATA};
+        TRY(symbol.name && vec_push(task, &table->sections, symbol));
+    }
+    return vec_sort(task, &table->sections);
+}
+
+static Key symbol_key(const Elf *elf, uint64_t address, const char *name)
+{
+    if (elf->target.machine == EM_ARM)
+        address &= ~(uint64_t)1;
+    return key_of(address, hash_bytes(name, strcspn(name, "@")) / 2);
+}
+
+/* nm prints neither types nor sections. This notes the symbols for which one matters: functions
+ * without a size, and in a module those in .text. */
+static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Table *noted,
+                         bool *has_functions)
+{
+    const Section *text = elf->type == ET_REL ? elf_section_named(elf, ".text") : NULL;
+    for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
+        ElfSymbol symbol = elf_symbol(elf, symbols, i, false);
+        bool is_function = (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) &&
+                           symbol.section != SHN_UNDEF;
+        *has_functions |= is_function;
+        if (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
+                                : is_function && !symbol.size)
+            TRY(table_insert(
+                task, noted,
+                symbol_key(elf, symbol.value, elf_symbol(elf, symbols, i, true).name)));
+    }
+    return true;
+}
+
+/* In the first 64-bit PowerPC ABI, a function's symbol is on a descriptor that points to it. */
+static void follow_descriptor(const Elf *elf, const Section *descriptors, Symbol *symbol)
+{
+    Cursor descriptor = cursor_from(descriptors->contents, symbol->address - descriptors->address);
+    uint64_t entry = elf_word(elf, &descriptor);
+    if (!descriptor.overrun) {
+        symbol->address = entry;
+        symbol->kind = SYMBOL_CODE;
+    }
+}
+
+static void refine(const Elf *elf, const Table *noted, Symbols *symbols, size_t first)
+{
+    const Section *descriptors =
+        elf->target.machine == EM_PPC64 ? elf_section_named(elf, ".opd") : NULL;
+    for (size_t i = first; i < symbols->size; i++) {
+        Symbol *symbol = &symbols->items[i];
+        if (descriptors)
+            follow_descriptor(elf, descriptors, symbol);
+        if (symbol->kind != SYMBOL_CODE || (symbol->size && elf->type != ET_REL))
+            continue;
+        bool is_noted = table_find(noted, symbol_key(elf, symbol->address, symbol->name));
+        if (elf->type != ET_REL)
+            symbol->typed = is_noted;
+        else if (!is_noted)
+            symbol->kind = SYMBOL_DATA;
+    }
+}
+
+static bool explain_failure(Task *task, const NmRun *run, const ElfFile *file, Problem *problem)
+{
+    const char *path = run->path ? run->path : "the vdso";
+    if (!tool_failed(task))
+        return false;
+    if (!nm_blames_file(task, run))
+        return task_poll(task) && fail(task, CPERF_ERROR_TOOL, "cannot read the symbols of %s: %s",
+                                       path, task->error->message);
+    problem_set(problem, true, "%s is damaged (%s); put a whole copy there", file->path,
+                task->error->message);
+    return true;
+}
+
+/* Leaves `origin->table` NULL if the file turns out to be no good. */
+static bool read_table(Task *task, const Search *search, const ElfFile *named, Origin *origin)
+{
+    const Elf *elf = &origin->file.elf;
+    const Toolbox *toolbox = search->toolbox;
+    CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(task);
+    TRY(table);
+    const Section *list = elf_section_of_type(&named->elf, SHT_SYMTAB);
+    table->is_full = list;
+    list = list ? list : elf_section_of_type(&named->elf, SHT_DYNSYM);
+    bool is_on_disk = named->path[0];
+    CLEANUP(nm_destroy)
+    NmRun run = {
+        toolbox,
+        is_on_disk ? &toolbox->nm : &toolbox->local_nm,
+        is_on_disk ? named->path : NULL,
+        named->elf.file,
+        &elf->target,
+        .dynamic = !table->is_full,
+        .process = NO_PROCESS,
+    };
+    TRY(!list || nm_start(task, &run));
+
+    AUTO_FREE Symbols symbols = {0};
+    AUTO_FREE IndirectStubs indirect = {0};
+    CLEANUP(table_destroy) Table noted = TABLE_OF(Key);
+    TRY(add_sections(task, table, elf) &&
+        note_symbols(task, &named->elf, list, &noted, &run.expects_symbols));
+    TRY(elf->type == ET_REL ||
+        (eh_frame_read(task, elf, &symbols) && plt_read(task, elf, table, &symbols, &indirect)));
+    size_t first = symbols.size;
+    TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));
+    if (list && !nm_finish(task, &run, &table->listing))
+        return explain_failure(task, &run, named, &origin->problem);
+    struct stat now;
+    if (is_on_disk && (stat(named->path, &now) != 0 || !same_file(&named->status, &now))) {
+        problem_set(&origin->problem, true,
+                    "%s changed while it was being read; wait for the build to end", named->path);
+        return true;
+    }
+    TRY(!list || (elf->type == ET_REL && !table->sections.size) ||
+        parse_nm(task, table, arch_of(elf->target), &symbols));
+    refine(elf, &noted, &symbols, first);
+    TRY(symbol_table_fill(task, table, &symbols));
+    plt_name_indirect(table, &indirect);
+    origin->table = symbol_table_share(table);
+    return true;
+}
+
+static bool read_or_recall(Task *task, const Search *search, const ElfFile *named, Origin *origin)
+{
+    CacheKey key = {{origin->file.status, named->status}};
+    if (search->cache && (origin->table = cache_find(search->cache, &key)))
+        return true;
+    TRY(read_table(task, search, named, origin));
+    if (search->cache && origin->table)
+        cache_add(search->cache, &key, origin->table);
+    return true;
+}
+
+bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
+{
+    origin->problem = (Problem){0};
+    CLEANUP(elf_file_destroy) ElfFile debug = {0};
+    if (!elf_section_of_type(&origin->file.elf, SHT_SYMTAB))
+        TRY(search_debug_file(task, search, image, &origin->file, ".symtab", &debug));
+    TRY(!debug.found || read_or_recall(task, search, &debug, origin));
+    TRY(origin->table || read_or_recall(task, search, &origin->file, origin));
+    origin->has_code = origin->table && origin->file.elf.type != ET_REL;
+    return true;
+}

@@ -1,0 +1,215 @@
+/* The kernel's and its modules' symbols from a kallsyms file, and the shift that KASLR makes. */
+#include "symbols/origin.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "symbols/cache.h"
+#include "symbols/symbol_text.h"
+
+#include <sys/utsname.h>
+
+enum { PAGE_MASK = 0xfff };
+
+typedef struct {
+    const Search *search;
+    const Image *kernel;
+    const Image *image;
+    Origin *origin;
+} Hunt;
+
+/* A line is "ADDRESS LETTER NAME [MODULE]". A module's lines come together. */
+static bool parse_line(Task *task, SymbolTable *table, char *line, Symbols *symbols)
+{
+    Symbol symbol;
+    if (!parse_nm_line(line, &symbol) || !symbol.address || symbol.name[0] == '$' ||
+        starts_with(symbol.name, ".L"))
+        return true;
+    char *end = (char *)symbol.name + strcspn(symbol.name, " \t");
+    char *module = skip_blanks(end);
+    *end = '\0';
+    if (*module != '[') {
+        note_special_symbol(table, &symbol);
+    } else if (symbol.kind == SYMBOL_CODE) {
+        module[strcspn(module, "]")] = '\0';
+        Symbols *modules = &table->modules;
+        if (!modules->size || !equal(modules->items[modules->size - 1].name, module + 1))
+            TRY(vec_push(task, modules, (Symbol){symbol.address, .name = module + 1}));
+        Symbol *first = &modules->items[modules->size - 1];
+        first->address = MIN(first->address, symbol.address);
+    }
+    return vec_push(task, symbols, symbol);
+}
+
+/* There are no sizes, so each function reaches to the next symbol. Of aliases, the last one listed
+ * wins, as it does in perf. */
+bool parse_kallsyms(Task *task, SymbolTable *table)
+{
+    AUTO_FREE Symbols symbols = {0};
+    Lines lines = lines_of(&table->listing);
+    for (char *line; (line = next_line(&lines));)
+        TRY(parse_line(task, table, line, &symbols));
+    TRY(vec_sort(task, &symbols));
+    table->is_full = true;
+    const Symbol *code = NULL;
+    FOR_EACH (symbol, symbols) {
+        bool is_last = symbol + 1 == symbols.items + symbols.size;
+        code = symbol->kind == SYMBOL_CODE ? symbol : code;
+        if (!code || (!is_last && symbol[1].address == symbol->address))
+            continue;
+        uint64_t size = is_last ? PAGE_MASK + 1 : symbol[1].address - symbol->address;
+        TRY(equal(code->name, "_etext") ||
+            vec_push(task, &table->functions, (Symbol){code->address, size, .name = code->name}));
+        code = NULL;
+    }
+    return true;
+}
+
+bool kernel_shift(const Image *kernel, const SymbolTable *table, uint64_t *shift, Problem *problem)
+{
+    *shift = 0;
+    if (!kernel || !*kernel->anchor) /* Recordings without one are older than KASLR. */
+        return true;
+    uint64_t anchor = equal(kernel->anchor, "_text")    ? table->text
+                      : equal(kernel->anchor, "_stext") ? table->stext
+                                                        : 0;
+    *shift = anchor - kernel->file_offset;
+    if (!kernel->file_offset)
+        problem_set(problem, true,
+                    "the kernel hid its address from perf; set kernel.kptr_restrict to 0, or "
+                    "record as root");
+    else if (!anchor)
+        problem_set(
+            problem, true,
+            "the kernel's symbols lack %s, which places them; give a whole kallsyms or vmlinux",
+            kernel->anchor);
+    return anchor && kernel->file_offset;
+}
+
+/* "/lib/modules/6.1/snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
+static void module_name(const Image *module, char name[NAME_MAX])
+{
+    const char *start = base_name(module->path);
+    start += *start == '[';
+    snprintf(name, NAME_MAX, "%.*s", (int)strcspn(start, ".]"), start);
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+}
+
+/* A module is loaded anywhere, so the list serves as it is only for the boot that it was made in.
+ * For another boot it can be moved, if it is known to be of the same build of the module. */
+static bool place_module(const Hunt *hunt, const SymbolTable *table, bool is_same_build,
+                         uint64_t *shift)
+{
+    char name[NAME_MAX];
+    module_name(hunt->image, name);
+    FOR_EACH (module, table->modules) {
+        if (!equal(module->name, name))
+            continue;
+        uint64_t distance = module->address - hunt->image->start;
+        if (*shift == 0 && distance < (is_same_build ? hunt->image->size : PAGE_MASK))
+            return true;
+        *shift = (module->address & ~(uint64_t)PAGE_MASK) - hunt->image->start;
+        return is_same_build;
+    }
+    return false;
+}
+
+/* Sets *table to NULL if the file can't be opened. */
+static bool read_list(Task *task, cperf_cache *cache, const char *path, SymbolTable **table)
+{
+    CacheKey key = {0};
+    AUTO_CLOSE int fd = open_regular(path, &key.files[0]);
+    if (fd < 0 || (*table = cache_find(cache, &key)))
+        return true;
+    TRY((*table = symbol_table_create(task)) && read_whole(task, fd, &(*table)->listing, path) &&
+        parse_kallsyms(task, *table));
+    cache_add(cache, &key, *table);
+    return true;
+}
+
+typedef enum {
+    SAME_BOOT_ONLY, /* Nothing but the addresses shows that it is the right kernel. */
+    SAME_KERNEL,
+    SAME_MODULES_TOO,
+} Trust;
+
+static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust)
+{
+    Origin *origin = hunt->origin;
+    CLEANUP(symbol_table_release) SymbolTable *table = NULL;
+    TRY(origin->table || read_list(task, hunt->search->cache, path, &table));
+    if (!table)
+        return true;
+    if (!table->functions.size) {
+        problem_set(&origin->problem, true,
+                    "%s lists no functions with addresses; copy /proc/kallsyms as root, or set "
+                    "kernel.kptr_restrict to 0",
+                    path);
+        return true;
+    }
+    uint64_t shift;
+    if (!kernel_shift(hunt->kernel, table, &shift, &origin->problem) ||
+        (shift && trust == SAME_BOOT_ONLY) ||
+        (hunt->image != hunt->kernel &&
+         !place_module(hunt, table, trust == SAME_MODULES_TOO, &shift)))
+        return true;
+    origin->table = symbol_table_share(table);
+    origin->shift = shift;
+    return true;
+}
+
+static bool running_id(Task *task, const char *path, BuildId *id)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_regular(path, &status);
+    AUTO_FREE Buffer notes = {0};
+    TRY(fd < 0 || read_whole(task, fd, &notes, path));
+    *id = build_id_from_notes(
+        (Cursor){(uint8_t *)notes.items, notes.size, HOST_IS_BIG_ENDIAN, false});
+    return true;
+}
+
+static bool try_running_kernel(Task *task, const Hunt *hunt)
+{
+    const char *list = "/proc/kallsyms";
+    const Image *kernel = hunt->kernel;
+    if (!kernel->build_id.size) {
+        const Features *features = &hunt->search->recording->features;
+        struct utsname host;
+        bool is_here = uname(&host) == 0 && features->os_release &&
+                       equal(features->os_release, host.release) && features->hostname &&
+                       equal(features->hostname, host.nodename) && *kernel->anchor;
+        return !is_here || try_list(task, hunt, list, SAME_BOOT_ONLY);
+    }
+    BuildId id;
+    TRY(running_id(task, "/sys/kernel/notes", &id));
+    if (!build_id_matches(&id, &kernel->build_id))
+        return true;
+    if (hunt->image == kernel || !hunt->image->build_id.size)
+        return try_list(task, hunt, list, SAME_KERNEL);
+    char name[NAME_MAX];
+    char path[PATH_MAX];
+    module_name(hunt->image, name);
+    format_path(path, "/sys/module/%s/notes/.note.gnu.build-id", name);
+    TRY(running_id(task, path, &id));
+    return !build_id_matches(&id, &hunt->image->build_id) ||
+           try_list(task, hunt, list, SAME_MODULES_TOO);
+}
+
+bool kallsyms_read(Task *task, const Search *search, const Image *kernel, const Image *image,
+                   Origin *origin)
+{
+    Hunt hunt = {search, kernel, image, origin};
+    char path[PATH_MAX];
+    TRY(!search->kallsyms || try_list(task, &hunt, search->kallsyms, SAME_MODULES_TOO));
+    /* `perf record --kcore` saves a copy. */
+    if (search->recording->folder &&
+        format_path(path, "%s/kcore_dir/kallsyms", search->recording->folder))
+        TRY(try_list(task, &hunt, path, SAME_MODULES_TOO));
+    if (!kernel)
+        return true;
+    FOR_EACH (folder, search->id_dirs)
+        TRY(!build_id_path(path, *folder, &kernel->build_id, "/kallsyms") ||
+            try_list(task, &hunt, path, SAME_KERNEL));
+    return origin->table || try_running_kernel(task, &hunt);
+}

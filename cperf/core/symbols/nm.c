@@ -1,0 +1,148 @@
+#include "symbols/nm.h"
+
+#include "base/table.h"
+#include "base/text.h"
+#include "symbols/elf_writer.h"
+#include "symbols/symbol_text.h"
+
+#include <sys/wait.h>
+
+void nm_destroy(NmRun *run)
+{
+    process_destroy(&run->process);
+}
+
+/* Told the format, GNU nm skips loading linker plugins, which takes ten times as long as reading a
+ * small program. The generic formats suit any architecture, and hide no mapping symbols. */
+static const char *format_option(const Target *target)
+{
+    if (target->wide)
+        return target->big_endian ? "--target=elf64-big" : "--target=elf64-little";
+    return target->big_endian ? "--target=elf32-big" : "--target=elf32-little";
+}
+
+bool nm_start(Task *task, NmRun *run)
+{
+    run->is_portable |= !run->target || strstr(run->command->name, "llvm-nm");
+    const char *arguments[10] = {"-p", "-S", "--defined-only"};
+    size_t count = 3;
+    if (!run->is_portable)
+        arguments[count++] = format_option(run->target);
+    if (run->target && arch_of(*run->target)->has_marks)
+        arguments[count++] = "--special-syms";
+    if (run->dynamic)
+        arguments[count++] = "-D";
+    if (run->demangle)
+        arguments[count++] = "-C";
+    if (run->demangle && !run->is_portable)
+        arguments[count++] = "--no-recurse-limit";
+    arguments[count] = run->path ? run->path : INPUT_PATH;
+    return process_start(task, &run->process, run->toolbox, run->command, arguments,
+                         run->path ? (Cursor){0} : run->contents);
+}
+
+static bool lists_a_symbol(const Buffer *output)
+{
+    for (const char *line = output->items; line; line = strchr(line + 1, '\n')) {
+        char start[64];
+        Symbol symbol;
+        snprintf(start, sizeof start, "%.60s", line + (*line == '\n'));
+        if (parse_nm_line(start, &symbol))
+            return true;
+        if (!*line)
+            break;
+    }
+    return false;
+}
+
+bool nm_finish(Task *task, NmRun *run, Buffer *output)
+{
+    for (;;) {
+        if (process_finish(task, &run->process, output) &&
+            (!run->expects_symbols || lists_a_symbol(output) ||
+             fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name)))
+            return true;
+        if (run->is_portable || !tool_failed(task))
+            return false;
+        run->is_portable = true;
+        TRY(nm_start(task, run));
+    }
+}
+
+/* Runs nm on a new file in which each name's value is its index. */
+static bool run_on_names(Task *task, NmRun request, const Strings *names, Buffer *output)
+{
+    CLEANUP(elf_writer_destroy) ElfWriter writer = {0};
+    TRY(elf_writer_init(task, &writer, *request.target));
+    for (size_t i = 0; i < names->size; i++)
+        TRY(elf_writer_add_symbol(task, &writer, names->items[i], i, SHN_ABS));
+    CLEANUP(nm_destroy) NmRun run = request;
+    run.process = NO_PROCESS;
+    return elf_writer_finish(task, &writer, &run.contents) && nm_start(task, &run) &&
+           nm_finish(task, &run, output);
+}
+
+bool nm_blames_file(Task *task, const NmRun *run)
+{
+    if (!tool_failed(task) || WIFSIGNALED(run->process.status))
+        return false;
+    cperf_error ignored;
+    AUTO_FREE Buffer output = {0};
+    Strings names = {(const char *[]){"_sound"}, 1, 1};
+    NmRun probe = {run->toolbox, run->command, .target = run->target, .expects_symbols = true};
+    return run_on_names(&(Task){&ignored, task->control}, probe, &names, &output) &&
+           strstr(output.items, "_sound");
+}
+
+bool demangle_later(Task *task, NameSlots *slots, const char **name)
+{
+    bool is_mangled = starts_with(*name, "_Z") || starts_with(*name, "_R"); /* C++ or Rust */
+    return !is_mangled || vec_push(task, slots, name);
+}
+
+static bool demangle_with(Task *task, const Toolbox *toolbox, const Command *command, Arena *arena,
+                          Strings *names)
+{
+    static const Target ANY = {.machine = EM_386};
+    AUTO_FREE Buffer output = {0};
+    TRY(run_on_names(task, (NmRun){toolbox, command, .target = &ANY, .demangle = true}, names,
+                     &output));
+    AUTO_FREE Strings results = {0};
+    Lines lines = lines_of(&output);
+    for (char *line; (line = next_line(&lines));) {
+        uint64_t index;
+        const char *letter = strstr(line, " a ");
+        if (!letter || !parse_hex(&line, &index) || index != results.size)
+            continue;
+        const char *name = arena_copy(task, arena, letter + 3, strlen(letter + 3));
+        TRY(name && vec_push(task, &results, name));
+    }
+    if (results.size != names->size)
+        return fail(task, CPERF_ERROR_TOOL, "%s -C didn't list the names that it was given",
+                    command->name);
+    for (size_t i = 0; i < results.size; i++)
+        names->items[i] = results.items[i];
+    return true;
+}
+
+bool demangle(Task *task, const Toolbox *toolbox, Arena *arena, const NameSlots *slots)
+{
+    CLEANUP(table_destroy) Table numbers = TABLE_OF(NumberEntry);
+    AUTO_FREE Strings names = {0};
+    FOR_EACH (slot, *slots) {
+        NumberEntry *entry = table_insert(task, &numbers, key_of((uintptr_t)**slot, 0));
+        TRY(entry && (entry->number || vec_push(task, &names, **slot)));
+        entry->number = entry->number ? entry->number : names.size;
+    }
+    if (names.size == 0)
+        return true;
+    /* A named nm may be a wrapper that sees no file of ours. */
+    if (!demangle_with(task, toolbox, &toolbox->nm, arena, &names))
+        TRY(toolbox->nm.is_named && tool_failed(task) &&
+            demangle_with(task, toolbox, &toolbox->local_nm, arena, &names));
+    FOR_EACH (slot, *slots) {
+        const NumberEntry *entry = table_find(&numbers, key_of((uintptr_t)**slot, 0));
+        **slot = names.items[entry->number - 1];
+    }
+    return true;
+}

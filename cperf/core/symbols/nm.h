@@ -1,0 +1,36 @@
+/* Running nm: for a file's symbols, and to demangle the few names that are shown. */
+#pragma once
+
+#include "symbols/elf.h"
+#include "tools/process.h"
+
+/* One request, which is put to nm in up to two ways: GNU's fast one, then a portable one. */
+typedef struct {
+    const Toolbox *toolbox;
+    const Command *command;
+    const char *path; /* or NULL, for `contents` */
+    Cursor contents;
+    const Target *target; /* NULL if it isn't known */
+    bool dynamic;
+    bool demangle;
+    bool expects_symbols;
+
+    bool is_portable;
+    Process process;
+} NmRun;
+
+void nm_destroy(NmRun *run);
+/* `process` must be NO_PROCESS. */
+bool nm_start(Task *task, NmRun *run);
+bool nm_finish(Task *task, NmRun *run, Buffer *output);
+
+/* After nm_finish failed: whether that nm reads a sound file of this kind, so that the fault is the
+ * file's. It leaves the task's error as it was. */
+bool nm_blames_file(Task *task, const NmRun *run);
+
+typedef VEC(const char **) NameSlots;
+
+/* Notes a name for `demangle` to replace, unless it needs nothing. */
+bool demangle_later(Task *task, NameSlots *slots, const char **name);
+/* Runs nm once, on a file with only these names. That is much faster than `nm -C` on the binary. */
+bool demangle(Task *task, const Toolbox *toolbox, Arena *arena, const NameSlots *slots);

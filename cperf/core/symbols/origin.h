@@ -1,0 +1,35 @@
+/* Where symbols come from. Each gives a table for an image, and says how to get from the image's
+ * offsets to the table's addresses. Finding none is no error: then the problem says why. */
+#pragma once
+
+#include "symbols/search.h"
+#include "symbols/symbol_table.h"
+
+/* All zeros is none. */
+typedef struct {
+    SymbolTable *table;
+    ElfFile file;         /* if one was found */
+    bool uses_segments;   /* of file.elf, to turn an offset into an address */
+    uint64_t shift;       /* or else, what to add to it */
+    bool has_code;        /* in the file */
+    bool is_out_of_sight; /* The file is at file.path for the user's tools alone. */
+    Problem problem;
+} Origin;
+
+void origin_destroy(Origin *origin);
+
+/* Reads the symbols of `origin->file`, which was found, or of its debug file. */
+bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
+/* Asks tools that the user named about a path where there is no file. */
+bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
+/* `kernel` is the kernel's image, or NULL if there is none; `image` is it or a module. */
+bool kallsyms_read(Task *task, const Search *search, const Image *kernel, const Image *image,
+                   Origin *origin);
+/* Sets the shift for a table of the kernel's. False, which is no error, if it can't be known. */
+bool kernel_shift(const Image *kernel, const SymbolTable *table, uint64_t *shift, Problem *problem);
+bool jit_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
+bool ksymbol_read(Task *task, const Image *image, Origin *origin);
+
+/* Parsers of `table->listing`, which fill the table. */
+bool parse_kallsyms(Task *task, SymbolTable *table);
+bool parse_jit_map(Task *task, SymbolTable *table);

@@ -1,0 +1,19 @@
+/* Parsing lists of symbols and segments that tools print. Each parser cuts its text up in place,
+ * leaves names pointing into it, and skips lines that it doesn't understand. */
+#pragma once
+
+#include "symbols/arch.h"
+#include "symbols/symbol_table.h"
+
+/* Reads "ADDRESS [SIZE] LETTER NAME". False, which is no error, for any other line. */
+bool parse_nm_line(char *line, Symbol *symbol);
+
+/* Parses `table->listing`, as nm printed it, and notes the table's special symbols. */
+bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
+/* The same, for `objdump -t` and `objdump -T`. */
+bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
+/* Adds the executable segments in the output of `objdump -p`. */
+bool parse_objdump_segments(Task *task, Buffer *text, Elf *elf);
+
+/* Notes `_text` and the other symbols that the table keeps by name. */
+void note_special_symbol(SymbolTable *table, const Symbol *symbol);

@@ -1,0 +1,88 @@
+#include "tally/stacks.h"
+
+Stacks stacks_create(void)
+{
+    return (Stacks){.by_place = TABLE_OF(NumberEntry), .counters = TABLE_OF(Counter)};
+}
+
+void stacks_destroy(Stacks *stacks)
+{
+    free(stacks->nodes.items);
+    table_destroy(&stacks->by_place);
+    table_destroy(&stacks->counters);
+    free(stacks->frames.items);
+}
+
+bool event_needs_unwinding(const Event *event)
+{
+    return event->flags & ATTR_EXCLUDE_CALLCHAIN_USER &&
+           event->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK);
+}
+
+static bool add_frame(Task *task, Stacks *stacks, Places *places, const Sample *sample,
+                      unsigned mode, uint64_t address)
+{
+    const Place *place = places_find(places, sample, mode, address);
+    /* Unmapped frames are mostly garbage from code without frame pointers: one node takes all. */
+    uint64_t offset =
+        place->image == UNMAPPED_IMAGE && stacks->frames.size ? 0 : address + place->bias;
+    return vec_push(task, &stacks->frames, (StackNode){offset, .image = place->image});
+}
+
+static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store *store,
+                        const Sample *sample)
+{
+    Cursor chain = {sample->chain, (size_t)sample->chain_size * 8, store->big_endian, false};
+    unsigned mode = sample->mode;
+    bool is_first = true;   /* of the chain: the sampled instruction again, give or take skid */
+    bool is_return = false; /* The first of each context is where it was interrupted instead. */
+    bool may_defer = true;
+    while (chain.left) {
+        uint64_t entry = cursor_u64(&chain);
+        if (entry == (uint64_t)CHAIN_USER_DEFERRED && may_defer) {
+            chain = store_deferred_chain(store, sample->tid, cursor_u64(&chain));
+            may_defer = false;
+            entry = (uint64_t)CHAIN_USER;
+        }
+        if (entry >= (uint64_t)CHAIN_FIRST_MARKER) {
+            mode = entry == (uint64_t)CHAIN_KERNEL ? MODE_KERNEL
+                   : entry == (uint64_t)CHAIN_USER ? MODE_USER
+                                                   : MODE_HYPERVISOR;
+            is_return = false;
+            continue;
+        }
+        /* A return address may lie past the end of its function, after a call that never returns.
+         */
+        if (entry && !(is_first && (mode == sample->mode || entry == sample->ip)))
+            TRY(add_frame(task, stacks, places, sample, mode, entry - is_return));
+        is_first = false;
+        is_return = true;
+    }
+    return true;
+}
+
+bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
+                const Sample *sample)
+{
+    stacks->frames.size = 0;
+    TRY(add_frame(task, stacks, places, sample, sample->mode, sample->ip));
+    if (!event_needs_unwinding(&store->events->list.items[sample->event]))
+        TRY(add_callers(task, stacks, places, store, sample));
+
+    uint32_t node = NO_CALLER;
+    while (stacks->frames.size) {
+        StackNode frame = stacks->frames.items[--stacks->frames.size];
+        frame.caller = node;
+        NumberEntry *entry =
+            table_insert(task, &stacks->by_place, counter_key(frame.offset, frame.image, node));
+        TRY(entry);
+        if (!entry->number) {
+            TRY(stacks->nodes.size < NO_CALLER || fail_memory(task));
+            TRY(vec_push(task, &stacks->nodes, frame));
+            entry->number = stacks->nodes.size;
+        }
+        node = (uint32_t)(entry->number - 1);
+    }
+    return counter_add(task, &stacks->counters, counter_key(node, 0, sample->event), 1,
+                       sample->period);
+}

@@ -1,0 +1,52 @@
+"""Writing a file so that a failure leaves the old one, or none."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import contextmanager, suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cperf._types import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[str]:
+    """Yield a name to write to. It takes the place of `path` if all goes well.
+
+    A device or a pipe, such as /dev/stdout, is written as it is.
+    """
+    name = os.fsdecode(path)
+    if os.path.exists(name) and not os.path.isfile(name):
+        yield name
+        return
+    target = os.path.realpath(name)
+    temporary = os.path.join(os.path.dirname(target), f".cperf-{os.urandom(6).hex()}.tmp")
+    try:
+        yield temporary
+        with suppress(FileNotFoundError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.filename == temporary:
+            raise OSError(error.errno, error.strerror, name) from None
+        raise
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with replacing(path) as name, open(name, "wb") as stream:
+        stream.write(data)
+
+
+def compress(data: bytes) -> bytes:
+    """gzip, with no date in it. Higher levels take several times as long, and gain little."""
+    import zlib
+
+    compressor = zlib.compressobj(level=3, wbits=31)
+    return compressor.compress(data) + compressor.flush()

@@ -1,0 +1,110 @@
+"""Where functions get their instructions, and instructions their source lines, on first use.
+
+Nothing here refers back to a profile, so a profile's memory goes as soon as its last part does.
+"""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+
+from cperf import _core
+from cperf.errors import warn
+from cperf.model import Frame, Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from cperf._core import InstructionRow
+    from cperf._types import Progress
+
+
+class Listings:
+    """Listings that are all at hand, as in a saved profile. Functions go by their index."""
+
+    def __init__(self) -> None:
+        self.rows: dict[int, list[InstructionRow]] = {}
+        self.known_sources: dict[int, list[Source | None]] = {}
+
+    def prepare(self, functions: Iterable[int]) -> None:
+        """Get ready to list these, which is faster for all at once."""
+
+    def instructions(self, function: int) -> list[InstructionRow]:
+        return self.rows[function]
+
+    def sampled_addresses(self, function: int) -> list[InstructionRow]:
+        """The rows that have samples, without running any tool. Their text may be None."""
+        return [row for row in self.rows[function] if row[0]]
+
+    def has_sources(self, function: int) -> bool:
+        """Whether `sources` would run no tool, and has something to say."""
+        return function in self.known_sources
+
+    def sources(self, function: int) -> list[Source | None]:
+        return self.known_sources.get(function) or [None] * len(self.rows[function])
+
+
+class CoreListings(Listings):
+    """Listings that the core makes from the code that it kept."""
+
+    def __init__(self, handle: _core.Handle, binaries: list[int], progress: Progress | None):
+        super().__init__()
+        self._handle = handle
+        self._binaries = binaries  # of each function
+        self._progress = progress
+        self._lock = allocate_lock()
+        self._listed: set[int] = set()
+        self._with_sources: set[int] = set()  # binaries
+        self._waiting: dict[int, list[int]] = {}  # for each binary, its functions, coldest first
+        self._batch_sizes: dict[int, int] = {}
+
+    def prepare(self, functions: Iterable[int]) -> None:
+        warnings: list[str] = []
+        with self._lock:
+            wanted = tuple(set(functions) - self._listed)
+            if wanted:
+                _core.make_listings(self._handle, wanted, warnings, self._progress)
+                self._listed.update(wanted)
+        warn(warnings)
+
+    def _companions(self, function: int) -> list[int]:
+        """The next hottest of its binary: more each time, so a loop over all runs few objdumps."""
+        with self._lock:
+            if not self._waiting:
+                for index in reversed(range(len(self._binaries))):
+                    self._waiting.setdefault(self._binaries[index], []).append(index)
+            binary = self._binaries[function]
+            size = self._batch_sizes.get(binary, 0)
+            self._batch_sizes[binary] = 4 * size + 4
+            waiting = self._waiting[binary]
+            return [waiting.pop() for _ in range(min(size, len(waiting)))]
+
+    def instructions(self, function: int) -> list[InstructionRow]:
+        if function not in self._listed:
+            self.prepare([function, *self._companions(function)])
+        return _core.instructions(self._handle, function)
+
+    def sampled_addresses(self, function: int) -> list[InstructionRow]:
+        return _core.hits(self._handle, function)
+
+    def has_sources(self, function: int) -> bool:
+        return self._binaries[function] in self._with_sources
+
+    def sources(self, function: int) -> list[Source | None]:
+        if function in self.known_sources:
+            return self.known_sources[function]
+        warnings: list[str] = []
+        binary = self._binaries[function]
+        with self._lock:
+            if binary not in self._with_sources:
+                _core.find_sources(self._handle, binary, warnings, self._progress)
+                self._with_sources.add(binary)
+        sources: list[Source | None] = []
+        source = None
+        for chain in _core.frames(self._handle, function):
+            if chain is not None:
+                source = Source([Frame(*frame) for frame in chain]) if chain else None
+            sources.append(source)
+        self.known_sources[function] = sources
+        warn(warnings)
+        return sources

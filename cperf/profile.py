@@ -1,0 +1,148 @@
+"""Profile: all that a recording says, by binary, function, thread and stack."""
+
+from __future__ import annotations
+
+from cperf.errors import FunctionLookupError
+from cperf.model import Binary, Counted, Function, Machine, Stack, Thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from cperf._types import Counts, Path
+
+#: A function with more than this share of any event is hot.
+HOT_SHARE = 0.005
+
+
+class Profile(Counted):
+    """What `cperf.load` returns. Binaries, functions, threads and stacks come hottest first."""
+
+    def __init__(
+        self,
+        samples: Counts,
+        period: Counts,
+        lost: int,
+        partial: bool,
+        machine: Machine,
+        binaries: list[Binary],
+        functions: list[Function],
+        threads: list[Thread],
+        stacks: list[Stack],
+    ) -> None:
+        self.samples = samples
+        self.period = period
+        self.events = list(samples)  #: Those with samples, in the recording's order.
+        self.lost = lost  #: How many samples the kernel dropped.
+        self.partial = partial  #: Whether damage cut the recording short.
+        self.machine = machine
+        self.binaries = [binary for binary in binaries if binary.samples]
+        self.functions = [function for function in functions if function.samples]
+        self.threads = threads
+        self.stacks = stacks  #: Empty unless loaded with `stacks=True`.
+        # These also have what appears only as a caller in stacks.
+        self._all_binaries = binaries
+        self._all_functions = functions
+
+    def share(self, part: Counted, event: str | None = None) -> float:
+        """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
+        if event is None:
+            return max((self.share(part, name) for name in part.period), default=0.0)
+        return part.period.get(event, 0) / (self.period.get(event) or 1)
+
+    def hot_functions(self) -> list[Function]:
+        """The functions with over 0.5% of any event, with their listings made."""
+        hot = [function for function in self.functions if self.share(function) > HOT_SHARE]
+        prepare_listings(hot)
+        return hot
+
+    def function(self, name: str) -> Function:
+        """The one function with a name.
+
+        C++ parameters may be left off. Tell namesakes apart as `name (binary)`, and within one
+        binary as `name (binary) #2`, in address order. Raises `FunctionLookupError`, a
+        `KeyError`, with near names or with the candidates.
+        """
+        functions = self._all_functions
+        labels = unique_names(functions)
+        tests: list[Callable[[Function], bool]] = [
+            lambda function: function.name == name,
+            lambda function: labels[function] == name,
+            lambda function: f"{function.name} ({function.binary.name})" == name,
+            lambda function: without_parameters(function.name) == name,
+        ]
+        for test in tests:
+            found = [function for function in functions if test(function)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                choices = ", ".join(repr(labels[function]) for function in found[:20])
+                more = ", ..." if len(found) > 20 else ""
+                raise FunctionLookupError(
+                    f"{len(found)} functions are called {name!r}; choose one of {choices}{more}"
+                )
+        raise FunctionLookupError(f"no sampled function is called {name!r}{_hint(name, functions)}")
+
+    def save(self, path: Path, *, source: bool = False) -> None:
+        """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
+
+        Hot functions keep their listings. They keep their source lines too, if those have been
+        looked up or `source` is true.
+        """
+        from cperf.saved.writer import save
+
+        save(self, path, source)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Profile], tuple[bytes]]:
+        from cperf.saved.reader import from_bytes
+        from cperf.saved.writer import to_bytes
+
+        return from_bytes, (to_bytes(self),)
+
+    def __repr__(self) -> str:
+        return self._describe(
+            f"of {len(self.functions):,} functions in {len(self.binaries):,} binaries"
+        )
+
+
+def prepare_listings(functions: list[Function]) -> None:
+    """Disassemble functions of one profile all at once, which is faster than one by one."""
+    if functions:
+        functions[0]._listings.prepare(function._index for function in functions)
+
+
+def unique_names(functions: Iterable[Function]) -> dict[Function, str]:
+    """A name for each function, which tells it from its namesakes as `importPerf` does."""
+    by_name: dict[str, list[Function]] = {}
+    for function in functions:
+        by_name.setdefault(function.name, []).append(function)
+    names = {}
+    for name, namesakes in by_name.items():
+        if len(namesakes) == 1:
+            names[namesakes[0]] = name
+            continue
+        uses: dict[str, int] = {}
+        for function in sorted(namesakes, key=lambda each: (each.binary.path, each.address)):
+            label = f"{name} ({function.binary.name})"
+            uses[label] = uses.get(label, 0) + 1
+            names[function] = label if uses[label] == 1 else f"{label} #{uses[label]}"
+    return names
+
+
+def without_parameters(name: str) -> str:
+    """`ns::f(int (*)()) const` becomes `ns::f`."""
+    depth = 0
+    for position in range(name.rfind(")"), 0, -1):
+        depth += {")": 1, "(": -1}.get(name[position], 0)
+        if depth == 0:
+            return name[:position]
+    return name
+
+
+def _hint(name: str, functions: list[Function]) -> str:
+    import difflib
+
+    names = {without_parameters(function.name): None for function in functions}
+    containing = [known for known in names if name.lower() in known.lower()]
+    near = list(dict.fromkeys(containing[:3] + difflib.get_close_matches(name, names, 3)))
+    return f"; did you mean {', '.join(map(repr, near))}?" if near else ""

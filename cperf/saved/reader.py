@@ -1,0 +1,188 @@
+"""Reading a saved profile, and checking that it is whole."""
+
+from __future__ import annotations
+
+import json
+import zlib
+
+from cperf.errors import FormatError
+from cperf.listings import Listings
+from cperf.model import Binary, Counted, Frame, Function, Machine, Source, Stack, Thread
+from cperf.profile import Profile
+from cperf.saved import FORMAT, VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, TypeVar
+
+    from cperf._types import Counts
+
+    _T = TypeVar("_T")
+
+MAX_UNPACKED_SIZE = 1 << 30
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_WBITS = 31
+
+
+def is_saved_profile(head: bytes) -> bool:
+    """Whether a file that starts this way is a JSON object, gzipped or not."""
+    if head.startswith(_GZIP_MAGIC):
+        try:
+            head = zlib.decompressobj(_GZIP_WBITS).decompress(head, 4096)
+        except zlib.error:
+            return False
+    return head.decode(json.detect_encoding(head), "ignore").lstrip().startswith("{")
+
+
+def from_bytes(data: bytes, name: str = "the saved profile") -> Profile:
+    document = _parse(data, name)
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise FormatError(f"{name}: this is JSON, but not a profile that cperf saved")
+    if document.get("version") != VERSION:
+        raise FormatError(
+            f"{name}: its format is version {document.get('version')}, and this cperf reads "
+            f"version {VERSION}; upgrade cperf"
+        )
+    try:
+        return _Reader(document).profile()
+    except (LookupError, TypeError, ValueError) as error:
+        fault = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise FormatError(
+            f"{name}: the saved profile is damaged ({fault}); save it again"
+        ) from None
+
+
+def _parse(data: bytes, name: str) -> object:
+    try:
+        if data.startswith(_GZIP_MAGIC):
+            unpacker = zlib.decompressobj(_GZIP_WBITS)
+            data = unpacker.decompress(data, MAX_UNPACKED_SIZE)
+            if len(data) == MAX_UNPACKED_SIZE:
+                raise FormatError(f"{name}: unpacked, it is past the limit of 1 GiB")
+            if not unpacker.eof:
+                raise ValueError("its gzip data is cut short")
+        return json.loads(data)
+    except (ValueError, RecursionError, zlib.error) as error:
+        raise FormatError(
+            f"{name}: the saved profile is damaged ({error}); copy or save it again",
+            getattr(error, "pos", None),
+        ) from None
+
+
+def _number(value: object) -> int:
+    if type(value) is not int or not 0 <= value < 2**64:
+        raise ValueError(f"{value!r:.40} is no count, address or index")
+    return value
+
+
+def _typed(value: object, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{value!r:.40} is no {kind.__name__}")
+    return value
+
+
+def _optional_text(value: object) -> str | None:
+    return None if value is None else _typed(value, str)
+
+
+class _Reader:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        self.events = [_typed(event, str) for event in document["events"]]
+        self.listings = Listings()
+        self.sources = [
+            Source([Frame(_optional_text(a), _optional_text(b), _number(c)) for a, b, c in chain])
+            for chain in document["sources"]
+        ]
+
+    def counts(self, triples: list[int]) -> tuple[Counts, Counts]:
+        samples, period = {}, {}
+        for start in range(0, len(triples), 3):
+            index, count, weight = map(_number, triples[start : start + 3])
+            samples[self.events[index]] = count
+            if weight:
+                period[self.events[index]] = weight
+        return samples, period
+
+    def total(self, parts: Iterable[tuple[Counts, Counts]]) -> tuple[Counts, Counts]:
+        sums: tuple[Counts, Counts] = ({}, {})
+        for samples, period in parts:
+            for event, count in samples.items():
+                sums[0][event] = sums[0].get(event, 0) + count
+            for event, count in period.items():
+                sums[1][event] = sums[1].get(event, 0) + count
+        if len(sums[0]) < 2:
+            return sums
+        samples, period = ({e: each[e] for e in self.events if e in each} for each in sums)
+        return samples, period
+
+    def total_of(self, parts: Iterable[Counted]) -> tuple[Counts, Counts]:
+        return self.total((part.samples, part.period) for part in parts)
+
+    def function(self, index: int, entry: dict[str, Any], binaries: list[Binary]) -> Function:
+        rows = self.listings.rows[index] = [
+            (*self.counts(counts), _number(address), _optional_text(text))
+            for address, text, counts in entry["instructions"]
+        ]
+        if "sources" in entry:
+            self.listings.known_sources[index] = [
+                None if number is None else self.sources[_number(number)]
+                for number, _ in zip(entry["sources"], rows, strict=True)
+            ]
+        return Function(
+            *self.total(row[:2] for row in rows if row[0]),
+            _typed(entry["name"], str),
+            binaries[_number(entry["binary"])],
+            _number(entry["address"]),
+            _number(entry["size"]),
+            self.listings,
+            index,
+        )
+
+    def profile(self) -> Profile:
+        document = self.document
+        binaries = [
+            Binary(
+                {},
+                {},
+                _typed(entry["name"], str),
+                _typed(entry["path"], str),
+                _optional_text(entry["build_id"]),
+                _optional_text(entry["problem"]),
+            )
+            for entry in document["binaries"]
+        ]
+        functions = [self.function(*each, binaries) for each in enumerate(document["functions"])]
+        by_binary: dict[Binary, list[Function]] = {}
+        for function in functions:
+            by_binary.setdefault(function.binary, []).append(function)
+        for binary, own in by_binary.items():
+            binary.samples, binary.period = self.total_of(own)
+        threads = [
+            Thread(
+                *self.counts(entry["counts"]),
+                _typed(entry["pid"], int),
+                _typed(entry["tid"], int),
+                _optional_text(entry["comm"]),
+            )
+            for entry in document["threads"]
+        ]
+        stacks = [
+            Stack(*self.counts(counts), tuple(functions[_number(index)] for index in indexes))
+            for indexes, counts in document["stacks"]
+        ]
+        if not all(stack.functions for stack in stacks):
+            raise ValueError("a stack is empty")
+
+        totals = self.counts(document["counts"])
+        for what, parts in ("functions", binaries), ("threads", threads), ("stacks", stacks):
+            if (parts or what == "functions") and self.total_of(parts) != totals:
+                raise ValueError(f"its {what} don't add up to its totals")
+        facts = document["machine"]
+        machine = Machine(
+            [_typed(word, str) for word in facts["command"]],
+            *(_optional_text(facts[name]) for name in ("hostname", "arch", "os_release", "cpu")),
+        )
+        lost, partial = _number(document["lost"]), _typed(document["partial"], bool)
+        return Profile(*totals, lost, partial, machine, binaries, functions, threads, stacks)

@@ -1,0 +1,95 @@
+"""Writing a saved profile."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from cperf.files import compress, write_file
+from cperf.saved import FORMAT, VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf._types import Counts, Path
+    from cperf.model import Counted, Function, Source
+    from cperf.profile import Profile
+
+
+def save(profile: Profile, path: Path, source: bool) -> None:
+    data = to_bytes(profile, source)
+    write_file(path, compress(data) if os.fsencode(path).endswith(b".gz") else data)
+
+
+def to_bytes(profile: Profile, source: bool = False) -> bytes:
+    document = _Writer(profile, source).document()
+    return json.dumps(document, separators=(",", ":"), check_circular=False).encode() + b"\n"
+
+
+class _Writer:
+    def __init__(self, profile: Profile, source: bool) -> None:
+        self.profile = profile
+        self.wants_sources = source
+        self.events = {event: index for index, event in enumerate(profile.events)}
+        self.binaries = {binary: index for index, binary in enumerate(profile._all_binaries)}
+        self.hot = set(profile.hot_functions())
+        self.sources: dict[Source, int] = {}
+
+    def triples(self, samples: Counts, period: Counts) -> list[int]:
+        triples = []
+        for event, count in samples.items():
+            triples += (self.events[event], count, period.get(event, 0))
+        return triples
+
+    def counts(self, part: Counted) -> list[int]:
+        return self.triples(part.samples, part.period)
+
+    def function(self, function: Function) -> dict[str, object]:
+        listings, index = function._listings, function._index
+        is_hot = function in self.hot
+        rows = listings.instructions(index) if is_hot else listings.sampled_addresses(index)
+        entry: dict[str, object] = {
+            "name": function.name,
+            "binary": self.binaries[function.binary],
+            "address": function.address,
+            "size": function.size,
+            "instructions": [
+                (address, text, self.triples(samples, period) if samples else ())
+                for samples, period, address, text in rows
+            ],
+        }
+        if is_hot and (self.wants_sources or listings.has_sources(index)):
+            entry["sources"] = [
+                source and self.sources.setdefault(source, len(self.sources))
+                for source in listings.sources(index)
+            ]
+        return entry
+
+    def document(self) -> dict[str, object]:
+        profile = self.profile
+        functions = [self.function(function) for function in profile._all_functions]
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "events": profile.events,
+            "counts": self.counts(profile),
+            "lost": profile.lost,
+            "partial": profile.partial,
+            "machine": {name: getattr(profile.machine, name) for name in profile.machine.__slots__},
+            "binaries": [
+                {"name": b.name, "path": b.path, "build_id": b.build_id, "problem": b.problem}
+                for b in profile._all_binaries
+            ],
+            "functions": functions,
+            "threads": [
+                {"pid": t.pid, "tid": t.tid, "comm": t.comm, "counts": self.counts(t)}
+                for t in profile.threads
+            ],
+            "stacks": [
+                ([function._index for function in stack.functions], self.counts(stack))
+                for stack in profile.stacks
+            ],
+            "sources": [
+                [(frame.function, frame.file, frame.line) for frame in source.inline_chain]
+                for source in self.sources
+            ],
+        }
