@@ -27,6 +27,23 @@ test: develop
 
 develop: $(VENV)/cperf-installed $(VENV)/tools-installed
 
+check: develop $(addprefix tidy/,$(filter-out %.h,$(C_FILES)))
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+
+tidy/%: develop
+	@$(BIN)/clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(CORE_FLAGS),-std=c++17) $(WARNINGS) \
+		-isystem $(PYTHON_HEADERS)
+
+format: develop
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(C_FILES)
+
 clean:
 	rm -rf build cperf/*.so cperf.egg-info
 

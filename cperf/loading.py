@@ -16,13 +16,11 @@ from cperf.profile import Profile
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
-    from typing import IO, TypeVar
+    from typing import IO, Any
 
     from typing_extensions import Unpack
 
     from cperf._types import LoadOptions, Path, Progress, Source
-
-    _T = TypeVar("_T")
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
@@ -176,15 +174,15 @@ def _profile_of(handle: _core.Handle, progress: Progress | None) -> Profile:
     )
 
 
-def _several(value: _T | Iterable[_T] | None) -> tuple[_T, ...]:
+def _several(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
     is_one = isinstance(value, (str, bytes, os.PathLike)) or not hasattr(value, "__iter__")
-    return (value,) if is_one else tuple(value)  # type: ignore[arg-type, return-value]
+    return (value,) if is_one else tuple(value)
 
 
-def _choices(option: str, value: _T | Iterable[_T] | None) -> tuple[_T, ...]:
-    choices: tuple[_T, ...] = _several(value)
+def _choices(option: str, value: Any) -> tuple[Any, ...]:
+    choices = _several(value)
     if value is not None and not choices:
         raise UsageError(f"{option} is empty, which would choose nothing; None chooses all")
     return choices

@@ -35,7 +35,7 @@ class _Writer:
         self.sources: dict[Source, int] = {}
 
     def triples(self, samples: Counts, period: Counts) -> list[int]:
-        triples = []
+        triples: list[int] = []
         for event, count in samples.items():
             triples += (self.events[event], count, period.get(event, 0))
         return triples

@@ -48,8 +48,8 @@ static bool keep_going(void *context, const char *stage, uint64_t done, uint64_t
 /* Messages hold names from the recording, which must not steer the terminal. */
 static void print_plainly(const char *text)
 {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        fprintf(stderr, *at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
+    for (const char *at = text; *at; at++)
+        fprintf(stderr, (unsigned char)*at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
 }
 
 static void say(const char *prefix, const char *message, const char *path)

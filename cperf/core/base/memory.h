@@ -38,6 +38,9 @@ void *vec_grow(Task *task, void *items, size_t *capacity, size_t wanted, size_t 
           task, (void *)(vec)->items, &(vec)->capacity, wanted, sizeof(*(vec)->items)),            \
       (vec)->capacity >= (wanted)))
 
+/* The last item, or NULL if there is none. */
+#define vec_last(vec) ((vec)->items && (vec)->size ? &(vec)->items[(vec)->size - 1] : NULL)
+
 #define vec_push(task, vec, ...)                                                                   \
     (vec_reserve(task, vec, (vec)->size + 1) &&                                                    \
      ((vec)->items[(vec)->size] = (__VA_ARGS__), (vec)->size++, true))

@@ -24,7 +24,7 @@ Task task_begin(Control *control, const cperf_hooks *hooks, cperf_error *error)
     *control = (Control){
         .hooks = hooks ? *hooks : (cperf_hooks){0},
         .caller = pthread_self(),
-        .next_poll = milliseconds() + POLL_MILLISECONDS,
+        .next_poll = milliseconds() + (double)POLL_MILLISECONDS,
         .stage = "starting",
     };
     return (Task){error, control};
@@ -38,7 +38,7 @@ bool task_poll(Task *task)
         milliseconds() >= control->next_poll) {
         if (!hooks->progress(hooks->context, control->stage, control->done, control->total))
             control->stopped = true;
-        control->next_poll = milliseconds() + POLL_MILLISECONDS;
+        control->next_poll = milliseconds() + (double)POLL_MILLISECONDS;
     }
     return !control->stopped || fail_stopped(task);
 }

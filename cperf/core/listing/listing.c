@@ -64,7 +64,7 @@ static bool make_plan(Task *task, Plan *plan, Function *const *functions, size_t
     uint64_t filled = 0;
     FOR_EACH (entry, entries) {
         Function *function = entry->function;
-        Batch *batch = plan->batches.size ? &plan->batches.items[plan->batches.size - 1] : NULL;
+        Batch *batch = vec_last(&plan->batches);
         if (!batch || batch->functions[0]->binary != function->binary ||
             batch->count == MAX_SLICE_FUNCTIONS || filled + function->view.size / 2 > share ||
             !slice_can_show(function) || !slice_can_show(batch->functions[0])) {

@@ -57,8 +57,7 @@ bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only)
         if (current >= batch->count || !parse_hex(&at, &line.address) || *at != ':')
             continue;
         const cperf_function *function = &batch->functions[current]->view;
-        const CodeLine *last =
-            batch->lines.size ? &batch->lines.items[batch->lines.size - 1] : NULL;
+        const CodeLine *last = vec_last(&batch->lines);
         bool continues = last && last->function == current && line.address > last->address &&
                          line.address - function->address < function->size;
         bool starts =

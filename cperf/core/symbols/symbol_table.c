@@ -144,8 +144,7 @@ static uint64_t implied_size(const SymbolTable *table, const Group *group, const
 static bool add_function(Task *task, SymbolTable *table, const Group *group, uint64_t address)
 {
     Symbols *functions = &table->functions;
-    const Symbol *outer =
-        covering(table, functions->size ? &functions->items[functions->size - 1] : NULL, address);
+    const Symbol *outer = covering(table, vec_last(functions), address);
     Symbol function = {0};
     if (group->code) {
         function = *group->code;

@@ -50,7 +50,7 @@ typedef struct {
 SymbolTable *symbol_table_create(Task *task);
 SymbolTable *symbol_table_share(SymbolTable *table);
 /* Drops a reference, if there is one. */
-void symbol_table_release(SymbolTable **table);
+void symbol_table_release(SymbolTable **reference);
 
 /* Sorts symbols of all kinds into the table: aliases become one, and functions without a size get
  * one where that is safe. `sections` and `is_full` must be set. Without sections, there is no check

@@ -33,7 +33,7 @@ bool history_add(Task *task, void *context, const Record *record)
 {
     History *history = context;
     Change change = {record->time, record->pid,
-                     .thread = {record->tid, record->parent_pid, record->parent_tid}};
+                     .thread = {record->tid, record->parent_pid, record->parent_tid, NULL}};
     if ((record->misc & MISC_MODE_MASK) > MODE_USER || record->withdrawn)
         return true;
     if (record->type == RECORD_FORK) {

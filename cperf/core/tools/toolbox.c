@@ -115,7 +115,7 @@ static bool split_words(Task *task, Arena *arena, const char *line, Strings *wor
             if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
                 *out++ = *++at;
             else if (quote ? *at == quote : *at == '"' || *at == '\'')
-                quote ^= *at;
+                quote = (char)(quote ? 0 : *at);
             else
                 *out++ = *at;
         }

@@ -1,0 +1,1 @@
+"""What the tests build their inputs with, and where their expected values come from."""
