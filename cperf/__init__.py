@@ -1,5 +1,7 @@
 """Read Linux perf recordings: counts per function and per instruction."""
 
+from cperf._core import Sampler
+from cperf.compare.changes import Change, Diff, diff
 from cperf.errors import (
     Error,
     FormatError,
@@ -12,11 +14,14 @@ from cperf.importer import importPerf
 from cperf.loading import load, load_many
 from cperf.model import Binary, Frame, Function, Instruction, Machine, Source, Stack, Thread
 from cperf.profile import Profile
+from cperf.recorder import record
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Binary",
+    "Change",
+    "Diff",
     "Error",
     "FormatError",
     "Frame",
@@ -26,12 +31,15 @@ __all__ = [
     "Machine",
     "Profile",
     "ProfileWarning",
+    "Sampler",
     "Source",
     "Stack",
     "Thread",
     "ToolError",
     "UsageError",
+    "diff",
     "importPerf",
     "load",
     "load_many",
+    "record",
 ]

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import NewType, TypeAlias, TypeVar
+from typing import NewType, TypeAlias, TypeVar, final
 
 from cperf._types import Counts, ImportedProfile, Progress
 
@@ -10,11 +10,16 @@ Cache = NewType("Cache", object)
 
 # Each row starts with its samples and its period. The rest are its class's fields, in order.
 BinaryRow: TypeAlias = tuple[Counts, Counts, str, str, str | None, str | None]
-FunctionRow: TypeAlias = tuple[Counts, Counts, str, int, int, int]
+FunctionRow: TypeAlias = tuple[Counts, Counts, str, int, int, int, str | None]
 ThreadRow: TypeAlias = tuple[Counts, Counts, int, int, str | None]
 InstructionRow: TypeAlias = tuple[Counts, Counts, int, str | None]
 MachineRow: TypeAlias = tuple[list[str], str | None, str | None, str | None, str | None]
 FrameRow: TypeAlias = tuple[str | None, str | None, int]
+
+@final
+class Sampler:
+    def __new__(cls, interval: int, seed: int | Sampler | None = None) -> Sampler: ...
+    def sample(self, size: int, /) -> int: ...
 
 def new_cache() -> Cache: ...
 def read(
@@ -39,24 +44,26 @@ def read(
     stacks: bool = False,
     partial: bool = False,
     hot_only: bool = False,
+    mangled: bool = False,
+    stacks_by_period: bool = False,
 ) -> Handle: ...
 def make_listings(
     handle: Handle, functions: tuple[int, ...], warnings: list[str], progress: Progress | None, /
 ) -> None: ...
 def find_sources(
-    handle: Handle, binary: int, warnings: list[str], progress: Progress | None, /
+    handle: Handle, binary: int, hits_only: bool, warnings: list[str], progress: Progress | None, /
 ) -> None: ...
 def hot_functions(handle: Handle, /) -> ImportedProfile: ...
 def summary(
     handle: Handle, /
 ) -> tuple[
-    Counts, Counts, int, bool, MachineRow, list[BinaryRow], list[FunctionRow], list[ThreadRow]
+    Counts, Counts, int, bool, bool, MachineRow, list[BinaryRow], list[FunctionRow], list[ThreadRow]
 ]: ...
 def stacks(
     handle: Handle, functions: list[_Function], /
 ) -> list[tuple[Counts, Counts, tuple[_Function, ...]]]: ...
-def instructions(handle: Handle, function: int, /) -> list[InstructionRow]: ...
-def hits(handle: Handle, function: int, /) -> list[InstructionRow]: ...
+def instructions(handle: Handle, function: int, of_hits: bool, /) -> list[InstructionRow]: ...
+def files(handle: Handle, binary: int, /) -> tuple[str | bytes | None, str | None, bool]: ...
 
 # For each instruction: its inline chain, or None if that is the same as the last one's.
-def frames(handle: Handle, function: int, /) -> list[list[FrameRow] | None]: ...
+def frames(handle: Handle, function: int, of_hits: bool, /) -> list[list[FrameRow] | None]: ...

@@ -37,16 +37,23 @@ def importPerf(
     `nm` and `objdump` are command lines, which no shell runs; the defaults let cperf choose.
     Recorded paths are looked up under `binaryCacheRoot` first.
     """
+    return import_hot(fname, nm, objdump, binaryCacheRoot, mangled=False)
+
+
+def import_hot(
+    fname: Path, nm: Path | None, objdump: Path, root: Path, *, mangled: bool
+) -> ImportedProfile:
     path = os.fsencode(fname)
     warnings: list[str] = []
     handle = _core.read(
         path,
         path,
         warnings,
-        root=encode_path(binaryCacheRoot),
+        root=encode_path(root),
         nm=encode_tool(nm),
         objdump=encode_tool(objdump),
         hot_only=True,
+        mangled=mangled,
     )
     warn(warnings)
     return _core.hot_functions(handle)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from cperf import _core
-from cperf.errors import warn
+from cperf.errors import UsageError, warn
 from cperf.model import Frame, Source
 
 TYPE_CHECKING = False
@@ -43,6 +43,15 @@ class Listings:
     def sources(self, function: int) -> list[Source | None]:
         return self.known_sources.get(function) or [None] * len(self.rows[function])
 
+    def sampled_sources(self, function: int) -> list[tuple[InstructionRow, Source | None]]:
+        """`sampled_addresses`, each with its source. It needs no listing."""
+        pairs = zip(self.rows[function], self.sources(function), strict=True)
+        return [(row, source) for row, source in pairs if row[0]]
+
+    def files(self, binary: int) -> tuple[str | bytes | None, str | None, bool]:
+        """A binary's file or its contents, its debug file, and whether its id was recorded."""
+        raise UsageError("a saved profile has no binaries, and needs none; give the recording")
+
 
 class CoreListings(Listings):
     """Listings that the core makes from the code that it kept."""
@@ -54,7 +63,7 @@ class CoreListings(Listings):
         self._progress = progress
         self._lock = allocate_lock()
         self._listed: set[int] = set()
-        self._with_sources: set[int] = set()  # binaries
+        self._with_sources: set[tuple[int, bool]] = set()  # binary, and whether only its hits
         self._waiting: dict[int, list[int]] = {}  # for each binary, its functions, coldest first
         self._batch_sizes: dict[int, int] = {}
 
@@ -82,29 +91,40 @@ class CoreListings(Listings):
     def instructions(self, function: int) -> list[InstructionRow]:
         if function not in self._listed:
             self.prepare([function, *self._companions(function)])
-        return _core.instructions(self._handle, function)
+        return _core.instructions(self._handle, function, False)
 
     def sampled_addresses(self, function: int) -> list[InstructionRow]:
-        return _core.hits(self._handle, function)
+        return _core.instructions(self._handle, function, True)
 
     def has_sources(self, function: int) -> bool:
-        return self._binaries[function] in self._with_sources
+        return (self._binaries[function], False) in self._with_sources
 
     def sources(self, function: int) -> list[Source | None]:
-        if function in self.known_sources:
-            return self.known_sources[function]
+        if function not in self.known_sources:
+            self.known_sources[function] = self._look_up(function, of_hits=False)
+        return self.known_sources[function]
+
+    def sampled_sources(self, function: int) -> list[tuple[InstructionRow, Source | None]]:
+        sources = self._look_up(function, of_hits=True)
+        return list(zip(self.sampled_addresses(function), sources, strict=True))
+
+    def _look_up(self, function: int, of_hits: bool) -> list[Source | None]:
         warnings: list[str] = []
-        binary = self._binaries[function]
+        request = self._binaries[function], of_hits
         with self._lock:
-            if binary not in self._with_sources:
-                _core.find_sources(self._handle, binary, warnings, self._progress)
-                self._with_sources.add(binary)
+            if request not in self._with_sources:
+                _core.find_sources(self._handle, *request, warnings, self._progress)
+                self._with_sources.add(request)
+            chains = _core.frames(self._handle, function, of_hits)
+        warn(warnings)
         sources: list[Source | None] = []
         source = None
-        for chain in _core.frames(self._handle, function):
+        for chain in chains:
             if chain is not None:
                 source = Source([Frame(*frame) for frame in chain]) if chain else None
             sources.append(source)
-        self.known_sources[function] = sources
-        warn(warnings)
         return sources
+
+    def files(self, binary: int) -> tuple[str | bytes | None, str | None, bool]:
+        with self._lock:
+            return _core.files(self._handle, binary)

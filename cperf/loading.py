@@ -11,7 +11,7 @@ from cperf.errors import UsageError, warn
 from cperf.importer import encode_path, encode_tool
 from cperf.listings import CoreListings
 from cperf.model import Binary, Function, Machine, Stack, Thread
-from cperf.profile import Profile
+from cperf.profile import Profile, as_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +20,14 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from cperf._types import LoadOptions, Path, Progress, Source
+    from cperf._types import ImportedProfile, LoadOptions, Path, Progress, Source
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
+_NO_UNWINDING = (
+    "cperf doesn't unwind DWARF stack dumps or LBR stacks, so each stack holds only the sampled "
+    "function; build with -fno-omit-frame-pointer, and record with --call-graph fp"
+)
 _FILTERS = ("pid", "tid", "comm", "time")
 
 
@@ -81,7 +85,9 @@ class Loader:
         for name in options.keys() - load.__kwdefaults__.keys():  # type: ignore[union-attr]
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
-        self.cache = _core.new_cache()
+        self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
+        self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
+        self._cache = _core.new_cache()
         self._debug_dirs = tuple(map(os.fsencode, _several(options.get("debug_dirs") or None)))
         self._pids = _ids("pid", options.get("pid"))
         self._tids = _ids("tid", options.get("tid"))
@@ -89,16 +95,29 @@ class Loader:
         self._span = _span(options.get("time"))
 
     def load(self, source: Source) -> Profile:
+        result = self._open(source, hot_only=False)
+        return result if isinstance(result, Profile) else self._profile_of(result)
+
+    def load_hot(self, source: Source) -> ImportedProfile:
+        """What `importPerf` would return."""
+        result = self._open(source, hot_only=True)
+        return as_imported(result) if isinstance(result, Profile) else _core.hot_functions(result)
+
+    def _open(self, source: Source, hot_only: bool) -> Profile | _core.Handle:
         if not isinstance(source, (str, bytes, os.PathLike)):
             name = getattr(source, "name", None)
-            return self._load_stream(source, name if isinstance(name, str) else "the stream", None)
+            return self._open_stream(
+                source, name if isinstance(name, str) else "the stream", None, hot_only
+            )
         path = os.fsencode(source)
         if os.path.isdir(path):
-            return self._read(path, path)
+            return self._read(path, path, hot_only)
         with open(source, "rb") as stream:
-            return self._load_stream(stream, os.fsdecode(path), path)
+            return self._open_stream(stream, os.fsdecode(path), path, hot_only)
 
-    def _load_stream(self, stream: IO[bytes], name: str, path: bytes | None) -> Profile:
+    def _open_stream(
+        self, stream: IO[bytes], name: str, path: bytes | None, hot_only: bool
+    ) -> Profile | _core.Handle:
         if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
             raise TypeError(f"expected a path or a binary stream, not {type(stream).__name__}")
         fd = _mappable_descriptor(stream)
@@ -109,9 +128,9 @@ class Loader:
             if reader.is_saved_profile(head):
                 data = (head if fd is None else b"") + stream.read()
                 return self._check_saved(reader.from_bytes(data, name), name)
-        if fd is None:
-            return self._read(_chained(head, stream), os.fsencode(name))
-        return self._read(path or fd, os.fsencode(name))
+        return self._read(
+            _chained(head, stream) if fd is None else path or fd, os.fsencode(name), hot_only
+        )
 
     def _check_saved(self, profile: Profile, name: str) -> Profile:
         for option in _FILTERS:
@@ -120,11 +139,17 @@ class Loader:
                     f"{name} is a saved profile, whose samples are already summed, so it can't be "
                     f"filtered by {option}; filter the recording, and save that"
                 )
+        if self.stacks_by_period:
+            raise UsageError(
+                f"{name} is a saved profile, with no single samples; give the recording"
+            )
         if self.options.get("stacks") and profile.samples and not profile.stacks:
             warn([f"{name} was saved without stacks; save it again from the recording, with them"])
         return profile
 
-    def _read(self, source: bytes | int | Callable[[int], bytes], name: bytes) -> Profile:
+    def _read(
+        self, source: bytes | int | Callable[[int], bytes], name: bytes, hot_only: bool
+    ) -> _core.Handle:
         options = self.options
         warnings: list[str] = []
         handle = _core.read(
@@ -137,7 +162,7 @@ class Loader:
             objdump=encode_tool(options.get("objdump")),
             vmlinux=encode_path(options.get("vmlinux")),
             kallsyms=encode_path(options.get("kallsyms")),
-            cache=self.cache,
+            cache=self._cache,
             debug_dirs=self._debug_dirs,
             pids=self._pids,
             tids=self._tids,
@@ -145,33 +170,42 @@ class Loader:
             by_time=options.get("time") is not None,
             start=self._span[0],
             end=self._span[1],
-            stacks=options.get("stacks", False),
+            stacks=options.get("stacks", False) or self.stacks_if_recorded,
+            stacks_by_period=self.stacks_by_period,
+            hot_only=hot_only,
             partial=options.get("partial", False),
         )
         warn(warnings)
-        return _profile_of(handle, options.get("progress"))
+        return handle
 
-
-def _profile_of(handle: _core.Handle, progress: Progress | None) -> Profile:
-    samples, period, lost, partial, machine, binary_rows, rows, threads = _core.summary(handle)
-    binaries = [Binary(*row) for row in binary_rows]
-    listings = CoreListings(handle, [row[3] for row in rows], progress)
-    functions = [
-        Function(own_samples, own_period, name, binaries[binary], address, size, listings, index)
-        for index, (own_samples, own_period, name, binary, address, size) in enumerate(rows)
-    ]
-    stacks = [Stack(*row) for row in _core.stacks(handle, functions)]
-    return Profile(
-        samples,
-        period,
-        lost,
-        partial,
-        Machine(*machine),
-        binaries,
-        functions,
-        [Thread(*row) for row in threads],
-        stacks,
-    )
+    def _profile_of(self, handle: _core.Handle) -> Profile:
+        samples, period, lost, partial, needs_unwinding, machine, binary_rows, rows, thread_rows = (
+            _core.summary(handle)
+        )
+        if needs_unwinding and self.options.get("stacks") and not self.stacks_by_period:
+            warn([_NO_UNWINDING])
+        binaries = [Binary(*row) for row in binary_rows]
+        listings = CoreListings(handle, [row[3] for row in rows], self.options.get("progress"))
+        functions = [
+            Function(
+                row[0], row[1], row[2], binaries[row[3]], row[4], row[5], row[6], listings, index
+            )
+            for index, row in enumerate(rows)
+        ]
+        threads = [Thread(*row) for row in thread_rows]
+        stacks = [Stack(*row) for row in _core.stacks(handle, functions)]
+        return Profile(
+            samples,
+            period,
+            lost,
+            partial,
+            Machine(*machine),
+            binaries,
+            functions,
+            threads,
+            stacks,
+            listings,
+        )
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -18,6 +18,17 @@ class Counted:
     samples: Counts  #: How many samples each event has.
     period: Counts  #: The sum of their weights: cycles, say, or nanoseconds.
 
+    @staticmethod
+    def zero() -> Counted:
+        counted = Counted()
+        counted.samples, counted.period = {}, {}
+        return counted
+
+    def add(self, samples: Counts, period: Counts) -> None:
+        for total, more in (self.samples, samples), (self.period, period):
+            for event, count in more.items():
+                total[event] = total.get(event, 0) + count
+
     def _describe(self, what: str) -> str:
         counts = ", ".join(f"{count:,} of {event}" for event, count in self.samples.items())
         return f"<{type(self).__name__} {what}: {counts or 'no samples'}>"
@@ -51,7 +62,16 @@ class Binary(Counted):
 class Function(Counted):
     """The code at one address of one binary. Samples with no name are in its `[unknown]`."""
 
-    __slots__ = ("_index", "_instructions", "_listings", "address", "binary", "name", "size")
+    __slots__ = (
+        "_index",
+        "_instructions",
+        "_listings",
+        "address",
+        "binary",
+        "name",
+        "size",
+        "unit",
+    )
 
     def __init__(
         self,
@@ -61,6 +81,7 @@ class Function(Counted):
         binary: Binary,
         address: int,
         size: int,
+        unit: str | None,
         listings: Listings,
         index: int,
     ) -> None:
@@ -70,6 +91,7 @@ class Function(Counted):
         self.binary = binary
         self.address = address
         self.size = size
+        self.unit = unit  #: Its source file's name, only if it is static and has namesakes.
         self._listings = listings
         self._index = index
         self._instructions: list[Instruction] | None = None
@@ -115,8 +137,6 @@ class Instruction(Counted):
     @property
     def source(self) -> Source | None:
         """Where it came from, if the binary has debug information."""
-        if self.text is None:
-            return None
         return self._listings.sources(self._function)[self._position]
 
     def __repr__(self) -> str:

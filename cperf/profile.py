@@ -9,7 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from cperf._types import Counts, Path
+    from cperf._types import Counts, ImportedProfile, Path
+    from cperf.listings import Listings
 
 #: A function with more than this share of any event is hot.
 HOT_SHARE = 0.005
@@ -29,6 +30,7 @@ class Profile(Counted):
         functions: list[Function],
         threads: list[Thread],
         stacks: list[Stack],
+        listings: Listings,
     ) -> None:
         self.samples = samples
         self.period = period
@@ -43,6 +45,16 @@ class Profile(Counted):
         # These also have what appears only as a caller in stacks.
         self._all_binaries = binaries
         self._all_functions = functions
+        self._listings = listings
+
+    @property
+    def main_event(self) -> str:
+        """The event with the most samples, or "" if there are none."""
+        return max(self.events, key=self.samples.__getitem__, default="")
+
+    def stacks_or_functions(self) -> list[Stack]:
+        """The stacks or, if there are none, a stack of one for each function."""
+        return self.stacks or [Stack(each.samples, each.period, (each,)) for each in self.functions]
 
     def share(self, part: Counted, event: str | None = None) -> float:
         """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
@@ -81,7 +93,8 @@ class Profile(Counted):
                 raise FunctionLookupError(
                     f"{len(found)} functions are called {name!r}; choose one of {choices}{more}"
                 )
-        raise FunctionLookupError(f"no sampled function is called {name!r}{_hint(name, functions)}")
+        hint = suggestion(name, (function.name for function in functions))
+        raise FunctionLookupError(f"no sampled function is called {name!r}{hint}")
 
     def save(self, path: Path, *, source: bool = False) -> None:
         """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
@@ -105,10 +118,28 @@ class Profile(Counted):
         )
 
 
-def prepare_listings(functions: list[Function]) -> None:
-    """Disassemble functions of one profile all at once, which is faster than one by one."""
-    if functions:
-        functions[0]._listings.prepare(function._index for function in functions)
+def prepare_listings(functions: Iterable[Function]) -> None:
+    """Disassemble functions all at once, which is faster than one by one."""
+    by_profile: dict[Listings, list[int]] = {}
+    for function in functions:
+        by_profile.setdefault(function._listings, []).append(function._index)
+    for listings, indexes in by_profile.items():
+        listings.prepare(indexes)
+
+
+def as_imported(profile: Profile) -> ImportedProfile:
+    """The profile in `importPerf`'s shape."""
+    shown = [each for each in profile.hot_functions() if each.instructions[0].text is not None]
+    return {
+        "counters": dict(profile.period),
+        "functions": {
+            name: {
+                "counters": dict(function.period),
+                "data": [[dict(i.period), i.address, i.text] for i in function.instructions],
+            }
+            for function, name in unique_names(shown).items()
+        },
+    }
 
 
 def unique_names(functions: Iterable[Function]) -> dict[Function, str]:
@@ -139,10 +170,11 @@ def without_parameters(name: str) -> str:
     return name
 
 
-def _hint(name: str, functions: list[Function]) -> str:
+def suggestion(name: str, known_names: Iterable[str]) -> str:
+    """`; did you mean ...?`, or nothing."""
     import difflib
 
-    names = {without_parameters(function.name): None for function in functions}
+    names = {without_parameters(known): None for known in known_names}
     containing = [known for known in names if name.lower() in known.lower()]
     near = list(dict.fromkeys(containing[:3] + difflib.get_close_matches(name, names, 3)))
     return f"; did you mean {', '.join(map(repr, near))}?" if near else ""

@@ -40,6 +40,9 @@ PyObject *text_object(const char *text);
 PyObject *hot_functions_object(const cperf_profile *profile);
 PyObject *summary_object(const cperf_profile *profile);
 PyObject *stacks_object(const cperf_profile *profile, PyObject *functions);
-PyObject *instructions_object(const cperf_profile *profile, const cperf_function *function);
-PyObject *hits_object(const cperf_profile *profile, const cperf_function *function);
-PyObject *frames_object(const cperf_function *function);
+PyObject *instructions_object(const cperf_profile *profile, const cperf_instruction *instructions,
+                              size_t count);
+PyObject *frames_object(const cperf_profile *profile, const cperf_instruction *instructions,
+                        size_t count);
+
+int add_sampler_type(PyObject *module);

@@ -104,10 +104,11 @@ static bool choose_source(PyObject *object, Call *call, cperf_source *source)
 static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
     (void)module;
-    static char *names[] = {"source",  "name",     "warnings", "progress", "root",       "nm",
-                            "objdump", "vmlinux",  "kallsyms", "cache",    "debug_dirs", "pids",
-                            "tids",    "comms",    "by_time",  "start",    "end",        "stacks",
-                            "partial", "hot_only", NULL};
+    static char *names[] = {
+        "source",           "name",     "warnings", "progress",   "root",    "nm",       "objdump",
+        "vmlinux",          "kallsyms", "cache",    "debug_dirs", "pids",    "tids",     "comms",
+        "by_time",          "start",    "end",      "stacks",     "partial", "hot_only", "mangled",
+        "stacks_by_period", NULL};
     OWNED empty = PyTuple_New(0);
     PyObject *object;
     PyObject *lists[] = {empty, empty, empty, empty};
@@ -115,13 +116,14 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     cperf_source source = {0};
     Call call = {.progress = Py_None};
     unsigned long long times[2] = {0};
-    int flags[4] = {0};
+    int flags[6] = {0};
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKppp", names, &object, &source.name,
+            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKppppp", names, &object, &source.name,
             &PyList_Type, &call.warnings, &call.progress, to_string, &options.root, to_string,
             &options.nm, to_string, &options.objdump, to_string, &options.vmlinux, to_string,
             &options.kallsyms, to_cache, &options.cache, &lists[0], &lists[1], &lists[2], &lists[3],
-            &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3]) ||
+            &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3], &flags[4],
+            &flags[5]) ||
         !choose_source(object, &call, &source))
         return NULL;
     cperf_filter *filter = &options.filter;
@@ -129,6 +131,8 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     options.stacks = flags[1];
     options.partial = flags[2];
     options.hot_only = flags[3];
+    options.mangled = flags[4];
+    options.stacks_by_period = flags[5];
     AUTO_PYMEM void *debug_dirs =
         array_of(lists[0], to_string, sizeof(char *), &options.debug_dir_count);
     AUTO_PYMEM void *pids = array_of(lists[1], to_id, sizeof(uint32_t), &filter->pid_count);
@@ -181,13 +185,14 @@ static PyObject *core_find_sources(PyObject *module, PyObject *arguments)
     (void)module;
     cperf_profile *profile;
     size_t binary;
+    int hits_only;
     Call call = {0};
-    if (!PyArg_ParseTuple(arguments, "O&O&O!O", to_profile, &profile, to_index, &binary,
-                          &PyList_Type, &call.warnings, &call.progress) ||
+    if (!PyArg_ParseTuple(arguments, "O&O&pO!O", to_profile, &profile, to_index, &binary,
+                          &hits_only, &PyList_Type, &call.warnings, &call.progress) ||
         !is_below(binary, cperf_binary_count(profile)))
         return NULL;
     call_begin(&call);
-    return call_end(&call, cperf_find_sources(profile, binary, &call.hooks, &call.error))
+    return call_end(&call, cperf_find_sources(profile, binary, hits_only, &call.hooks, &call.error))
                ? Py_NewRef(Py_None)
                : NULL;
 }
@@ -216,37 +221,50 @@ static PyObject *core_stacks(PyObject *module, PyObject *arguments)
                : NULL;
 }
 
-static const cperf_function *function_argument(PyObject *arguments, cperf_profile **profile)
+/* Takes a profile, a function's index, and whether to show its hits or else its instructions. */
+static PyObject *show_rows(PyObject *arguments,
+                           PyObject *show(const cperf_profile *, const cperf_instruction *, size_t))
 {
+    cperf_profile *profile;
     size_t index;
-    if (!PyArg_ParseTuple(arguments, "O&O&", to_profile, profile, to_index, &index) ||
-        !is_below(index, cperf_function_count(*profile)))
+    int of_hits;
+    if (!PyArg_ParseTuple(arguments, "O&O&p", to_profile, &profile, to_index, &index, &of_hits) ||
+        !is_below(index, cperf_function_count(profile)))
         return NULL;
-    return cperf_function_at(*profile, index);
+    const cperf_function *function = cperf_function_at(profile, index);
+    return of_hits ? show(profile, function->hits, function->hit_count)
+                   : show(profile, function->instructions, function->instruction_count);
 }
 
 static PyObject *core_instructions(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    cperf_profile *profile;
-    const cperf_function *function = function_argument(arguments, &profile);
-    return function ? instructions_object(profile, function) : NULL;
-}
-
-static PyObject *core_hits(PyObject *module, PyObject *arguments)
-{
-    (void)module;
-    cperf_profile *profile;
-    const cperf_function *function = function_argument(arguments, &profile);
-    return function ? hits_object(profile, function) : NULL;
+    return show_rows(arguments, instructions_object);
 }
 
 static PyObject *core_frames(PyObject *module, PyObject *arguments)
 {
     (void)module;
+    return show_rows(arguments, frames_object);
+}
+
+static PyObject *core_files(PyObject *module, PyObject *arguments)
+{
+    (void)module;
     cperf_profile *profile;
-    const cperf_function *function = function_argument(arguments, &profile);
-    return function ? frames_object(function) : NULL;
+    size_t binary;
+    if (!PyArg_ParseTuple(arguments, "O&O&", to_profile, &profile, to_index, &binary) ||
+        !is_below(binary, cperf_binary_count(profile)))
+        return NULL;
+    cperf_files files;
+    cperf_error error;
+    if (!cperf_find_files(profile, binary, &files, NULL, &error))
+        return raise_error(&error);
+    return Py_BuildValue("(NNN)",
+                         files.bytes
+                             ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
+                             : text_object(files.main),
+                         text_object(files.debug), PyBool_FromLong(files.has_recorded_id));
 }
 
 static PyMethodDef METHODS[] = {
@@ -258,16 +276,19 @@ static PyMethodDef METHODS[] = {
     {"summary", core_summary, METH_O, NULL},
     {"stacks", core_stacks, METH_VARARGS, NULL},
     {"instructions", core_instructions, METH_VARARGS, NULL},
-    {"hits", core_hits, METH_VARARGS, NULL},
+    {"files", core_files, METH_VARARGS, NULL},
     {"frames", core_frames, METH_VARARGS, NULL},
     {0},
 };
+
+static PyModuleDef_Slot SLOTS[] = {{Py_mod_exec, (void *)add_sampler_type}, {0}};
 
 static PyModuleDef MODULE = {
     PyModuleDef_HEAD_INIT,
     .m_name = "cperf._core",
     .m_doc = "cperf's C core. Use it through the package.",
     .m_methods = METHODS,
+    .m_slots = SLOTS,
 };
 
 PyMODINIT_FUNC PyInit__core(void);

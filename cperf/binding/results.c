@@ -119,9 +119,10 @@ static PyObject *make_binary(const Maker *maker, size_t index)
 static PyObject *make_function(const Maker *maker, size_t index)
 {
     const cperf_function *function = cperf_function_at(maker->profile, index);
-    return Py_BuildValue("(NNNnKK)", SAMPLES_AND_PERIOD(maker, function->counts),
+    return Py_BuildValue("(NNNnKKN)", SAMPLES_AND_PERIOD(maker, function->counts),
                          text_object(function->name), (Py_ssize_t)function->binary,
-                         (unsigned long long)function->address, (unsigned long long)function->size);
+                         (unsigned long long)function->address, (unsigned long long)function->size,
+                         text_object(function->unit));
 }
 
 static PyObject *make_thread(const Maker *maker, size_t index)
@@ -138,8 +139,9 @@ PyObject *summary_object(const cperf_profile *profile)
     size_t thread_count;
     const cperf_thread *threads = cperf_threads(profile, &thread_count);
     return Py_BuildValue(
-        "(NNKN(NNNNN)NNN)", SAMPLES_AND_PERIOD(&maker, cperf_totals(profile)),
+        "(NNKNN(NNNNN)NNN)", SAMPLES_AND_PERIOD(&maker, cperf_totals(profile)),
         (unsigned long long)cperf_lost(profile), PyBool_FromLong(cperf_is_partial(profile)),
+        PyBool_FromLong(cperf_needs_unwinding(profile)),
         list_of(&maker, (const void *)machine.command, machine.command_size, make_text),
         text_object(machine.hostname), text_object(machine.arch), text_object(machine.os_release),
         text_object(machine.cpu), list_of(&maker, NULL, cperf_binary_count(profile), make_binary),
@@ -178,35 +180,18 @@ PyObject *stacks_object(const cperf_profile *profile, PyObject *functions)
     return list_of(&maker, stacks, count, make_stack);
 }
 
-static PyObject *instruction_tuple(const Maker *maker, cperf_counts counts, uint64_t address,
-                                   const char *text)
-{
-    return Py_BuildValue("(NNKN)", SAMPLES_AND_PERIOD(maker, counts), (unsigned long long)address,
-                         text_object(text));
-}
-
 static PyObject *make_instruction(const Maker *maker, size_t index)
 {
     const cperf_instruction *instruction = (const cperf_instruction *)maker->items + index;
-    return instruction_tuple(maker, instruction->counts, instruction->address, instruction->text);
+    return Py_BuildValue("(NNKN)", SAMPLES_AND_PERIOD(maker, instruction->counts),
+                         (unsigned long long)instruction->address, text_object(instruction->text));
 }
 
-PyObject *instructions_object(const cperf_profile *profile, const cperf_function *function)
+PyObject *instructions_object(const cperf_profile *profile, const cperf_instruction *instructions,
+                              size_t count)
 {
     MAKER(maker, profile);
-    return list_of(&maker, function->instructions, function->instruction_count, make_instruction);
-}
-
-static PyObject *make_hit(const Maker *maker, size_t index)
-{
-    const cperf_hit *hit = (const cperf_hit *)maker->items + index;
-    return instruction_tuple(maker, hit->counts, hit->address, NULL);
-}
-
-PyObject *hits_object(const cperf_profile *profile, const cperf_function *function)
-{
-    MAKER(maker, profile);
-    return list_of(&maker, function->hits, function->hit_count, make_hit);
+    return list_of(&maker, instructions, count, make_instruction);
 }
 
 static PyObject *make_frame(const Maker *maker, size_t index)
@@ -224,8 +209,9 @@ static PyObject *make_chain(const Maker *maker, size_t index)
     return list_of(maker, instruction->frames, instruction->frame_count, make_frame);
 }
 
-PyObject *frames_object(const cperf_function *function)
+PyObject *frames_object(const cperf_profile *profile, const cperf_instruction *instructions,
+                        size_t count)
 {
-    MAKER(maker, NULL);
-    return list_of(&maker, function->instructions, function->instruction_count, make_chain);
+    MAKER(maker, profile);
+    return list_of(&maker, instructions, count, make_chain);
 }

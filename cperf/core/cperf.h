@@ -58,7 +58,9 @@ typedef struct {
     cperf_filter filter; /* what it points to must last until cperf_read returns */
     cperf_cache *cache;  /* NULL, or one that lasts as long */
     bool stacks;
-    bool partial;  /* read what is whole of a damaged recording */
+    bool stacks_by_period; /* Stacks are one call deep, and split so that all periods are equal. */
+    bool mangled;          /* Leave names as the symbol table has them. */
+    bool partial;          /* read what is whole of a damaged recording */
     bool hot_only; /* do only what cperf_hot_functions needs; the other functions are left out */
 } cperf_options;
 
@@ -96,12 +98,6 @@ typedef struct {
     size_t size;
 } cperf_counts;
 
-/* A sampled address. */
-typedef struct {
-    uint64_t address;
-    cperf_counts counts;
-} cperf_hit;
-
 typedef struct {
     const char *function; /* NULL if unknown */
     const char *file;
@@ -129,8 +125,9 @@ typedef struct {
     size_t binary; /* an index for cperf_binary_at */
     uint64_t address;
     uint64_t size;
+    const char *unit; /* its source file, if it is static and others have its name; else NULL */
     cperf_counts counts;
-    const cperf_hit *hits; /* in address order */
+    const cperf_instruction *hits; /* the sampled addresses, in order, with no text */
     size_t hit_count;
     const cperf_instruction *instructions; /* NULL until cperf_list */
     size_t instruction_count;
@@ -158,6 +155,15 @@ typedef struct {
     size_t call; /* the innermost */
     cperf_counts counts;
 } cperf_stack;
+
+/* Pointers are NULL where there is nothing. */
+typedef struct {
+    const char *main; /* the ELF file, kallsyms or JIT map */
+    const char *debug;
+    const void *bytes; /* in place of `main`, for this process's vdso */
+    size_t size;
+    bool has_recorded_id;
+} cperf_files;
 
 /* Strings are NULL where they weren't recorded. */
 typedef struct {
@@ -193,6 +199,8 @@ cperf_machine cperf_recorded_machine(const cperf_profile *profile);
 const cperf_thread *cperf_threads(const cperf_profile *profile, size_t *count);
 const cperf_stack *cperf_stacks(const cperf_profile *profile, size_t *count);
 const cperf_call *cperf_calls(const cperf_profile *profile);
+/* Whether some samples' callers were left for the reader to unwind, which cperf doesn't do. */
+bool cperf_needs_unwinding(const cperf_profile *profile);
 
 /* Binaries, functions, threads and stacks come hottest first. Those that are only in stacks have no
  * counts. */
@@ -208,10 +216,30 @@ const cperf_hot_function *cperf_hot_functions(const cperf_profile *profile, size
 bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
                 const cperf_hooks *hooks, cperf_error *error);
 
-/* Lists all functions of a binary, and fills in their instructions' frames. */
-bool cperf_find_sources(cperf_profile *profile, size_t binary, const cperf_hooks *hooks,
-                        cperf_error *error);
+/* Fills in the frames of a binary's hits and, unless `hits_only`, of all its functions'
+ * instructions. */
+bool cperf_find_sources(cperf_profile *profile, size_t binary, bool hits_only,
+                        const cperf_hooks *hooks, cperf_error *error);
+
+/* Finds the files that a binary's names and code came from. */
+bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
+                      const cperf_hooks *hooks, cperf_error *error);
 
 /* In place of cperf_read: prints the recording's header, attrs and decoded records. */
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
                 const cperf_hooks *hooks, cperf_error *error);
+
+/* Sampling */
+
+#define CPERF_MAX_INTERVAL ((uint64_t)1 << 56)
+
+typedef struct {
+    uint64_t interval;
+    double distance;  /* to the next point */
+    uint64_t *random; /* the state of a random stream, first its seed; samplers may share one */
+} cperf_sampler;
+
+/* The interval is from 1 to CPERF_MAX_INTERVAL. */
+cperf_sampler cperf_sampler_create(uint64_t interval, uint64_t *random);
+/* The size, if it is at least the interval. Else the interval for each point that falls in it. */
+uint64_t cperf_sampler_sample(cperf_sampler *sampler, uint64_t size);

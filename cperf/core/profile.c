@@ -21,8 +21,13 @@ struct cperf_profile {
 static bool initialize(Task *task, cperf_profile *profile, const cperf_options *options)
 {
     profile->hot_only = options->hot_only;
-    profile->tally_options = (TallyOptions){options->filter, .threads = !options->hot_only,
-                                            .stacks = options->stacks && !options->hot_only};
+    profile->binaries.stay_mangled = options->mangled;
+    const cperf_filter *filter = &options->filter;
+    bool is_filtered =
+        filter->pid_count || filter->tid_count || filter->comm_count || filter->by_time;
+    profile->tally_options =
+        (TallyOptions){*filter, !options->hot_only || is_filtered,
+                       options->stacks && !options->hot_only, options->stacks_by_period};
     recording_init(&profile->recording, NULL, false, false);
     TRY(toolbox_init(task, &profile->toolbox, options->nm, options->objdump));
     recording_init(&profile->recording, toolbox_variable(&profile->toolbox, "TMPDIR", "/tmp"),
@@ -72,17 +77,6 @@ static void warn_about_recording(Task *task, const cperf_profile *profile)
                   " samples (%.1f%%), so counts are too low; record with a larger -m or a "
                   "lower -F",
                   recording->lost, 100 * lost_share);
-    FOR_EACH (total, profile->tally.totals) {
-        if (profile->tally_options.stacks &&
-            event_needs_unwinding(&recording->events.list.items[total->event])) {
-            task_warn(
-                task,
-                "cperf doesn't unwind DWARF stack dumps or LBR stacks, so each stack holds only "
-                "the sampled "
-                "function; build with -fno-omit-frame-pointer and record with --call-graph fp");
-            break;
-        }
-    }
 }
 
 static void warn_about_binaries(Task *task, const cperf_profile *profile)
@@ -177,8 +171,8 @@ bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
     return listing_make(&task, &profile->binaries, &profile->toolbox, chosen.items, chosen.size);
 }
 
-bool cperf_find_sources(cperf_profile *profile, size_t binary, const cperf_hooks *hooks,
-                        cperf_error *error)
+bool cperf_find_sources(cperf_profile *profile, size_t binary, bool hits_only,
+                        const cperf_hooks *hooks, cperf_error *error)
 {
     Control control;
     Task task = task_begin(&control, hooks, error);
@@ -186,9 +180,17 @@ bool cperf_find_sources(cperf_profile *profile, size_t binary, const cperf_hooks
     AUTO_FREE VEC(Function *) functions = {0};
     FOR_EACH (function, chosen->functions)
         TRY(vec_push(&task, &functions, function));
-    return listing_make(&task, &profile->binaries, &profile->toolbox, functions.items,
-                        functions.size) &&
-           listing_find_sources(&task, &profile->search, chosen);
+    TRY(hits_only || listing_make(&task, &profile->binaries, &profile->toolbox, functions.items,
+                                  functions.size));
+    return listing_find_sources(&task, &profile->search, chosen, hits_only);
+}
+
+bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
+                      const cperf_hooks *hooks, cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    return binary_find_files(&task, &profile->search, &profile->binaries.list.items[binary], files);
 }
 
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
@@ -222,6 +224,14 @@ uint64_t cperf_lost(const cperf_profile *profile)
 bool cperf_is_partial(const cperf_profile *profile)
 {
     return profile->recording.damage;
+}
+
+bool cperf_needs_unwinding(const cperf_profile *profile)
+{
+    FOR_EACH (total, profile->tally.totals)
+        if (event_needs_unwinding(&profile->recording.events.list.items[total->event]))
+            return true;
+    return false;
 }
 
 cperf_machine cperf_recorded_machine(const cperf_profile *profile)

@@ -106,12 +106,10 @@ class _Reader:
         return samples, period
 
     def total(self, parts: Iterable[tuple[Counts, Counts]]) -> tuple[Counts, Counts]:
-        sums: tuple[Counts, Counts] = ({}, {})
-        for samples, period in parts:
-            for event, count in samples.items():
-                sums[0][event] = sums[0].get(event, 0) + count
-            for event, count in period.items():
-                sums[1][event] = sums[1].get(event, 0) + count
+        total = Counted.zero()
+        for part in parts:
+            total.add(*part)
+        sums = total.samples, total.period
         if len(sums[0]) < 2:
             return sums
         samples, period = ({e: each[e] for e in self.events if e in each} for each in sums)
@@ -136,6 +134,7 @@ class _Reader:
             binaries[_number(entry["binary"])],
             _number(entry["address"]),
             _number(entry["size"]),
+            _optional_text(entry["unit"]),
             self.listings,
             index,
         )
@@ -185,4 +184,6 @@ class _Reader:
             *(_optional_text(facts[name]) for name in ("hostname", "arch", "os_release", "cpu")),
         )
         lost, partial = _number(document["lost"]), _typed(document["partial"], bool)
-        return Profile(*totals, lost, partial, machine, binaries, functions, threads, stacks)
+        return Profile(
+            *totals, lost, partial, machine, binaries, functions, threads, stacks, self.listings
+        )

@@ -52,15 +52,17 @@ class _Writer:
             "binary": self.binaries[function.binary],
             "address": function.address,
             "size": function.size,
+            "unit": function.unit,
             "instructions": [
                 (address, text, self.triples(samples, period) if samples else ())
                 for samples, period, address, text in rows
             ],
         }
-        if is_hot and (self.wants_sources or listings.has_sources(index)):
+        if self.wants_sources or listings.has_sources(index):
+            sampled = (source for _, source in listings.sampled_sources(index))
             entry["sources"] = [
                 source and self.sources.setdefault(source, len(self.sources))
-                for source in listings.sources(index)
+                for source in (listings.sources(index) if is_hot else sampled)
             ]
         return entry
 

@@ -25,16 +25,10 @@ static void plan_destroy(Plan *plan)
 }
 
 /* One instruction for each sampled address. */
-static bool list_without_code(Task *task, Function *function)
+static bool list_without_code(Function *function)
 {
-    cperf_instruction *instructions = arena_allocate(
-        task, &function->binary->arena, function->view.hit_count, sizeof *instructions);
-    TRY(instructions);
-    for (size_t i = 0; i < function->view.hit_count; i++)
-        instructions[i] = (cperf_instruction){function->view.hits[i].address,
-                                              .counts = function->view.hits[i].counts};
     function->has_code = false;
-    function->view.instructions = instructions;
+    function->view.instructions = function->view.hits;
     function->view.instruction_count = function->view.hit_count;
     return true;
 }
@@ -56,7 +50,7 @@ static bool make_plan(Task *task, Plan *plan, Function *const *functions, size_t
         uint64_t order = (uint64_t)function->view.binary << 32 |
                          (uint64_t)(function - function->binary->functions.items);
         TRY(function->has_code ? vec_push(task, &entries, (Entry){order, function})
-                               : list_without_code(task, function));
+                               : list_without_code(function));
         total += function->has_code ? function->view.size : 0;
     }
     TRY(vec_sort(task, &entries) && vec_reserve(task, &plan->functions, entries.size));
@@ -139,7 +133,7 @@ static bool list_batch(Task *task, const Batch *batch)
             end++;
         Function *function = batch->functions[i];
         TRY(end > start ? list_with_code(task, function, &batch->lines.items[start], end - start)
-                        : list_without_code(task, function));
+                        : list_without_code(function));
     }
     return task_poll(task);
 }

@@ -64,14 +64,23 @@ static bool has_same_frames(const cperf_instruction *instruction, const Parser *
     return same;
 }
 
-bool addr2line_parse(Task *task, Binary *binary, Buffer *output)
+/* Sets *count to how many there are to look up. */
+static cperf_instruction *subjects(const Function *function, bool of_hits, size_t *count)
+{
+    const cperf_function *view = &function->view;
+    *count = !function->has_code ? 0 : of_hits ? view->hit_count : view->instruction_count;
+    return (cperf_instruction *)(of_hits ? view->hits : view->instructions);
+}
+
+bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Buffer *output)
 {
     CLEANUP(parser_destroy)
     Parser parser = {lines_of(output), .strings = TABLE_OF(StringEntry), .arena = &binary->arena};
     parser.line = next_line(&parser.lines);
     FOR_EACH (function, binary->functions) {
-        cperf_instruction *instructions = (cperf_instruction *)function->view.instructions;
-        for (size_t i = 0; function->has_code && i < function->view.instruction_count; i++) {
+        size_t count;
+        cperf_instruction *instructions = subjects(function, of_hits, &count);
+        for (size_t i = 0; i < count; i++) {
             uint64_t address;
             if (!is_address(parser.line, &address) || address != instructions[i].address)
                 return fail(task, CPERF_ERROR_TOOL, "addr2line gave no answer for 0x%" PRIx64,
@@ -89,33 +98,16 @@ bool addr2line_parse(Task *task, Binary *binary, Buffer *output)
     return true;
 }
 
-/* Opens the file that was loaded or, if that has changed, another with its build id. */
-static bool reopen(Task *task, const Search *search, const Binary *binary, ElfFile *file)
-{
-    TRY(elf_file_open(task, binary->file, file, NULL));
-    if (file->found && same_file(&binary->status, &file->status))
-        return true;
-    elf_file_destroy(file);
-    Image image = *binary->image;
-    image.build_id = binary->file_id;
-    TRY(!image.build_id.size || search_binary(task, search, &image, file, NULL));
-    if (!file->found)
-        task_warn(
-            task,
-            "no source lines for %s: it has changed since the profile was loaded; ask for them "
-            "before you rebuild it",
-            binary->file);
-    return true;
-}
-
-static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, const char *path)
+static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bool of_hits,
+                          const char *path)
 {
     AUTO_FREE Buffer addresses = {0};
     FOR_EACH (function, binary->functions) {
-        for (size_t i = 0; function->has_code && i < function->view.instruction_count; i++) {
+        size_t count;
+        const cperf_instruction *instructions = subjects(function, of_hits, &count);
+        for (size_t i = 0; i < count; i++) {
             char line[24];
-            int size = snprintf(line, sizeof line, "0x%" PRIx64 "\n",
-                                function->view.instructions[i].address);
+            int size = snprintf(line, sizeof line, "0x%" PRIx64 "\n", instructions[i].address);
             TRY(buffer_append(task, &addresses, line, (size_t)size));
         }
     }
@@ -126,26 +118,29 @@ static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, co
     Cursor input = {.at = (uint8_t *)addresses.items, .left = addresses.size};
     if (process_run(task, toolbox, &command,
                     (const char *[]){"-a", "-f", "-i", "-C", "-e", path, NULL}, input, &output) &&
-        addr2line_parse(task, binary, &output))
+        addr2line_parse(task, binary, of_hits, &output))
         return true;
     return tool_failed(task) &&
            fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", path,
                 task->error->message);
 }
 
-bool listing_find_sources(Task *task, const Search *search, Binary *binary)
+bool listing_find_sources(Task *task, const Search *search, Binary *binary, bool of_hits)
 {
-    if (binary->has_sources || !binary->file || !binary->target.machine)
+    if (binary->has_sources[of_hits] || !binary->file || !binary->target.machine)
         return true;
     task_begin_stage(task, "finding source lines", 0);
     CLEANUP(elf_file_destroy) ElfFile file = {0};
     CLEANUP(elf_file_destroy) ElfFile debug = {0};
-    TRY(reopen(task, search, binary, &file));
-    bool has_own = file.found && elf_file_has(&file, ".debug_info");
-    TRY(!file.found || has_own ||
-        search_debug_file(task, search, binary->image, &file, ".debug_info", &debug));
-    TRY((!has_own && !debug.found) ||
-        ask_addr2line(task, search->toolbox, binary, has_own ? file.path : debug.path));
-    binary->has_sources = true;
+    TRY(binary_reopen(task, search, binary, ".debug_info", &file, &debug));
+    if (!file.found)
+        task_warn(task,
+                  "no source lines for %s: it has changed since the profile was loaded; ask for "
+                  "them before you rebuild it",
+                  binary->file);
+    else if (debug.found || elf_file_has(&file, ".debug_info"))
+        TRY(ask_addr2line(task, search->toolbox, binary, of_hits,
+                          debug.found ? debug.path : file.path));
+    binary->has_sources[of_hits] = true;
     return task_end_stage(task);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     uint64_t symbol; /* its index plus one, or 0 for none */
     uint64_t offset;
-    cperf_hit hit;
+    cperf_instruction hit;
 } Placed;
 
 typedef VEC(Placed) Placements;
@@ -54,6 +54,8 @@ static bool keep_file_facts(Task *task, Binary *binary, const Origin *origin)
     binary->table = symbol_table_share(origin->table);
     if (!file->found && !origin->is_out_of_sight)
         return true;
+    if (file->found && !file->path[0])
+        binary->memory = file->elf.file;
     binary->status = file->status;
     binary->file_id = file->elf.build_id;
     binary->target = file->elf.target;
@@ -80,7 +82,7 @@ bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Ta
     AUTO_FREE Placements placed = {0};
     AUTO_FREE Sum sum = {0};
     TRY(keep_file_facts(task, binary, origin) && place_counters(task, binary, origin, &placed));
-    cperf_hit *hits = arena_allocate(task, &binary->arena, placed.size, sizeof *hits);
+    cperf_instruction *hits = arena_allocate(task, &binary->arena, placed.size, sizeof *hits);
     TRY(hits);
     for (size_t i = 0; i < placed.size;) {
         uint64_t number = placed.items[i].symbol;
@@ -105,7 +107,7 @@ bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Ta
         TRY(keep_code(task, binary, origin, &function));
         TRY((hot_only && !function.has_code) || vec_push(task, &binary->functions, function));
     }
-    return vec_sort(task, &binary->spots);
+    return vec_sort(task, &binary->spots) && (hot_only || binary_tell_namesakes(task, binary));
 }
 
 bool binaries_link_calls(Task *task, Binaries *binaries, const Tally *tally)
@@ -134,15 +136,20 @@ bool binaries_link_calls(Task *task, Binaries *binaries, const Tally *tally)
     AUTO_FREE Counters counters = {0};
     AUTO_FREE Sum sum = {0};
     TRY(counters_list(task, &tally->stacks.counters, &counters));
-    FOR_EACH (counter, counters)
-        counter->key.value = call_of_node[counter->key.value];
-    TRY(vec_sort(task, &counters));
+    CLEANUP(table_destroy) Table merged = TABLE_OF(Counter);
+    FOR_EACH (counter, counters) {
+        Key key = counter_key(counter->key.value, call_of_node[counter_group(counter)],
+                              counter_count(counter).event);
+        TRY(counter_add(task, &merged, key, counter->samples, counter->period));
+    }
+    TRY(counters_list(task, &merged, &counters));
     FOR_EACH (counter, counters) {
         TRY(sum_add(task, &sum, counter_count(counter)));
         if (counter + 1 < counters.items + counters.size &&
-            counter[1].key.value == counter->key.value)
+            counter[1].key.value == counter->key.value &&
+            counter_group(&counter[1]) == counter_group(counter))
             continue;
-        cperf_stack stack = {.call = (size_t)counter->key.value};
+        cperf_stack stack = {.call = counter_group(counter)};
         TRY(sum_take(task, &sum, &binaries->arena, &stack.counts) &&
             vec_push(task, &binaries->stacks, stack));
     }

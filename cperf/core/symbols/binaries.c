@@ -234,11 +234,11 @@ bool binaries_resolve(Task *task, Binaries *binaries, const Tally *tally, const 
 
 bool binaries_finish_names(Task *task, Binaries *binaries, const Toolbox *toolbox, NameSlots *names)
 {
-    if (binaries->names_are_finished)
-        return demangle(task, toolbox, &binaries->arena, names);
     FOR_EACH (function, binaries->functions)
-        TRY(demangle_later(task, names, &(*function)->view.name));
-    TRY(demangle(task, toolbox, &binaries->arena, names));
+        TRY(binaries->names_are_finished || demangle_later(task, names, &(*function)->view.name));
+    TRY(binaries->stay_mangled || demangle(task, toolbox, &binaries->arena, names));
+    if (binaries->names_are_finished)
+        return true;
     FOR_EACH (function, binaries->functions) {
         cperf_function *view = &(*function)->view;
         TRY(!(*function)->symbol || (view->name = symbol_shown_name(

@@ -39,12 +39,13 @@ struct Binary {
     const char *file; /* NULL if there is none */
     struct stat status;
     BuildId file_id;
+    Cursor memory; /* in its place, for this process's vdso */
     Target target;
     Section attributes; /* which instruction set extensions it uses; may be empty */
 
     VEC(Function) functions;
-    VEC(Spot) spots; /* only with stacks */
-    bool has_sources;
+    VEC(Spot) spots;     /* only with stacks */
+    bool has_sources[2]; /* of its instructions, and of its hits */
     Arena arena;
 };
 
@@ -55,6 +56,7 @@ typedef struct {
     VEC(cperf_stack) stacks;
     VEC(cperf_call) calls;
     bool names_are_finished;
+    bool stay_mangled;
     Arena arena;
 } Binaries;
 
@@ -70,5 +72,12 @@ bool binaries_finish_names(Task *task, Binaries *binaries, const Toolbox *toolbo
 /* Groups a binary's counters by the functions in `origin`, and keeps what listings will need. */
 bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Tally *tally,
                       bool hot_only);
+/* Gives a unit to each static function that has a namesake in the binary, sampled or not. */
+bool binary_tell_namesakes(Task *task, Binary *binary);
+/* Opens the file that was loaded or, if that has changed, another with its build id. If that lacks
+ * a section, it looks for a debug file with it too. Finding neither is no error. */
+bool binary_reopen(Task *task, const Search *search, const Binary *binary, const char *section,
+                   ElfFile *file, ElfFile *debug);
+bool binary_find_files(Task *task, const Search *search, Binary *binary, cperf_files *files);
 /* Turns the tally's stacks into calls between functions. */
 bool binaries_link_calls(Task *task, Binaries *binaries, const Tally *tally);

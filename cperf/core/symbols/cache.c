@@ -2,12 +2,14 @@
 
 #include "base/file.h"
 
+#include <poll.h>
+
 enum { CACHE_SIZE = 128 };
 
 typedef struct {
     CacheKey key;
-    SymbolTable *table;
-    uint64_t last_use;
+    SymbolTable *table; /* NULL while it is being read */
+    uint64_t last_use;  /* 0 if the entry is free */
 } Entry;
 
 struct cperf_cache {
@@ -34,28 +36,50 @@ void cperf_cache_destroy(cperf_cache *cache)
     free(cache);
 }
 
-SymbolTable *cache_find(cperf_cache *cache, const CacheKey *key)
+/* The key's entry, which this thread must fill if *table stays NULL. NULL means wait and ask again.
+ */
+static Entry *find_or_claim(cperf_cache *cache, const CacheKey *key, SymbolTable **table)
 {
-    SymbolTable *table = NULL;
-    pthread_mutex_lock(&cache->lock);
-    for (Entry *entry = cache->entries; !table && entry < cache->entries + CACHE_SIZE; entry++) {
-        if (entry->table && same_file(&entry->key.files[0], &key->files[0]) &&
+    Entry *oldest = NULL;
+    for (Entry *entry = cache->entries; entry < cache->entries + CACHE_SIZE; entry++) {
+        if (entry->last_use && same_file(&entry->key.files[0], &key->files[0]) &&
             same_file(&entry->key.files[1], &key->files[1])) {
             entry->last_use = ++cache->uses;
-            table = symbol_table_share(entry->table);
+            *table = entry->table ? symbol_table_share(entry->table) : NULL;
+            return entry->table ? entry : NULL;
         }
+        bool is_claimed = entry->last_use && !entry->table;
+        if (!is_claimed && (!oldest || entry->last_use < oldest->last_use))
+            oldest = entry;
     }
-    pthread_mutex_unlock(&cache->lock);
-    return table;
+    if (oldest) {
+        symbol_table_release(&oldest->table);
+        *oldest = (Entry){*key, .last_use = ++cache->uses};
+    }
+    return oldest;
 }
 
-void cache_add(cperf_cache *cache, const CacheKey *key, SymbolTable *table)
+bool cache_get(Task *task, cperf_cache *cache, const CacheKey *key, ReadTable *read,
+               const void *context, SymbolTable **table)
 {
+    if (!cache)
+        return read(task, context, table);
+    Entry *entry;
+    for (;;) {
+        pthread_mutex_lock(&cache->lock);
+        entry = find_or_claim(cache, key, table);
+        pthread_mutex_unlock(&cache->lock);
+        if (entry)
+            break;
+        TRY(task_poll(task));
+        poll(NULL, 0, 1);
+    }
+    if (*table)
+        return true;
+    bool sound = read(task, context, table);
     pthread_mutex_lock(&cache->lock);
-    Entry *oldest = cache->entries;
-    for (Entry *entry = cache->entries; entry < cache->entries + CACHE_SIZE; entry++)
-        oldest = entry->last_use < oldest->last_use ? entry : oldest;
-    symbol_table_release(&oldest->table);
-    *oldest = (Entry){*key, symbol_table_share(table), ++cache->uses};
+    entry->table = sound && *table ? symbol_table_share(*table) : NULL;
+    entry->last_use = entry->table ? entry->last_use : 0;
     pthread_mutex_unlock(&cache->lock);
+    return sound;
 }

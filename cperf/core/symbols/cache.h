@@ -10,6 +10,9 @@ typedef struct {
     struct stat files[2];
 } CacheKey;
 
-/* A new reference, or NULL. Both calls are safe from any thread. */
-SymbolTable *cache_find(cperf_cache *cache, const CacheKey *key);
-void cache_add(cperf_cache *cache, const CacheKey *key, SymbolTable *table);
+typedef bool ReadTable(Task *task, const void *context, SymbolTable **table);
+
+/* Gives a new reference to a table, calling `read` for it if need be. That may leave it NULL.
+ * While one thread reads a table, others that want it wait. The cache may be NULL. */
+bool cache_get(Task *task, cperf_cache *cache, const CacheKey *key, ReadTable *read,
+               const void *context, SymbolTable **table);

@@ -209,7 +209,9 @@ ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index, bool 
     Cursor numbers = elf->target.wide ? cursor_from(entry, 4) : cursor_take(&entry, 8);
     symbol.value = elf_word(elf, &numbers);
     symbol.size = elf_word(elf, &numbers);
-    symbol.type = ELF64_ST_TYPE(cursor_u8(&entry));
+    uint8_t info = cursor_u8(&entry);
+    symbol.type = ELF64_ST_TYPE(info);
+    symbol.is_local = ELF64_ST_BIND(info) == STB_LOCAL;
     cursor_u8(&entry);
     symbol.section = cursor_u16(&entry);
     if (named) {

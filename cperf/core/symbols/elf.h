@@ -51,6 +51,7 @@ typedef struct {
     uint64_t size;
     uint16_t section;
     uint8_t type;
+    bool is_local;
 } ElfSymbol;
 
 /* A CPERF_ERROR_FORMAT's message continues a sentence that starts with the file's name. */

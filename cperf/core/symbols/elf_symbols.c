@@ -67,6 +67,26 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Tab
     return true;
 }
 
+/* Static functions follow the symbol of their source file. Those that the linker made local follow
+ * one with no name. */
+static bool note_statics(Task *task, const Elf *elf, const Section *symbols, SymbolTable *table)
+{
+    Symbol unit = {.name = ""};
+    for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
+        ElfSymbol symbol = elf_symbol(elf, symbols, i, false);
+        if (!symbol.is_local)
+            break;
+        if (symbol.type == STT_FILE) {
+            unit.size++;
+            TRY(unit.name = arena_format(task, &table->arena, "%s",
+                                         base_name(elf_symbol(elf, symbols, i, true).name)));
+        }
+        unit.address = symbol_key(elf, symbol.value, "").value;
+        TRY(symbol.type != STT_FUNC || !*unit.name || vec_push(task, &table->statics, unit));
+    }
+    return vec_sort(task, &table->statics);
+}
+
 /* In the first 64-bit PowerPC ABI, a function's symbol is on a descriptor that points to it. */
 static void follow_descriptor(const Elf *elf, const Section *descriptors, Symbol *symbol)
 {
@@ -109,9 +129,19 @@ static bool explain_failure(Task *task, const NmRun *run, const ElfFile *file, P
     return true;
 }
 
-/* Leaves `origin->table` NULL if the file turns out to be no good. */
-static bool read_table(Task *task, const Search *search, const ElfFile *named, Origin *origin)
+typedef struct {
+    const Search *search;
+    const ElfFile *named; /* the file with the symbols */
+    Origin *origin;
+} Request;
+
+/* Leaves *result NULL if the file turns out to be no good. */
+static bool read_table(Task *task, const void *context, SymbolTable **result)
 {
+    const Request *request = context;
+    const Search *search = request->search;
+    const ElfFile *named = request->named;
+    Origin *origin = request->origin;
     const Elf *elf = &origin->file.elf;
     const Toolbox *toolbox = search->toolbox;
     CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(task);
@@ -139,6 +169,7 @@ static bool read_table(Task *task, const Search *search, const ElfFile *named, O
         note_symbols(task, &named->elf, list, &noted, &run.expects_symbols));
     TRY(elf->type == ET_REL ||
         (eh_frame_read(task, elf, &symbols) && plt_read(task, elf, table, &symbols, &indirect)));
+    TRY(!search->wants_units || note_statics(task, &named->elf, list, table));
     size_t first = symbols.size;
     TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));
     if (list && !nm_finish(task, &run, &table->listing))
@@ -154,19 +185,15 @@ static bool read_table(Task *task, const Search *search, const ElfFile *named, O
     refine(elf, &noted, &symbols, first);
     TRY(symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);
-    origin->table = symbol_table_share(table);
+    *result = symbol_table_share(table);
     return true;
 }
 
 static bool read_or_recall(Task *task, const Search *search, const ElfFile *named, Origin *origin)
 {
     CacheKey key = {{origin->file.status, named->status}};
-    if (search->cache && (origin->table = cache_find(search->cache, &key)))
-        return true;
-    TRY(read_table(task, search, named, origin));
-    if (search->cache && origin->table)
-        cache_add(search->cache, &key, origin->table);
-    return true;
+    return cache_get(task, search->cache, &key, read_table, &(Request){search, named, origin},
+                     &origin->table);
 }
 
 bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)

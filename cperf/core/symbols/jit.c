@@ -42,6 +42,8 @@ bool jit_symbols_read(Task *task, const Search *search, const Image *image, Orig
         AUTO_CLOSE int fd = open_regular(path, &status);
         if (fd >= 0)
             return (origin->table = symbol_table_create(task)) &&
+                   (origin->table->list_path =
+                        arena_format(task, &origin->table->arena, "%s", path)) &&
                    read_whole(task, fd, &origin->table->listing, path) &&
                    parse_jit_map(task, origin->table);
         problem_set(&origin->problem, false,

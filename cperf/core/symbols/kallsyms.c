@@ -114,17 +114,16 @@ static bool place_module(const Hunt *hunt, const SymbolTable *table, bool is_sam
     return false;
 }
 
-/* Sets *table to NULL if the file can't be opened. */
-static bool read_list(Task *task, cperf_cache *cache, const char *path, SymbolTable **table)
+/* Leaves *table NULL if the file at the path can't be opened. */
+static bool read_list(Task *task, const void *path, SymbolTable **table)
 {
-    CacheKey key = {0};
-    AUTO_CLOSE int fd = open_regular(path, &key.files[0]);
-    if (fd < 0 || (*table = cache_find(cache, &key)))
+    struct stat status;
+    AUTO_CLOSE int fd = open_regular(path, &status);
+    if (fd < 0)
         return true;
-    TRY((*table = symbol_table_create(task)) && read_whole(task, fd, &(*table)->listing, path) &&
-        parse_kallsyms(task, *table));
-    cache_add(cache, &key, *table);
-    return true;
+    TRY(*table = symbol_table_create(task));
+    TRY((*table)->list_path = arena_format(task, &(*table)->arena, "%s", (const char *)path));
+    return read_whole(task, fd, &(*table)->listing, path) && parse_kallsyms(task, *table);
 }
 
 typedef enum {
@@ -137,7 +136,10 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
 {
     Origin *origin = hunt->origin;
     CLEANUP(symbol_table_release) SymbolTable *table = NULL;
-    TRY(origin->table || read_list(task, hunt->search->cache, path, &table));
+    CacheKey key = {0};
+    if (origin->table || stat(path, &key.files[0]) != 0)
+        return true;
+    TRY(cache_get(task, hunt->search->cache, &key, read_list, path, &table));
     if (!table)
         return true;
     if (!table->functions.size) {

@@ -20,6 +20,7 @@ typedef struct {
     Strings debug_dirs;
     Strings id_dirs; /* all folders that may hold a .build-id folder */
     cperf_cache *cache;
+    bool wants_units;
     Arena arena;
 } Search;
 

@@ -28,6 +28,7 @@ void symbol_table_release(SymbolTable **reference)
     free(table->slots.items);
     free(table->marks.items);
     free(table->sections.items);
+    free(table->statics.items);
     free(table->modules.items);
     free(table->listing.items);
     arena_destroy(&table->arena);

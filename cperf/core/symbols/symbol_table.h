@@ -34,6 +34,7 @@ typedef struct {
     Symbols slots; /* of the GOT, by the name of what they point to */
     Symbols marks;
     Symbols sections;
+    Symbols statics; /* by their source file's name, with its number for a size */
     Symbols modules; /* of a kallsyms: each one's first function */
     bool is_full;    /* as opposed to the exports of a stripped file */
     /* If set, functions overlap in any way, and are ranked by their order. */
@@ -43,7 +44,8 @@ typedef struct {
     uint64_t stext;
     uint64_t global_pointer;
 
-    Buffer listing; /* the text that most names point into */
+    const char *list_path; /* of a kallsyms or JIT map */
+    Buffer listing;        /* the text that most names point into */
     Arena arena;
 } SymbolTable;
 

@@ -66,7 +66,7 @@ bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
 {
     stacks->frames.size = 0;
     TRY(add_frame(task, stacks, places, sample, sample->mode, sample->ip));
-    if (!event_needs_unwinding(&store->events->list.items[sample->event]))
+    if (!stacks->by_period && !event_needs_unwinding(&store->events->list.items[sample->event]))
         TRY(add_callers(task, stacks, places, store, sample));
 
     uint32_t node = NO_CALLER;
@@ -83,6 +83,7 @@ bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
         }
         node = (uint32_t)(entry->number - 1);
     }
-    return counter_add(task, &stacks->counters, counter_key(node, 0, sample->event), 1,
+    return counter_add(task, &stacks->counters,
+                       counter_key(stacks->by_period ? sample->period : 0, node, sample->event), 1,
                        sample->period);
 }

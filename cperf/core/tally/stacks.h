@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     VEC(StackNode) nodes;
     Table by_place;        /* of NumberEntry */
-    Table counters;        /* by the node where a stack ends */
+    Table counters;        /* grouped by the node where a stack ends; the id is 0, or the period */
+    bool by_period;        /* as in cperf_options */
     VEC(StackNode) frames; /* of the sample in hand, innermost first */
 } Stacks;
 

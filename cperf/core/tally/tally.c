@@ -168,6 +168,7 @@ bool tally_recording(Task *task, Tally *tally, Recording *recording, const cperf
 {
     History *history = &tally->history;
     tally->stacks = stacks_create();
+    tally->stacks.by_period = options->stacks_by_period;
     TRY(history_init(task, history));
     TRY(recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
 

@@ -7,8 +7,9 @@
 
 typedef struct {
     cperf_filter filter;
-    bool threads;
+    bool threads; /* which the filter and stacks need too */
     bool stacks;
+    bool stacks_by_period;
 } TallyOptions;
 
 /* All zeros may be destroyed. */

@@ -1,0 +1,27 @@
+"""Copy a recording's binaries and their debug files into a binary cache root.
+
+examples:
+  cperf archive perf.data binaries
+  cperf report perf.data --root binaries      (later, or on another machine)
+"""
+
+from __future__ import annotations
+
+from cperf.archive import archive
+from cperf.cli.options import Parser, loader_for, source_for
+from cperf.cli.terminal import say, show
+from cperf.text import plural, printable
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("archive", "[FILE] DIR [options]", __doc__)
+    parser.add_file()
+    parser.add_argument("folder", metavar="DIR", help="the root to fill; it is made if need be")
+    parser.add_load_flags()
+    options = parser.parse_intermixed_args(arguments)
+    loader = loader_for(options)
+    loader.stacks_if_recorded = True  # Callers need their binaries too.
+    paths = list(dict.fromkeys(archive(loader.load(source_for(options.file)), options.folder)))
+    show(map(printable, paths))
+    say(f"archived {plural(len(paths), 'file')}; read the recording with --root {options.folder}")
+    return 0

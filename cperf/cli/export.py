@@ -1,0 +1,185 @@
+"""Write a profile in another format.
+
+formats:
+  json    cperf's own, for load and every command to read with no binaries (.json, .json.gz)
+  pprof   for `go tool pprof` and its kin (.pprof, .pb.gz)
+  folded  stacks for flame graph tools (.folded)
+  html    one page that works offline (.html)
+  lnt     LNT's version 2 (.lntprof)
+
+examples:
+  cperf export perf.data -o baseline.json.gz
+  cperf export perf.data -o report.html
+  cperf export --format folded --pid 1234 | flamegraph.pl > flames.svg
+  cperf export --format lnt tests/*.perf_data -o profiles/
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from cperf.cli import EXIT_ERROR, describe
+from cperf.cli.options import (
+    Parser,
+    chosen_events,
+    loader_for,
+    no_samples,
+    source_for,
+    warn_without_chains,
+)
+from cperf.cli.output import check_output, format_for, write_output
+from cperf.cli.terminal import PROGRESS, say
+from cperf.errors import Error, UsageError
+from cperf.files import compress, write_file
+from cperf.text import plural
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from cperf.loading import Loader
+
+# A format's first suffix is the one that files in a folder get.
+SUFFIXES = {
+    ".json": "json", ".json.gz": "json", ".pb.gz": "pprof", ".pprof": "pprof", ".pprof.gz": "pprof",
+    ".pb": "pprof", ".folded": "folded", ".folded.gz": "folded", ".html": "html", ".htm": "html",
+    ".lntprof": "lnt",
+}  # fmt: skip
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("export", "[FILE...] [--format FORMAT] [-o OUT] [options]", __doc__)
+    add = parser.add_argument
+    add(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="recordings or saved profiles (default: perf.data); - is standard input",
+    )
+    add(
+        "-f",
+        "--format",
+        choices=list(dict.fromkeys(SUFFIXES.values())),
+        metavar="FORMAT",
+        help="default: by OUT's suffix",
+    )
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="a file, or a folder for several (default: standard output)",
+    )
+    add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
+    add("--source", action="store_true", help="json: keep source lines too")
+    add("--no-source", action="store_true", help="html: leave source lines out")
+    add("--base64", action="store_true", help="lnt: write the string for a report's profile field")
+    parser.add_load_flags()
+    options = parser.parse_intermixed_args(arguments)
+    files, output = options.files or ["perf.data"], options.output
+    options.format = options.format or format_for(output, SUFFIXES) or (options.base64 and "lnt")
+    if not options.format:
+        parser.error("choose a --format, or an output with a suffix that tells it")
+    for flag, needed in (
+        ("event", "folded"),
+        ("source", "json"),
+        ("no_source", "html"),
+        ("base64", "lnt"),
+    ):
+        if getattr(options, flag) and options.format != needed:
+            parser.error(f"--{flag.replace('_', '-')} goes with --format {needed}")
+
+    to_folder = len(files) > 1 or bool(output and (output.endswith("/") or os.path.isdir(output)))
+    loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
+    loader.stacks_if_recorded = options.format in ("json", "pprof", "html")
+    if to_folder:
+        if not output or "-" in [*files, output]:
+            parser.error("several files need -o FOLDER, and none can be standard input")
+        return _convert_all(loader, files, options)
+    is_binary = options.format in ("pprof", "lnt") and not options.base64
+    if is_binary and output in (None, "-") and sys.stdout.isatty():
+        parser.error(f"{options.format} is not text; give -o OUT")
+    check_output(output, files)
+    data = _convert(loader, files[0], options)
+    write_output(
+        output,
+        compress(data) if (output or "").endswith(".gz") and options.format != "pprof" else data,
+    )
+    return 0
+
+
+def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
+    if options.format == "lnt":
+        from binascii import b2a_base64
+
+        from cperf.export.lntprof import lntprof
+
+        data = lntprof(loader.load_hot(source_for(file)))
+        return b2a_base64(data) if options.base64 else data
+    profile = loader.load(source_for(file))
+    if not profile.samples:
+        say(f"warning: {file}: {no_samples(options)}")
+    if options.format == "json":
+        from cperf.saved.writer import to_bytes
+
+        return to_bytes(profile, options.source)
+    if options.format == "pprof":
+        from cperf.export.pprof import pprof
+
+        return pprof(profile)
+    if options.format == "html":
+        from cperf.report.profile_page import profile_page
+        from cperf.source_text import SourceText
+
+        return profile_page(profile, file, None if options.no_source else SourceText(options.root))
+    from cperf.export.folded import folded
+
+    warn_without_chains(profile)
+    event = (
+        chosen_events(profile.events, [options.event])[0] if options.event else profile.main_event
+    )
+    return folded(profile, event)
+
+
+def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
+    """Each file's name plus a suffix. Where names repeat, the folders that differ come too."""
+    paths = {file: os.path.abspath(file) for file in files}
+    names = {file: os.path.basename(path) for file, path in paths.items()}
+    if len(set(names.values())) < len(set(paths.values())):
+        top = os.path.commonpath([os.path.dirname(path) for path in paths.values()])
+        names = {file: os.path.relpath(path, top) for file, path in paths.items()}
+    suffix = next(suffix for suffix, kind in SUFFIXES.items() if kind == options.format)
+    suffix += ".b64" * options.base64
+    return {file: os.path.join(options.output, name + suffix) for file, name in names.items()}
+
+
+def _convert_all(loader: Loader, files: list[str], options: Namespace) -> int:
+    from cperf.workers import map_on_all_cores
+
+    outputs = _outputs(files, options)
+    if os.path.exists(options.output) and not os.path.isdir(options.output):
+        raise UsageError(f"{options.output} is not a folder")
+    check_output(os.path.join(options.output, "data"), [])  # A folder can be a recording too.
+
+    def convert(file: str) -> str | None:
+        try:
+            check_output(outputs[file], files)
+            data = _convert(loader, file, options)
+            os.makedirs(os.path.dirname(outputs[file]), exist_ok=True)
+            write_file(outputs[file], data)
+        except (Error, OSError) as error:
+            message = describe(error)
+            return message if message.startswith(file) else f"{file}: {message}"
+        return None
+
+    results = map_on_all_cores(
+        convert, list(outputs), loader, lambda done: PROGRESS("converting", done, len(outputs))
+    )
+    failures = list(filter(None, results))
+    say(
+        f"wrote {plural(len(outputs) - len(failures), 'file')} to {options.output}"
+        + (f"; {len(failures)} failed:" if failures else "")
+    )
+    for failure in failures:
+        say(f"error: {failure}")
+    return EXIT_ERROR if failures else 0

@@ -1,0 +1,157 @@
+"""Parsing arguments, and the flags that stand for `load`'s keywords."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from cperf.cli.terminal import PROGRESS
+from cperf.errors import UsageError
+from cperf.loading import Loader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from cperf._types import Source
+    from cperf.profile import Profile
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=28, width=100)
+
+
+class Parser(argparse.ArgumentParser):
+    """Its help comes from a module's docstring: a description, then `examples:`."""
+
+    def __init__(self, command: str, usage: str, doc: str | None) -> None:
+        description, heading, examples = (doc or "").partition("examples:")
+        super().__init__(
+            f"cperf {command}",
+            f"%(prog)s {usage}",
+            description,
+            heading + examples,
+            formatter_class=_Formatter,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+    def add_file(self) -> None:
+        self.add_argument(
+            "file", nargs="?", default="perf.data", metavar="FILE",
+            help="a recording or saved profile (default: perf.data); - is standard input",
+        )  # fmt: skip
+
+    def add_load_flags(self) -> None:
+        add = self.add_argument_group("choosing samples").add_argument
+        add("--pid", type=_ids, action="extend", help="only these processes, as in 12,34")
+        add("--tid", type=_ids, action="extend", help="only these threads")
+        add("--comm", action="append", help="only threads with this name; may be repeated")
+        add(
+            "--time",
+            type=_span,
+            metavar="START,END",
+            help="in seconds from the first sample; either may be left out",
+        )
+        add("--stacks", action="store_true", help="read call chains, even if nothing needs them")
+        add("--partial", action="store_true", help="read what is whole of a damaged recording")
+        add = self.add_argument_group("finding symbols").add_argument
+        for flag, variable, metavar, purpose in (
+            ("--root", "LNT_BINARY_CACHE_ROOT", "DIR", "the binary cache root"),
+            ("--nm", "CMAKE_NM", "COMMAND", "the nm to run"),
+            ("--objdump", "CMAKE_OBJDUMP", "COMMAND", "the objdump to run"),
+        ):
+            default = os.environ.get(variable) or None
+            add(flag, default=default, metavar=metavar, help=f"{purpose} (default: ${variable})")
+        add(
+            "--debug-dirs",
+            action="append",
+            default=[],
+            metavar="DIR",
+            help="a folder of debug files; may be repeated",
+        )
+        add("--vmlinux", metavar="FILE", help="the recorded kernel")
+        add("--kallsyms", metavar="FILE", help="a copy of the recorded machine's /proc/kallsyms")
+
+
+def _ids(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.replace(",", " ").split() or [""]]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected numbers, as in 12,34, not {text!r}") from None
+
+
+def _span(text: str) -> tuple[float | None, float | None]:
+    try:
+        start, end = (
+            float(part) if part.strip() else None for part in text.replace(":", ",").split(",")
+        )
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected seconds, as in 0.5,2, not {text!r}") from None
+    return start, end
+
+
+def count(text: str) -> int:
+    """The type of an argument that is a whole number from 0 up."""
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool = False) -> Loader:
+    return Loader(
+        {
+            "root": options.root, "nm": options.nm, "objdump": options.objdump,
+            "debug_dirs": options.debug_dirs, "vmlinux": options.vmlinux,
+            "kallsyms": options.kallsyms, "pid": options.pid, "tid": options.tid,
+            "comm": options.comm, "time": options.time, "stacks": stacks or options.stacks,
+            "partial": options.partial, "progress": None if quiet else PROGRESS,
+        }
+    )  # fmt: skip
+
+
+def source_for(file: str) -> Source:
+    if file != "-":
+        return file
+    if sys.stdin.isatty():
+        raise UsageError("standard input is a terminal; pipe a recording in, or name a file")
+    return sys.stdin.buffer
+
+
+def has_filter(options: argparse.Namespace) -> bool:
+    return bool(options.pid or options.tid or options.comm or options.time)
+
+
+def no_samples(options: argparse.Namespace) -> str:
+    if has_filter(options):
+        return "no samples pass the filter; `cperf report --by thread` lists the threads"
+    return "the recording has no samples; record for longer, or with a higher -F"
+
+
+def chosen_events(events: list[str], wanted: list[str] | None) -> list[str]:
+    """`cycles` will do for `cycles:u`, if that leaves no doubt."""
+    chosen = []
+    for name in wanted or events:
+        near = (
+            [name]
+            if name in events
+            else [e for e in events if name in e.replace("/", ":").split(":")]
+        )
+        if len(near) != 1:
+            problem = "several events match" if near else "no samples of"
+            raise UsageError(
+                f"{problem} {name!r}; choose from: {', '.join(near or events) or 'none'}"
+            )
+        chosen += near
+    return list(dict.fromkeys(chosen))
+
+
+def warn_without_chains(profile: Profile) -> None:
+    from cperf.errors import warn
+
+    if profile.samples and all(len(stack.functions) == 1 for stack in profile.stacks):
+        warn(["there are no call chains, so no callers are shown; record with -g"])

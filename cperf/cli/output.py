@@ -1,0 +1,35 @@
+"""Where a command's result goes: a file, or standard output."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from cperf.cli.terminal import PROGRESS
+from cperf.errors import UsageError
+from cperf.files import write_file
+
+
+def format_for(output: str | None, suffixes: dict[str, str]) -> str | None:
+    """The format that a file's name asks for, if it asks for one."""
+    name = (output or "").lower()
+    return next((kind for suffix, kind in suffixes.items() if name.endswith(suffix)), None)
+
+
+def check_output(output: str | None, inputs: list[str]) -> None:
+    """Refuse to write over an input, or over any recording, which can't be made again."""
+    if output is None or output == "-" or not os.path.isfile(output):
+        return
+    if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
+        raise UsageError(f"{output} is also the input; choose another name for the output")
+    with open(output, "rb") as stream:
+        if stream.read(8) in (b"PERFILE2", b"2ELIFREP"):
+            raise UsageError(f"{output} is a recording; choose another name for the output")
+
+
+def write_output(output: str | None, data: bytes) -> None:
+    PROGRESS.close()
+    if output is None or output == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        write_file(output, data)

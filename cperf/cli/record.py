@@ -1,0 +1,48 @@
+"""Run a command under `perf record`. Options other than these go to perf.
+
+examples:
+  cperf record -- ./bench --size 100
+  cperf record -g -e cycles -e cache-misses -- ./bench
+  cperf record -r 5 -o base.data -- ./bench      (writes base.data.1 to base.data.5)
+"""
+
+from __future__ import annotations
+
+import os
+
+from cperf.cli.options import Parser, count
+from cperf.cli.terminal import say
+from cperf.errors import warn
+from cperf.recorder import run_perf
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("record", "[-o FILE] [-r RUNS] [perf's options] -- COMMAND", __doc__)
+    parser.add_argument(
+        "-o", "--output", default="perf.data", metavar="FILE", help="default: perf.data"
+    )
+    parser.add_argument(
+        "-r", "--runs", type=count, default=1, help="record this many times, to FILE.1 and so on"
+    )
+    own = 0  # With none of perf's options in the way, the -- can be left out.
+    while arguments[own:] and arguments[own] in ("-o", "--output", "-r", "--runs"):
+        own += 2
+    if arguments[own:] and not arguments[own].startswith("-"):
+        arguments = [*arguments[:own], "--", *arguments[own:]]
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options, perf_options = parser.parse_known_args(arguments[:split])
+    command = arguments[split + 1 :]
+    if not command:
+        parser.error("give the command to record after --")
+    if options.runs == 0:
+        parser.error("-r takes 1 or more")
+    if options.output == "-":
+        parser.error("to record into a pipe, run `perf record -o -` itself")
+
+    paths = [f"{options.output}.{run}" for run in range(1, options.runs + 1)]
+    for path in paths if options.runs > 1 else [options.output]:
+        run_perf(perf_options, command, path, keeps_failure=True, keeps_old=options.runs == 1)
+        say(f"recorded {path}")
+    if options.runs > 1 and os.path.exists(stale := f"{options.output}.{options.runs + 1}"):
+        warn([f"{stale} is left from an earlier, longer series; remove it before comparing"])
+    return 0

@@ -1,0 +1,155 @@
+"""Show where the samples are, for each event.
+
+examples:
+  cperf report
+  cperf report perf.data --by line --top 10
+  cperf report --children --event cycles
+  perf record -o - ./bench | cperf report -
+"""
+
+from __future__ import annotations
+
+from cperf.cli.options import (
+    Parser,
+    chosen_events,
+    count,
+    loader_for,
+    no_samples,
+    source_for,
+    warn_without_chains,
+)
+from cperf.cli.terminal import BOLD, DIM, heat, paint, say, show, table
+from cperf.model import Counted
+from cperf.text import plural, printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from cperf.profile import Profile
+
+    Rows = dict[Counted, tuple[str, ...]]
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("report", "[FILE] [options]", __doc__)
+    parser.add_file()
+    parser.add_argument(
+        "--by",
+        choices=list(GROUPINGS),
+        default="function",
+        help="what a row is (default: function)",
+    )
+    parser.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
+    parser.add_argument(
+        "-n",
+        "--top",
+        type=count,
+        default=20,
+        metavar="N",
+        help="how many rows (default: 20); 0 for all",
+    )
+    parser.add_argument(
+        "--children", action="store_true", help="add inclusive cost, and sort by it"
+    )
+    parser.add_load_flags()
+    options = parser.parse_args(arguments)
+    if options.children and options.by not in ("function", "binary"):
+        parser.error("--children goes with --by function or --by binary")
+
+    profile = loader_for(options, stacks=options.children).load(source_for(options.file))
+    if not profile.samples:
+        say(no_samples(options))
+        return 0
+    if options.children:
+        warn_without_chains(profile)
+    events = chosen_events(profile.events, options.event)
+    rows = GROUPINGS[options.by][1](profile)
+    for event in events:
+        inclusive = _inclusive(profile, event, options.by == "binary") if options.children else None
+        show([""] * (event != events[0]))
+        show(_event_lines(profile, event, options.by, rows, inclusive, options.top))
+    return 0
+
+
+def _functions(profile: Profile) -> Rows:
+    return {function: (function.binary.name, function.name) for function in profile._all_functions}
+
+
+def _binaries(profile: Profile) -> Rows:
+    return {binary: (binary.name, binary.path) for binary in profile._all_binaries}
+
+
+def _threads(profile: Profile) -> Rows:
+    return {each: (f"{each.pid}/{each.tid}", each.comm or "?") for each in profile.threads}
+
+
+def _lines(profile: Profile) -> Rows:
+    """What has no line stays with its function."""
+    lines: dict[object, Counted] = {}
+    rows: Rows = {}
+    for function in profile.functions:
+        for (samples, period, _, _), source in function._listings.sampled_sources(function._index):
+            key = (function.binary, source.file, source.line) if source else function
+            if key not in lines:
+                place = f"{source.file}:{source.line}" if source else f"{function.name} (no line)"
+                rows[lines.setdefault(key, Counted.zero())] = function.binary.name, place
+            lines[key].add(samples, period)
+    return rows
+
+
+GROUPINGS: dict[str, tuple[tuple[str, str], Callable[[Profile], Rows]]] = {
+    "function": (("binary", "function"), _functions),
+    "binary": (("binary", "path"), _binaries),
+    "thread": (("pid/tid", "thread"), _threads),
+    "line": (("binary", "line"), _lines),
+}
+
+
+def _inclusive(profile: Profile, event: str, by_binary: bool) -> dict[Counted, int]:
+    """A stack counts once for each that is in it, however often it recurs."""
+    totals: dict[Counted, int] = {}
+    for stack in profile.stacks_or_functions():
+        if period := stack.period.get(event):
+            parts = {each.binary for each in stack.functions} if by_binary else set(stack.functions)
+            for part in parts:
+                totals[part] = totals.get(part, 0) + period
+    return totals
+
+
+def _event_lines(
+    profile: Profile,
+    event: str,
+    noun: str,
+    rows: Rows,
+    inclusive: dict[Counted, int] | None,
+    top: int,
+) -> Iterator[str]:
+    total = profile.period.get(event, 0)
+    samples = profile.samples[event]
+    cost = inclusive or {part: part.period.get(event, 0) for part in rows if event in part.samples}
+    parts = sorted((part for part in rows if part in cost), key=lambda part: -cost[part])
+    shown = parts[: top or None]
+
+    def cells(samples: int, period: int) -> list[str]:
+        return [f"{period / (total or 1):.2%}", f"{samples:,}", f"{period:,}"]
+
+    grid = [["self" if inclusive else "share", "samples", "period", *GROUPINGS[noun][0]]]
+    rest = Counted.zero()
+    rest.add(profile.samples, profile.period)
+    for part in shown:
+        own = part.samples.get(event, 0), part.period.get(event, 0)
+        rest.add({event: -own[0]}, {event: -own[1]})
+        grid.append([*cells(*own), *map(printable, rows[part])])
+    if rest.samples[event]:
+        label = f"({plural(len(parts) - len(shown), f'other {noun}')})"
+        grid.append([*cells(rest.samples[event], rest.period[event]), "", label])
+    if inclusive:
+        column = ["total", *(f"{inclusive[part] / total:.2%}" for part in shown), ""]
+        grid = [[first, *row] for first, row in zip(column, grid, strict=False)]
+
+    lost = f" ({plural(profile.lost, 'sample')} lost in all)" if profile.lost else ""
+    yield paint(f"{printable(event)}: {plural(samples, 'sample')}, period {total:,}{lost}", BOLD)
+    styles = [DIM, *(heat(cost[part] / (total or 1) / 2) for part in shown), DIM]
+    for line, style in zip(table(grid, ">" * (len(grid[0]) - 2) + "<<"), styles, strict=False):
+        yield paint(line, style)

@@ -1,0 +1,136 @@
+"""Two builds' listings of one function, side by side, with like instructions on one row."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from cperf.compare.matching import parent_name
+from cperf.flow import LABELLED, block_starts
+from cperf.profile import prepare_listings
+from cperf.text import instruction_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from cperf.compare.changes import Change, Diff
+    from cperf.model import Function
+
+# Distances to data, which change whenever anything moves.
+_DISTANCE = re.compile(r"-?(?:0x)?[0-9a-f]+(?=\(%rip\))|(?<=\[rip[+-])0x[0-9a-f]+")
+_LABEL_OFFSET = re.compile(r"\+0x[0-9a-f]+$")
+_EXACT_UP_TO = 4_000_000  # pairs of lines; past that, lines that are very common don't lead
+
+
+class Line:
+    """An instruction with its mean cost in a run."""
+
+    __slots__ = ("address", "block_cost", "cost", "heading", "text")
+
+    def __init__(self, address: int, text: str) -> None:
+        self.address = address
+        self.text = text
+        self.cost = 0.0
+        self.block_cost: float | None = None  #: Set where a basic block starts.
+        self.heading: str | None = None  #: Set where one of several clones starts.
+
+
+class Row:
+    __slots__ = ("base", "new", "same")
+
+    def __init__(self, base: Line | None, new: Line | None, same: bool) -> None:
+        self.base = base
+        self.new = new
+        self.same = same  #: Whether the two differ in nothing but addresses.
+
+
+def prepare(changes: list[Change]) -> None:
+    """Disassemble for all of these at once."""
+    prepare_listings(
+        copies[0]
+        for change in changes
+        for side in (change.base_functions, change.new_functions)
+        for copies in _clones(side)
+    )
+
+
+def align(diff: Diff, change: Change) -> list[Row]:
+    base = _lines(change.base_functions, change.event, len(diff.base))
+    new = _lines(change.new_functions, change.event, len(diff.new))
+    rows = []
+    for same, old_part, new_part in _pieces(base, new, _shape):
+        if same:
+            rows += [Row(*pair, True) for pair in zip(old_part, new_part, strict=True)]
+            continue
+        for _, *parts in _pieces(old_part, new_part, _mnemonic):
+            rows += [Row(old, fresh, False) for old, fresh in zip_longest(*parts)]
+    return rows
+
+
+def _clones(functions: list[Function]) -> list[list[Function]]:
+    """Each clone's copies from all runs, the one with the most samples first."""
+    clones: dict[tuple[bool, str, int], list[Function]] = {}
+    for function in sorted(functions, key=lambda each: -sum(each.samples.values())):
+        key = ".cold" in function.name, function.name, function.size
+        clones.setdefault(key, []).append(function)
+    return [clones[key] for key in sorted(clones)]
+
+
+def _lines(functions: list[Function], event: str, runs: int) -> list[Line]:
+    clones = _clones(functions)
+    lines = []
+    for copies in clones:
+        shown = copies[0]
+        hits = [
+            (shown.address + address - copy.address, period.get(event, 0))
+            for copy in copies
+            for _, period, address, _ in copy._listings.sampled_addresses(copy._index)
+        ]
+        instructions = shown.instructions
+        if instructions[0].text is None:
+            own = [Line(address, instruction_text(None)) for address in sorted(dict(hits))]
+            starts = [0]
+        else:
+            own = [Line(each.address, instruction_text(each.text)) for each in instructions]
+            starts = sorted(block_starts(instructions))
+        addresses = [line.address for line in own]
+        for address, period in hits:
+            own[max(bisect_right(addresses, address) - 1, 0)].cost += period / runs
+        for start, end in zip(starts, [*starts[1:], len(own)], strict=True):
+            own[start].block_cost = sum(line.cost for line in own[start:end])
+        if len(clones) > 1 or shown.name != parent_name(shown.name):
+            own[0].heading = shown.name
+        lines += own
+    return lines
+
+
+def _shape(line: Line) -> str:
+    """The text without what moves: addresses, and offsets from labels."""
+    if " <" not in line.text:
+        return " ".join(line.text.split())
+    text = LABELLED.sub(lambda found: _label(found[2]), _DISTANCE.sub("", line.text))
+    return " ".join(text.split())
+
+
+def _label(label: str) -> str:
+    name = parent_name(_LABEL_OFFSET.sub("", label))
+    return "sub_" if name.startswith("sub_") else name
+
+
+def _mnemonic(line: Line) -> str:
+    return line.text.partition(" ")[0]
+
+
+def _pieces(
+    base: list[Line], new: list[Line], key: Callable[[Line], str]
+) -> Iterator[tuple[bool, list[Line], list[Line]]]:
+    old_keys, new_keys = list(map(key, base)), list(map(key, new))
+    if old_keys == new_keys:
+        yield True, base, new
+        return
+    matcher = SequenceMatcher(None, old_keys, new_keys, len(base) * len(new) > _EXACT_UP_TO)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        yield kind == "equal", base[old_start:old_end], new[new_start:new_end]

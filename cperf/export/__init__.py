@@ -1,0 +1,1 @@
+"""Writers of other programs' formats. Each turns a profile into bytes."""

@@ -1,0 +1,19 @@
+"""Folded stacks, as flame graph tools read them: `outer;inner;innermost weight`."""
+
+from __future__ import annotations
+
+from cperf.profile import Profile, unique_names
+from cperf.text import printable
+
+
+def folded(profile: Profile, event: str) -> bytes:
+    names = {
+        function: printable(name).replace(";", ":")
+        for function, name in unique_names(profile._all_functions).items()
+    }
+    lines = [
+        f"{';'.join(map(names.__getitem__, stack.functions))} {stack.period[event]}\n"
+        for stack in profile.stacks_or_functions()
+        if event in stack.period
+    ]
+    return "".join(sorted(lines)).encode()

@@ -1,0 +1,86 @@
+"""LNT's profile format, version 2.
+
+After the version come an offset and a size for each of eight sections. Numbers are LEB128, a
+percentage is the bits of a 32-bit float as such a number, and a string ends in a newline. Totals
+are absolute. A function's counters are percentages of the totals, and an instruction's are
+percentages of its function's. Readers take counters in the order of their names.
+"""
+
+from __future__ import annotations
+
+import bz2
+import struct
+
+from cperf.export.varint import varint
+from cperf.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf._types import ImportedProfile
+
+_VERSION = 2
+_TEXT_POOL = 6  # This section's entry also names an outside file, which LNT has never used.
+
+
+def lnt_text(text: str) -> str:
+    """LNT stores lines of UTF-8, in which tabs are welcome."""
+    if text.isascii() and "\n" not in text:
+        return text
+    return "\t".join(map(printable, text.split("\t")))
+
+
+def _string(text: str) -> bytes:
+    return lnt_text(text).encode() + b"\n"
+
+
+def _percentage(part: int, whole: int) -> bytes:
+    return varint(int.from_bytes(struct.pack(">f", 100.0 * part / whole), "big"))
+
+
+def lntprof(result: ImportedProfile) -> bytes:
+    totals = result["counters"]
+    events = {event: index for index, event in enumerate(sorted(totals, key=lnt_text))}
+    counters, addresses, texts = bytearray(), bytearray(), bytearray()
+    pool = bytearray(b"\n")  # Offset 0 ends a function's texts.
+    pooled: dict[str, bytes] = {}
+    functions = bytearray(varint(len(result["functions"])))
+    for name, function in sorted(result["functions"].items()):
+        own = sorted(function["counters"].items(), key=lambda item: events[item[0]])
+        functions += _string(name)
+        for number in len(function["data"]), len(counters), len(addresses), len(texts), len(own):
+            functions += varint(number)
+        for event, count in own:
+            functions += varint(events[event]) + _percentage(count, totals[event])
+
+        zeros = bytes(len(own))
+        last_address = 0
+        for counts, address, text in function["data"]:
+            if counts:
+                for event, count in own:
+                    counters += _percentage(counts.get(event, 0), count)
+            else:
+                counters += zeros
+            addresses += varint(address - last_address)
+            last_address = address
+            if text not in pooled:
+                pooled[text] = varint(len(pool))
+                pool += _string(text)
+            texts += pooled[text]
+        texts += varint(0)
+
+    sections = [
+        _string("raw"),  # the kind of disassembly
+        varint(len(events)) + b"".join(map(_string, events)),
+        varint(len(events)) + b"".join(varint(n) + varint(totals[e]) for e, n in events.items()),
+        *(
+            bz2.compress(part, min(len(part) // 100_000 + 1, 9))
+            for part in (counters, addresses, texts, pool)
+        ),
+        bytes(functions),
+    ]
+    table = bytearray(varint(_VERSION))
+    offset = 0
+    for index, section in enumerate(sections):
+        table += varint(offset) + varint(len(section)) + (b"\n" if index == _TEXT_POOL else b"")
+        offset += len(section)
+    return bytes(table) + b"".join(sections)
