@@ -25,6 +25,9 @@ demo: $(VENV)/cperf-installed
 test: develop
 	$(BIN)/python -m pytest -n auto $(PYTEST_FLAGS)
 
+bench: develop build/plain/cperf-standalone
+	PYTHONPATH=tests $(BIN)/python -m bench $(BENCH)
+
 develop: $(VENV)/cperf-installed $(VENV)/tools-installed
 
 check: develop $(addprefix tidy/,$(filter-out %.h,$(C_FILES)))

@@ -1,0 +1,144 @@
+"""Runs the benchmarks that are named, or all."""
+
+import os
+import sys
+from statistics import geometric_mean
+
+from bench import workloads
+from bench.timing import CPERF, Call, command, heading, medians, milliseconds, row, versus
+from bench.workloads import FOLDER, SIX
+from support.tools import REPOSITORY
+
+LNT = "lnt.testing.profile.cPerf"
+STANDALONE = REPOSITORY / "build" / "plain" / "cperf-standalone"
+
+LNT_POOL = """
+import multiprocessing, os, sys
+from lnt.testing.profile.profile import Profile
+def convert(path):
+    with open(os.path.join(sys.argv[1], os.path.basename(path)), "w") as out:
+        out.write(Profile.fromFile(path).upgrade().render())
+os.makedirs(sys.argv[1], exist_ok=True)
+with multiprocessing.get_context("fork").Pool() as pool:
+    pool.map(convert, sys.argv[2:])
+"""
+
+
+def importer():
+    columns = "cperf", "LNT", "ratio", "cperf's peak", "LNT's peak", "functions", "standalone"
+    heading("importPerf", "recording", *columns)
+    ratios = []
+    for name, make in SIX.items():
+        ours, theirs = Call("cperf", make()), Call(LNT, make())
+        *times, standalone = medians(ours, theirs, command(STANDALONE, make()))
+        ratios.append(times[1] / times[0])
+        missing = [f for f, start in theirs.starts.items() if start not in ours.starts.values()]
+        listed = f"{len(ours.starts)} to {len(set(theirs.starts.values()))}"
+        peaks = (f"{call.peak_megabytes:.0f} MB" for call in (ours, theirs))
+        row(
+            name,
+            *versus(*times),
+            *peaks,
+            listed + f", lacking {missing}" * bool(missing),
+            milliseconds(standalone),
+        )
+    row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}x", "", "", "", "")
+
+
+def containers():
+    columns = "size", "importPerf", "perf report", "ratio", "peak", "time at 10x", "peak at 10x"
+    heading("Kinds of recording", "recording", *columns)
+    kinds = {
+        f"`{flags}`": [workloads.cpython(f"{flags} -m 4096 -F {rate}") for rate in (2000, 20000)]
+        for flags in ("-z", "-o -", "-g", "--call-graph dwarf")
+    }
+    kinds["20,000 processes"] = [workloads.processes(count) for count in (20_000, 200_000)]
+    for name, (path, larger) in kinds.items():
+        ours, scaled = Call("cperf", path), Call("cperf", larger)
+        perf = command("perf", "report", "-i", path, "--stdio", "--no-children", "-g", "none")
+        *times, scaled_time = medians(ours, perf, scaled)
+        row(
+            name, f"{path.stat().st_size / 1e6:.2f} MB", *versus(*times),
+            f"{ours.peak_megabytes:.0f} MB", milliseconds(scaled_time), f"{scaled.peak_megabytes:.0f} MB",
+        )  # fmt: skip
+
+
+def against_perf(name, *perf_options):
+    heading(f"cperf {name}", "recording", "cperf", "perf", "ratio")
+    ratios = []
+    for label, make in SIX.items():
+        perf = command("perf", name, "-i", make(), "--stdio", *perf_options)
+        times = medians(command(CPERF, name, make()), perf)
+        ratios.append(times[1] / times[0])
+        row(label, *versus(*times))
+    row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}x")
+
+
+def report():
+    against_perf("report", "--sort", "dso,sym")
+
+
+def annotate():
+    against_perf("annotate", "--no-source", "--percent-limit", "0.5")
+
+
+def others():
+    heading("Other commands", "job", "cperf", "rival", "ratio")
+    deep, python = workloads.deep_stacks(), workloads.cpython()
+    runs = [workloads.cpython("", number) for number in range(10)]
+    small = sorted(workloads.small_programs().iterdir())
+    jobs = {
+        "folded export of 500,000 stacks, against `perf script`": (
+            command(CPERF, "export", deep, "--format", "folded"),
+            command("perf", "script", "-i", deep),
+        ),
+        "`report --children` on the same, against `perf report --children -g none`": (
+            command(CPERF, "report", deep, "--children"),
+            command("perf", "report", "-i", deep, "--stdio", "--children", "-g", "none"),
+        ),
+        "diff of 5 and 5 CPython runs, against `perf diff`": (
+            command(CPERF, "diff", *runs[:5], "--vs", *runs[5:]),
+            command("perf", "diff", *runs),
+        ),
+        "200 small programs to `.lntprof`, against LNT in a process pool": (
+            command(CPERF, "export", "--format", "lnt", *small, "-o", FOLDER / "ours"),
+            command(sys.executable, "-c", LNT_POOL, FOLDER / "theirs", *small),
+        ),
+        "`report --by line` on CPython, against `perf report --sort srcline`": (
+            command(CPERF, "report", python, "--by", "line"),
+            command("perf", "report", "-i", python, "--stdio", "--sort", "srcline"),
+        ),
+    }
+    for name, rivals in jobs.items():
+        row(name, *versus(*medians(*rivals)))
+
+
+def alone():
+    heading("Without a rival", "job, as a whole process", "time")
+    python, saved = workloads.cpython("-g -m 4096 -F 2000"), FOLDER / "saved.json.gz"
+    jobs = {
+        "Python doing nothing": (sys.executable, "-c", ""),
+        "`import cperf`": (sys.executable, "-c", "import cperf"),
+        "`cperf --version`": (CPERF, "--version"),
+        "CPython with stacks: save": (CPERF, "export", python, "-o", saved),
+        "report of the saved profile": (CPERF, "report", saved),
+        "pprof export": (CPERF, "export", python, "-o", FOLDER / "profile.pb.gz"),
+        "HTML page": (CPERF, "export", python, "-o", FOLDER / "page.html"),
+        "`annotate --source`": (CPERF, "annotate", python, "--source"),
+    }
+    for name, words in jobs.items():
+        row(name, milliseconds(*medians(command(*words))))
+
+
+BENCHMARKS = {
+    each.__name__: each for each in (importer, containers, report, annotate, others, alone)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"no benchmark is called {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+    os.environ["PERF_BUILDID_DIR"] = str(FOLDER / "empty-build-id-cache")
+    os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[chosen]()
