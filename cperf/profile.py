@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cperf.errors import FunctionLookupError
 from cperf.model import Binary, Counted, Function, Machine, Stack, Thread
+from cperf.text import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Profile(Counted):
 
     def __repr__(self) -> str:
         return self._describe(
-            f"of {len(self.functions):,} functions in {len(self.binaries):,} binaries"
+            f"of {plural(len(self.functions), 'function')} in {plural(len(self.binaries), 'binary')}"
         )
 
 

@@ -70,12 +70,15 @@ class ProgressBar:
 
             self.close()
             self._stage = stage
+            size = os.get_terminal_size(sys.stderr.fileno())  # 0 where no one has set it
             self._bar = tqdm(
                 desc=stage,
                 initial=done,
                 total=total or None,
                 leave=False,
                 unit="",
+                ncols=size.columns or 80,
+                nrows=size.lines or 24,
                 unit_scale=done > 999,
             )
         self._bar.update(done - self._bar.n)

@@ -56,7 +56,9 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
     for program in _join_renamed(_match_binaries(sides), functions):
         by_name: dict[tuple[str, object], list[_Seen]] = {}
         for side, run, binary in program.members:
-            build = binary.build_id or (side, binary.path)
+            # Within a build, addresses are fixed. But KASLR moves the kernel's at each boot.
+            moves = binary.name == "[kernel]" or ".ko" in binary.name
+            build = (side, run) if moves else binary.build_id or (side, binary.path)
             for function in functions.get(binary, ()):
                 name = function.name
                 key = (name, build) if _NAMELESS.match(name) else (parent_name(name), None)

@@ -4,6 +4,7 @@ import os
 import sys
 from statistics import geometric_mean
 
+import cperf
 from bench import workloads
 from bench.timing import CPERF, Call, command, heading, medians, milliseconds, row, versus
 from bench.workloads import FOLDER, SIX
@@ -24,6 +25,17 @@ with multiprocessing.get_context("fork").Pool() as pool:
 """
 
 
+def listed(path, ours, theirs):
+    """How many functions each lists. LNT drops samples, which can lift a function over 0.5%."""
+    extra = set(theirs.starts.values()) - set(ours.starts.values())
+    if extra:
+        profile = cperf.load(path)
+        cold = {f.address for f in profile.functions if profile.share(f) <= 0.005}
+        assert extra <= cold, f"LNT lists hot functions that cperf doesn't, at {extra - cold}"
+    note = f" ({len(extra)} not truly hot)" if extra else ""
+    return f"{len(ours.starts)} to {len(set(theirs.starts.values()))}{note}"
+
+
 def importer():
     columns = "cperf", "LNT", "ratio", "cperf's peak", "LNT's peak", "functions", "standalone"
     heading("importPerf", "recording", *columns)
@@ -32,16 +44,8 @@ def importer():
         ours, theirs = Call("cperf", make()), Call(LNT, make())
         *times, standalone = medians(ours, theirs, command(STANDALONE, make()))
         ratios.append(times[1] / times[0])
-        missing = [f for f, start in theirs.starts.items() if start not in ours.starts.values()]
-        listed = f"{len(ours.starts)} to {len(set(theirs.starts.values()))}"
         peaks = (f"{call.peak_megabytes:.0f} MB" for call in (ours, theirs))
-        row(
-            name,
-            *versus(*times),
-            *peaks,
-            listed + f", lacking {missing}" * bool(missing),
-            milliseconds(standalone),
-        )
+        row(name, *versus(*times), *peaks, listed(make(), ours, theirs), milliseconds(standalone))
     row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}x", "", "", "", "")
 
 

@@ -1,0 +1,70 @@
+import re
+import shutil
+
+import pytest
+
+from support import binutils
+from support.command import cperf_command, error_of, on_terminal
+from support.scenes import Scene, busy_scene
+from support.tools import run
+
+
+def test_folded_stacks_weigh_the_event_with_most_samples(busy):
+    assert cperf_command("export", "--format", "folded").stdout == (
+        "main;heavy 600\nmain;light 200\nmain;light;light;heavy 200\n"
+    )
+    assert cperf_command("export", "-f", "folded", "-e", "faults").stdout == "main;light 21\n"
+
+
+def test_a_name_cannot_add_a_frame(three_to_one, tmp_path):
+    run("objcopy", "--redefine-sym", "heavy=a;b", three_to_one, tmp_path / "app")
+    path = Scene(tmp_path / "app").hit("a;b").write(tmp_path / "perf.data")
+    assert cperf_command("export", path, "-f", "folded").stdout == "a:b 1\n"
+
+
+def pprof_top(*options):
+    output = run("go", "tool", "pprof", "-top", "-nodefraction=0", *options, "out.pb.gz")
+    pattern = r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+)$"
+    return {
+        name: (int(flat), int(total)) for flat, total, name in re.findall(pattern, output, re.M)
+    }
+
+
+def test_pprof_reads_the_export(busy, three_to_one):
+    cperf_command("export", "-o", "out.pb.gz")
+    assert pprof_top() == {"heavy": (800, 800), "light": (200, 400), "main": (0, 1000)}
+    assert pprof_top("-sample_index=faults_samples") == {"light": (3, 3), "main": (0, 3)}
+    raw = run("go", "tool", "pprof", "-raw", "out.pb.gz")
+    assert f"{three_to_one} {binutils.build_id(three_to_one)} [FN]" in raw
+    cperf_command("export", "-o", "out.pb.gz", "--pid", "100", "--time", "0.5,1.5")
+    assert pprof_top() == {"heavy": (200, 200), "light": (0, 200), "main": (0, 200)}
+
+
+@pytest.mark.parametrize(
+    "view", [["report", "--children"], ["report", "--by", "line"], ["annotate", "-s"]]
+)
+def test_a_saved_profile_and_an_archive_outlive_the_binary(three_to_one, tmp_path, view):
+    program = shutil.copy(three_to_one, tmp_path / "app")
+    path = busy_scene(program).write(tmp_path / "perf.data")
+    expected = cperf_command(*view, path).stdout
+    cperf_command("export", path, "--source", "-o", tmp_path / "saved.json.gz")
+    cperf_command("archive", path, tmp_path / "root")
+    program.unlink()
+    assert "heavy" in expected or "three_to_one.c:6" in expected
+    assert cperf_command(*view, tmp_path / "saved.json.gz").stdout == expected
+    assert cperf_command(*view, path, "--root", tmp_path / "root").stdout == expected
+
+
+def test_a_recording_is_never_overwritten(busy):
+    before = busy.read_bytes()
+    shutil.copy(busy, "other.data")
+    assert "also the input" in error_of("export", "-f", "json", "-o", "perf.data")
+    assert "is a recording" in error_of("export", "other.data", "-f", "json", "-o", "perf.data")
+    assert busy.read_bytes() == before
+
+
+def test_mistakes_are_explained(busy):
+    assert "choose a --format" in error_of("export", "-o", "out.bin")
+    assert "--event goes with" in error_of("export", "-o", "out.json", "-e", "faults")
+    assert "no/out.json: No such file" in error_of("export", "-o", "no/out.json")
+    assert "not text" in on_terminal("export", "-f", "pprof")

@@ -1,0 +1,79 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import cperf
+from cperf.cli import COMMANDS
+from support.command import CPERF, DEMO, cperf_command, error_of, on_terminal
+from support.scenes import Scene
+from support.tools import script
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS if name != "lnt")])
+def test_help_has_examples(command):
+    assert "examples:\n  " in cperf_command(*command, "--help").stdout
+
+
+def test_version():
+    assert cperf_command("--version").stdout == f"cperf {cperf.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["reprot"], "no command 'reprot'"),
+        (["report", "nothing.data"], "nothing.data: No such file"),
+        (["report", __file__], "seems to be text"),
+        (["report", "--top", "x"], "whole number"),
+        (["report", "--time", "3"], "expected seconds"),
+        (["report", "--root", "nowhere"], "binary cache root"),
+        (["report", "--nm", "no-such-nm"], "no-such-nm"),
+        (["report", "--by", "line", "--children"], "--children goes with"),
+    ],
+)
+def test_an_error_is_one_line(busy, arguments, message):
+    assert message in error_of(*arguments)
+
+
+def test_colour_is_for_terminals_that_want_it():
+    assert "\x1b[" in on_terminal("annotate", *DEMO)
+    assert "\x1b[" not in on_terminal("annotate", *DEMO, NO_COLOR="1")
+    assert "\x1b[" not in cperf_command("annotate", *DEMO).stdout
+
+
+def test_a_closed_pipe_is_no_error():
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = subprocess.run([*CPERF, "annotate", *DEMO], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_full_disk_is_one():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([*CPERF, "report", *DEMO], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (2, b"cperf: error: No space left on device\n")
+
+
+@pytest.mark.parametrize("command", [["report"], ["report", "--by", "thread"], ["annotate"]])
+def test_control_characters_are_escaped(three_to_one, tmp_path, command):
+    program = shutil.copy(three_to_one, tmp_path / "a\x1b[2J\udcff")
+    path = Scene(program).comm("a\x1b[2J\udcff").hit("heavy").write(tmp_path / "perf.data")
+    output = cperf_command(*command, path).stdout
+    assert "a\\x1b[2J\\xff" in output
+    assert "\x1b" not in output
+
+
+def test_the_environment_supplies_defaults():
+    environment = {**os.environ, "LNT_BINARY_CACHE_ROOT": str(DEMO[2])}
+    assert "collatz_steps" in cperf_command("report", DEMO[0], env=environment).stdout
+    for variable in "CMAKE_NM", "CMAKE_OBJDUMP":
+        assert "mine" in error_of("annotate", DEMO[0], env={**environment, variable: "mine"})
+
+
+def test_slow_work_shows_a_bar_on_a_terminal_only(tmp_path):
+    slow = script(tmp_path / "nm", 'sleep 1; exec nm "$@"')
+    assert "naming" in on_terminal("report", *DEMO, "--nm", slow)
+    assert cperf_command("report", *DEMO, "--nm", slow).stderr == ""

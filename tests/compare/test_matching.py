@@ -1,0 +1,104 @@
+import re
+
+import pytest
+
+import cperf
+from support.profiles import profile_of
+from support.scenes import BASE
+from support.tools import build, run
+from support.writer import Recording
+
+
+def changes(base, new):
+    return {(c.name, c.binary): (c.base, c.new) for c in cperf.diff(base, new).changes}
+
+
+@pytest.mark.parametrize(
+    ("parent", "clone"),
+    [
+        ("f", "f.constprop.0"),
+        ("f", "f.isra.0.part.1.cold"),
+        ("f", "f.llvm.1234567890"),
+        ("f", "f.lto_priv.0"),
+        ("f(int)", "f(int) [clone .constprop.0] [clone .cold]"),
+        ("f(int)", "f(int) (.llvm.123)"),
+    ],
+)
+def test_clones_are_summed_under_their_parent(parent, clone):
+    assert changes(profile_of({parent: 9}), profile_of({clone: 2, parent: 1}, build_id="11")) == {
+        (parent, "app"): (9, 3)
+    }
+
+
+def test_overloads_and_dotted_names_stay_apart():
+    periods = {"f(int)": 1, "f(long)": 2, "main.coldStart": 3, "main": 4}
+    found = changes(profile_of(periods), profile_of(dict(reversed(periods.items()))))
+    assert found == {(name, "app"): (period, period) for name, period in periods.items()}
+
+
+def test_a_renamed_binary_is_known_by_its_functions():
+    base = profile_of({"/a/old": {"work": 50, "_init": 1}, "/a/libx.so": {"_init": 5, "x": 1}})
+    new = profile_of({"/b/new": {"work": 60}, "/b/liby.so": {"_init": 5, "y": 1}}, build_id="11")
+    found = changes(base, new)
+    assert found["work", "new"] == (50, 60)
+    assert (found["_init", "libx.so"], found["_init", "liby.so"]) == ((5, 0), (0, 5))
+
+
+def test_one_name_in_two_binaries_stays_two():
+    base = profile_of({"/a/lib": {"f": 1}, "/b/lib": {"f": 20}})
+    new = profile_of({"/b/lib": {"f": 30}, "/a/lib": {"f": 2}}, build_id="11")
+    assert sorted((c.base, c.new) for c in cperf.diff(base, new).changes) == [(1, 2), (20, 30)]
+
+
+def test_nameless_code_matches_only_within_one_build():
+    base = profile_of({"sub_1000": 5})
+    assert changes(base, profile_of({"sub_1000": 6})) == {("sub_1000", "app"): (5, 6)}
+    rebuilt = cperf.diff(base, profile_of({"sub_1000": 6}, build_id="11"))
+    assert sorted((c.base, c.new) for c in rebuilt.changes) == [(0, 6), (5, 0)]
+
+
+def test_the_kernel_may_move_between_runs():
+    base, new = (profile_of(p, binary="[kernel]") for p in ({"f": 1, "g": 2}, {"g": 3, "f": 4}))
+    assert changes(base, new) == {("f", "[kernel]"): (1, 4), ("g", "[kernel]"): (2, 3)}
+
+
+def helpers(folder, units, periods):
+    """A program with a static `helper` in each unit, sampled as much as `periods` says."""
+    folder.mkdir()
+    for unit in units:
+        (folder / f"{unit}.c").write_text(f"static void helper(){{}} void {unit}(){{helper();}}")
+    (folder / "main.c").write_text("int main(){}")
+    program = build(folder / "app", "-O0", *(folder / f"{unit}.c" for unit in [*units, "main"]))
+    addresses = re.findall(r"(\w+) t helper", run("nm", "-n", program))
+    recording = Recording().map_binary(program, base=BASE)
+    for unit, address in zip(units, addresses, strict=True):
+        recording.sample(BASE + int(address, 16), period=periods.get(unit), count=unit in periods)
+    return cperf.load(recording.write(folder / "perf.data"))
+
+
+def test_static_namesakes_are_matched_by_their_source_file(tmp_path):
+    base = helpers(tmp_path / "base", "abc", {"a": 1, "b": 20})
+    new = helpers(tmp_path / "new", "cba", {"b": 30, "c": 4})
+    assert changes(base, new) == {
+        ("helper (a.c)", "app"): (1, 0),
+        ("helper (b.c)", "app"): (20, 30),
+        ("helper (c.c)", "app"): (0, 4),
+    }
+    with pytest.raises(KeyError, match=r"helper \(a.c\)"):
+        cperf.diff(base, new).function("helper")
+
+
+@pytest.mark.parametrize(("old", "new"), [("a", "x"), ("ab", "xy")])
+def test_source_files_may_be_renamed(tmp_path, old, new):
+    sides = (helpers(tmp_path / u, u, dict(zip(u, (1, 20), strict=False))) for u in (old, new))
+    assert {change.ratio for change in cperf.diff(*sides).changes} == {1}
+
+
+def test_runs_that_cannot_be_compared_are_refused():
+    one = profile_of({"f": 1})
+    with pytest.raises(cperf.UsageError, match="no event in common"):
+        cperf.diff(one, profile_of({"f": 1}, event="faults"))
+    with pytest.raises(cperf.UsageError, match="one run twice"):
+        cperf.diff([one, one], one)
+    with pytest.raises(TypeError, match=r"cperf\.load"):
+        cperf.diff("base.data", "new.data")

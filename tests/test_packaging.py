@@ -1,0 +1,60 @@
+"""Each way to install works outside the checkout, and so do the README's commands."""
+
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from support.command import DEMO
+from support.tools import REPOSITORY, run
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository with the files that git tracks or would track, as they are now."""
+    if not (REPOSITORY / ".git").exists():
+        pytest.skip("this is no git checkout")
+    folder = tmp_path_factory.mktemp("clone")
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).splitlines():
+        if (REPOSITORY / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, folder / name)
+    identity = "-c", "user.name=test", "-c", "user.email=test@localhost"
+    for command in ["init"], ["add", "."], [*identity, "commit", "-m", "All"]:
+        run("git", *command, cwd=folder)
+    return folder
+
+
+def check_install(requirement, folder):
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    python = folder / "bin" / "python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", requirement, cwd=folder)
+    assert run(python, "-c", "import cperf; print(cperf.__file__)", cwd=folder).startswith(
+        str(folder)
+    )
+    assert "collatz_steps" in run(
+        folder / "bin" / "cperf", "export", *DEMO, "-f", "html", cwd=folder
+    )
+
+
+def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
+    (wheel,) = (tmp_path / "dist").glob("cperf-*-cp310-abi3-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    assert {"cperf/_core.abi3.so", "cperf/_core.pyi", "cperf/py.typed"} <= set(names)
+    assert not [name for name in names if name.endswith((".c", ".h"))]
+    check_install(wheel, tmp_path / "from-wheel")
+    check_install(*(tmp_path / "dist").glob("*.tar.gz"), tmp_path / "from-sdist")
+
+
+def test_a_git_url_installs(clone, tmp_path):
+    check_install(f"git+file://{clone}", tmp_path / "venv")
+
+
+def test_make_demo_works_in_a_fresh_clone(clone, tmp_path):
+    run("git", "clone", clone, tmp_path / "fresh")
+    output = run("make", "demo", f"PYTHON={sys.executable}", cwd=tmp_path / "fresh")
+    assert "65.12%  collatz_steps" in output
+    assert "42.86%  400154  add" in output
