@@ -56,7 +56,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/cperf-installed: $(CORE) $(BINDING) $(HEADERS) setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable . \
+		--config-settings editable_mode=compat
 	@touch $@
 
 $(VENV)/tools-installed: requirements-dev.txt | $(VENV)/cperf-installed
