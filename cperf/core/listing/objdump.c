@@ -21,19 +21,24 @@ void batch_destroy(Batch *batch)
     arena_destroy(&batch->arena);
 }
 
-/* A label follows a space and a whole hex number. Other brackets, as in <UNDEFINED>, don't. */
+/* A label follows a space and a whole hex number. Other brackets, as in <UNDEFINED>, don't.
+ * llvm-objdump can run the number on from a comment, as in "+ mem0x4010 <table>". */
 static void cut_label(CodeLine *line)
 {
     for (char *open = line->text; (open = strchr(open, '<')); open++) {
         if (open - line->text < 3 || open[-1] != ' ')
             continue;
         char *number = open - 1;
-        while (number > line->text && (hex_digit(number[-1]) >= 0 || number[-1] == 'x'))
+        while (number > line->text && hex_digit(number[-1]) >= 0)
             number--;
+        bool is_whole = (number > line->text && strchr(" \t,(", number[-1])) ||
+                        (number - line->text >= 2 && starts_with(number - 2, "0x"));
         const char *close = strrchr(open, '>');
-        if (close && number > line->text && strchr(" \t,(", number[-1]) &&
-            parse_hex(&number, &line->target) && number == open - 1) {
+        if (close && is_whole && parse_hex(&number, &line->target)) {
             *number = '\0';
+            /* Padding up to a comment's column depends on the label that is being replaced. */
+            while (starts_with(close + 1, "  "))
+                close++;
             line->after_label = close + 1;
             return;
         }
