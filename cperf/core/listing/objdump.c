@@ -47,14 +47,18 @@ static void cut_label(CodeLine *line)
 
 bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only)
 {
-    const char *heading = "Disassembly of section " SLICE_SECTION;
+    const char *heading = "Disassembly of section ";
     bool is_slice = only >= batch->count;
     uint64_t current = only;
     Lines lines = lines_of(output);
     for (char *at; (at = next_line(&lines));) {
         if (is_slice && *at == 'D' && starts_with(at, heading)) {
             at += strlen(heading);
-            parse_hex(&at, &current);
+            current = batch->count;
+            if (starts_with(at, SLICE_SECTION)) {
+                at += strlen(SLICE_SECTION);
+                parse_hex(&at, &current);
+            }
             continue;
         }
         CodeLine line = {.function = (size_t)current};

@@ -31,6 +31,24 @@ static bool add_marks(Task *task, ElfWriter *writer, const Function *function)
     return true;
 }
 
+/* RISC-V's objdump remembers each register's last lui or auipc until a load or an add uses it, even
+ * in a later function, and prints the sum. A load through every register makes it forget, so that a
+ * function's text doesn't depend on which others are listed. */
+static bool add_riscv_reset(Task *task, ElfWriter *writer)
+{
+    uint8_t loads[32][4];
+    for (unsigned base = 0; base < 32; base++) /* lb zero, 0(base) */
+        memcpy(loads[base], (uint8_t[]){0x03, (uint8_t)(base << 7), (uint8_t)(base >> 1), 0}, 4);
+    Section section = {
+        .name = ".reset",
+        .type = SHT_PROGBITS,
+        .flags = SHF_ALLOC | SHF_EXECINSTR,
+        .contents = {.at = (uint8_t *)loads, .left = sizeof loads},
+    };
+    return elf_writer_add_section(task, writer, &section) &&
+           elf_writer_add_symbol(task, writer, "$x", 0, writer->section_count - 1);
+}
+
 bool slice_write(Task *task, ElfWriter *writer, Function *const *functions, size_t count,
                  Cursor *file)
 {
@@ -50,6 +68,7 @@ bool slice_write(Task *task, ElfWriter *writer, Function *const *functions, size
             .address = functions[i]->view.address,
             .contents = {.at = functions[i]->code, .left = (size_t)functions[i]->view.size},
         };
+        TRY(i == 0 || binary->target.machine != EM_RISCV || add_riscv_reset(task, writer));
         TRY(elf_writer_add_section(task, writer, &section) &&
             add_marks(task, writer, functions[i]));
     }
