@@ -108,28 +108,65 @@ static bool reopen(Task *task, const Search *search, const Binary *binary, ElfFi
     return true;
 }
 
-static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, const char *path)
+static bool list_addresses(Task *task, const Binary *binary, Buffer *addresses)
 {
-    AUTO_FREE Buffer addresses = {0};
     FOR_EACH (function, binary->functions) {
         for (size_t i = 0; function->has_code && i < function->view.instruction_count; i++) {
             char line[24];
             int size = snprintf(line, sizeof line, "0x%" PRIx64 "\n",
                                 function->view.instructions[i].address);
-            TRY(buffer_append(task, &addresses, line, (size_t)size));
+            TRY(buffer_append(task, addresses, line, (size_t)size));
         }
     }
+    return true;
+}
+
+/* nm does this, so that a frame spells a name as its function does. */
+static bool demangle_frames(Task *task, const Toolbox *toolbox, Binary *binary)
+{
+    AUTO_FREE NameSlots names = {0};
+    FOR_EACH (function, binary->functions) {
+        const cperf_instruction *instructions = function->view.instructions;
+        for (size_t i = 0; i < function->view.instruction_count; i++) {
+            cperf_frame *frames = (cperf_frame *)instructions[i].frames;
+            if (i && frames == instructions[i - 1].frames)
+                continue;
+            for (size_t depth = 0; depth < instructions[i].frame_count; depth++)
+                TRY(!frames[depth].function ||
+                    demangle_later(task, &names, &frames[depth].function));
+        }
+    }
+    return demangle(task, toolbox, &binary->arena, &names);
+}
+
+static bool is_zstd_compressed(const ElfFile *file)
+{
+    enum { COMPRESSED_BY_ZSTD = 2 };
+    const Section *section = elf_section_named(&file->elf, ".debug_info");
+    Cursor header = section && section->flags & SHF_COMPRESSED ? section->contents : (Cursor){0};
+    return cursor_u32(&header) == COMPRESSED_BY_ZSTD;
+}
+
+/* On DWARF 5, binutils 2.40 drops clang's inline chains, and gives some lines of headers to the
+ * file that includes them: so LLVM's comes first. But before version 16 that can't read zstd. */
+static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, const ElfFile *file)
+{
+    static const char *const PROGRAMS[][3] = {{"llvm-addr2line", "addr2line", NULL},
+                                              {"addr2line", "llvm-addr2line", NULL}};
     Command command;
-    TRY(toolbox_find(task, toolbox, &binary->arena,
-                     (const char *[]){"addr2line", "llvm-addr2line", NULL}, &command));
+    AUTO_FREE Buffer addresses = {0};
     AUTO_FREE Buffer output = {0};
+    TRY(list_addresses(task, binary, &addresses) &&
+        toolbox_find(task, toolbox, &binary->arena, PROGRAMS[is_zstd_compressed(file)], &command));
+    if (!command.size)
+        command.name = "addr2line";
     Cursor input = {.at = (uint8_t *)addresses.items, .left = addresses.size};
     if (process_run(task, toolbox, &command,
-                    (const char *[]){"-a", "-f", "-i", "-C", "-e", path, NULL}, input, &output) &&
+                    (const char *[]){"-a", "-f", "-i", "-e", file->path, NULL}, input, &output) &&
         addr2line_parse(task, binary, &output))
-        return true;
+        return demangle_frames(task, toolbox, binary);
     return tool_failed(task) &&
-           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", path,
+           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", file->path,
                 task->error->message);
 }
 
@@ -145,7 +182,7 @@ bool listing_find_sources(Task *task, const Search *search, Binary *binary)
     TRY(!file.found || has_own ||
         search_debug_file(task, search, binary->image, &file, ".debug_info", &debug));
     TRY((!has_own && !debug.found) ||
-        ask_addr2line(task, search->toolbox, binary, has_own ? file.path : debug.path));
+        ask_addr2line(task, search->toolbox, binary, has_own ? &file : &debug));
     binary->has_sources = true;
     return task_end_stage(task);
 }
