@@ -93,7 +93,8 @@ bool addr2line_parse(Task *task, Binary *binary, Buffer *output)
 static bool reopen(Task *task, const Search *search, const Binary *binary, ElfFile *file)
 {
     TRY(elf_file_open(task, binary->file, file, NULL));
-    if (file->found && same_file(&binary->status, &file->status))
+    if (file->found && same_file(&binary->status, &file->status) &&
+        (!binary->file_id.size || build_id_matches(&binary->file_id, &file->elf.build_id)))
         return true;
     elf_file_destroy(file);
     Image image = *binary->image;

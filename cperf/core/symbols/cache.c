@@ -40,7 +40,8 @@ SymbolTable *cache_find(cperf_cache *cache, const CacheKey *key)
     pthread_mutex_lock(&cache->lock);
     for (Entry *entry = cache->entries; !table && entry < cache->entries + CACHE_SIZE; entry++) {
         if (entry->table && same_file(&entry->key.files[0], &key->files[0]) &&
-            same_file(&entry->key.files[1], &key->files[1])) {
+            same_file(&entry->key.files[1], &key->files[1]) &&
+            (!key->id.size || build_id_matches(&entry->key.id, &key->id))) {
             entry->last_use = ++cache->uses;
             table = symbol_table_share(entry->table);
         }

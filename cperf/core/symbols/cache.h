@@ -1,13 +1,16 @@
 /* The symbol tables that were used last, for profiles to share. */
 #pragma once
 
+#include "base/build_id.h"
 #include "symbols/symbol_table.h"
 
 #include <sys/stat.h>
 
-/* A table depends on up to two files: a binary and its debug file. */
+/* A table depends on up to two files: a binary and its debug file. A reproducible build, copied over
+ * the last with its fixed time, can differ from it only in its id. */
 typedef struct {
     struct stat files[2];
+    BuildId id;
 } CacheKey;
 
 /* A new reference, or NULL. Both calls are safe from any thread. */

@@ -160,7 +160,7 @@ static bool read_table(Task *task, const Search *search, const ElfFile *named, O
 
 static bool read_or_recall(Task *task, const Search *search, const ElfFile *named, Origin *origin)
 {
-    CacheKey key = {{origin->file.status, named->status}};
+    CacheKey key = {{origin->file.status, named->status}, origin->file.elf.build_id};
     if (search->cache && (origin->table = cache_find(search->cache, &key)))
         return true;
     TRY(read_table(task, search, named, origin));
