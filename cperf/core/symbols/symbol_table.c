@@ -93,10 +93,12 @@ const char *symbol_shown_name(Task *task, Arena *arena, const Symbol *symbol, co
     return symbol->kind == SYMBOL_STUB ? arena_format(task, arena, "%s@plt", demangled) : demangled;
 }
 
-/* This is perf's order, but for the version: without that, `free` would be called `cfree`. */
+/* This is perf's order, with two more tests: without the version, `free` would be called `cfree`,
+ * and an ifunc's stub could be named after its resolver. */
 static bool is_better_name(const Symbol *a, const Symbol *b)
 {
     int order = COMPARE(a->size > 0, b->size > 0);
+    order = order ? order : COMPARE(a->indirect, b->indirect);
     order = order ? order : COMPARE(a->version, b->version);
     order = order ? order : COMPARE(a->typed, b->typed);
     order = order ? order : COMPARE(b->weak, a->weak);

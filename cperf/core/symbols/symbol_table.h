@@ -22,6 +22,7 @@ typedef struct {
     int8_t version; /* 1 for the default version, -1 for another, 0 for none */
     bool weak;
     bool global : 1;
+    bool indirect : 1; /* an ifunc, whose address is that of its resolver */
     bool typed : 1; /* Set only for symbols without a size. */
 } Symbol;
 

@@ -26,6 +26,7 @@ bool parse_nm_line(char *line, Symbol *symbol)
                        : SYMBOL_DATA;
     symbol->weak = letter == 'W' || letter == 'w' || letter == 'V' || letter == 'v';
     symbol->global = letter < 'a' || letter == 'i' || letter == 'u';
+    symbol->indirect = letter == 'i';
     return *symbol->name && (symbol->name[0] == '_' || (letter != 'a' && letter != 'A'));
 }
 
