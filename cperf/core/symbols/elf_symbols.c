@@ -47,9 +47,20 @@ static Key symbol_key(const Elf *elf, uint64_t address, const char *name)
     return key_of(address, hash_bytes(name, strcspn(name, "@")) / 2);
 }
 
-/* nm prints neither types nor sections. This notes the symbols for which one matters: functions
- * without a size, and in a module those in .text. */
-static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Table *noted,
+/* nm prints neither types nor sections. These are the symbols for which one matters. */
+typedef struct {
+    Table noted;         /* functions without a size; in a module, all that is in .text */
+    Table thread_locals; /* whose values are offsets, which can pass for addresses */
+    uint64_t last_offset;
+} Notes;
+
+static void notes_destroy(Notes *notes)
+{
+    table_destroy(&notes->noted);
+    table_destroy(&notes->thread_locals);
+}
+
+static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Notes *notes,
                          bool *has_functions)
 {
     const Section *text = elf->type == ET_REL ? elf_section_named(elf, ".text") : NULL;
@@ -58,10 +69,13 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Tab
         bool is_function = (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) &&
                            symbol.section != SHN_UNDEF;
         *has_functions |= is_function;
-        if (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
-                                : is_function && !symbol.size)
+        bool is_offset = symbol.type == STT_TLS;
+        notes->last_offset = MAX(notes->last_offset, is_offset ? symbol.value : 0);
+        if (is_offset ||
+            (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
+                                 : is_function && !symbol.size))
             TRY(table_insert(
-                task, noted,
+                task, is_offset ? &notes->thread_locals : &notes->noted,
                 symbol_key(elf, symbol.value, elf_symbol(elf, symbols, i, true).name)));
     }
     return true;
@@ -78,17 +92,25 @@ static void follow_descriptor(const Elf *elf, const Section *descriptors, Symbol
     }
 }
 
-static void refine(const Elf *elf, const Table *noted, Symbols *symbols, size_t first)
+static bool is_thread_local(const Elf *elf, const Notes *notes, const Symbol *symbol)
+{
+    return symbol->address <= notes->last_offset &&
+           table_find(&notes->thread_locals, symbol_key(elf, symbol->address, symbol->name));
+}
+
+static void refine(const Elf *elf, const Notes *notes, Symbols *symbols, size_t first)
 {
     const Section *descriptors =
         elf->target.machine == EM_PPC64 ? elf_section_named(elf, ".opd") : NULL;
     for (size_t i = first; i < symbols->size; i++) {
         Symbol *symbol = &symbols->items[i];
+        while (i < symbols->size && is_thread_local(elf, notes, symbol))
+            *symbol = symbols->items[--symbols->size];
         if (descriptors)
             follow_descriptor(elf, descriptors, symbol);
         if (symbol->kind != SYMBOL_CODE || (symbol->size && elf->type != ET_REL))
             continue;
-        bool is_noted = table_find(noted, symbol_key(elf, symbol->address, symbol->name));
+        bool is_noted = table_find(&notes->noted, symbol_key(elf, symbol->address, symbol->name));
         if (elf->type != ET_REL)
             symbol->typed = is_noted;
         else if (!is_noted)
@@ -134,9 +156,9 @@ static bool read_table(Task *task, const Search *search, const ElfFile *named, O
 
     AUTO_FREE Symbols symbols = {0};
     AUTO_FREE IndirectStubs indirect = {0};
-    CLEANUP(table_destroy) Table noted = TABLE_OF(Key);
+    CLEANUP(notes_destroy) Notes notes = {TABLE_OF(Key), .thread_locals = TABLE_OF(Key)};
     TRY(add_sections(task, table, elf) &&
-        note_symbols(task, &named->elf, list, &noted, &run.expects_symbols));
+        note_symbols(task, &named->elf, list, &notes, &run.expects_symbols));
     TRY(elf->type == ET_REL ||
         (eh_frame_read(task, elf, &symbols) && plt_read(task, elf, table, &symbols, &indirect)));
     size_t first = symbols.size;
@@ -151,7 +173,7 @@ static bool read_table(Task *task, const Search *search, const ElfFile *named, O
     }
     TRY(!list || (elf->type == ET_REL && !table->sections.size) ||
         parse_nm(task, table, arch_of(elf->target), &symbols));
-    refine(elf, &noted, &symbols, first);
+    refine(elf, &notes, &symbols, first);
     TRY(symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);
     origin->table = symbol_table_share(table);
