@@ -195,7 +195,9 @@ bool elf_symbols_read(Task *task, const Search *search, const Image *image, Orig
 {
     origin->problem = (Problem){0};
     CLEANUP(elf_file_destroy) ElfFile debug = {0};
-    if (!elf_section_of_type(&origin->file.elf, SHT_SYMTAB))
+    /* `strip -x` and `strip -K` leave a table with only some of the names. */
+    if (!elf_section_of_type(&origin->file.elf, SHT_SYMTAB) ||
+        elf_section_named(&origin->file.elf, ".gnu_debuglink"))
         TRY(search_debug_file(task, search, image, &origin->file, ".symtab", &debug));
     TRY(!debug.found || read_or_recall(task, search, &debug, origin));
     TRY(origin->table || read_or_recall(task, search, &origin->file, origin));
