@@ -100,6 +100,10 @@ bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Ta
         }
         hits += function.view.hit_count;
         TRY(sum_take(task, &sum, &binary->arena, &function.view.counts));
+        binary->has_named_samples |= symbol && symbol->kind != SYMBOL_FRAME;
+        binary->has_frame_samples |= symbol && symbol->kind == SYMBOL_FRAME;
+        if (!symbol)
+            binary->unknown = function.view.counts;
         if (hot_only && counts_share(function.view.counts, tally->totals) <= HOT_SHARE)
             continue;
         TRY(keep_code(task, binary, origin, &function));

@@ -78,9 +78,14 @@ static bool read_kernel(Task *task, const Resolver *resolver, Binary *binary, Or
     if (origin->problem.file_exists)
         TRY(binary->rejected = arena_format(task, &binary->arena, "%s", origin->problem.text));
     TRY(!origin->file.found || elf_symbols_read(task, search, image, origin));
-    if (origin->table && origin->table->is_full &&
-        kernel_shift(image, origin->table, &origin->shift, &origin->problem))
+    if (origin->table && !origin->table->is_full)
+        problem_set(&origin->problem, true,
+                    "%s is stripped; give the vmlinux from the kernel's build or debug package",
+                    origin->file.path);
+    else if (origin->table && kernel_shift(image, origin->table, &origin->shift, &origin->problem))
         return true;
+    if (search->vmlinux && !binary->rejected)
+        TRY(binary->rejected = arena_format(task, &binary->arena, "%s", origin->problem.text));
     origin_destroy(origin);
     origin->has_code = false;
     origin->shift = 0;
@@ -95,9 +100,11 @@ static bool read_module(Task *task, const Resolver *resolver, const Image *image
     TRY(kallsyms_read(task, resolver->search, resolver->kernel, image, origin));
     if (origin->table)
         return true;
-    problem_set(&origin->problem, false,
-                "the module is in no kallsyms at hand, and its file is missing; give a copy of "
-                "the recorded machine's /proc/kallsyms");
+    bool is_compressed = strstr(base_name(image->path), ".ko.");
+    problem_set(&origin->problem, is_compressed,
+                "the module is in no kallsyms at hand, and its file is %s; give a copy of "
+                "the recorded machine's /proc/kallsyms",
+                is_compressed ? "compressed" : "missing");
     TRY(read_file(task, resolver, image, origin));
     origin->shift = origin->table ? -image->start : 0;
     origin->has_code = false; /* Its calls and addresses are blanks until it is loaded. */
@@ -127,29 +134,48 @@ static bool read_origin(Task *task, const Resolver *resolver, Binary *binary, Or
     }
 }
 
-static bool has_nameless_samples(const Binary *binary)
+/* Why a table lacks names for some samples, to follow the binary's name; NULL if it doesn't. A few
+ * samples between the functions of a full table are no problem. */
+static const char *gap_in(const Binary *binary, const SymbolTable *table)
 {
-    FOR_EACH (function, binary->functions)
-        if (!function->symbol || function->symbol->kind == SYMBOL_FRAME)
-            return true;
-    return false;
+    bool has_unknown = binary->unknown.size;
+    if (binary->image->kind == IMAGE_VDSO)
+        return has_unknown || binary->has_frame_samples
+                   ? "has names only for its entry points; install the kernel's debug symbols"
+                   : NULL;
+    if (!table->is_full && (has_unknown || binary->has_frame_samples))
+        return "is stripped, so only exported functions have names; install its debug symbols, or "
+               "add their folder to debug_dirs";
+    if (binary->has_frame_samples)
+        return "has no symbols for some of its functions; link it without -x, or give it a "
+               "debuglink to a file that has them";
+    if (binary->has_named_samples || !has_unknown)
+        return NULL;
+    if (binary->image->kind == IMAGE_JIT)
+        return "has a perf-PID.map that lists none of the sampled addresses; it may be another "
+               "process's, or the JIT compiler was stopped before it wrote them";
+    return "has no symbol at any sampled address; check that its symbols are whole, and are those "
+           "of the code that ran";
 }
 
 static bool explain(Task *task, const Resolver *resolver, Binary *binary, const Origin *origin)
 {
     const Image *image = binary->image;
+    const SymbolTable *table = origin->table;
     const char **problem = &binary->view.problem;
-    if (!origin->table) {
+    const char *gap = table ? gap_in(binary, table) : NULL;
+    if (!table)
         TRY(*problem = arena_format(task, &binary->arena, "%s", origin->problem.text));
-        binary->deserves_warning =
-            image->kind != IMAGE_UNMAPPED && (image->kind == IMAGE_FILE || !resolver->hot_only) &&
-            counts_share(binary->view.counts, resolver->tally->totals) > HOT_SHARE;
-    } else if (!origin->table->is_full && has_nameless_samples(binary)) {
-        TRY(*problem = arena_format(task, &binary->arena,
-                                    "%s is stripped, so only exported functions have names; "
-                                    "install its debug symbols, or add their folder to debug_dirs",
-                                    image->path));
-    }
+    else if (gap)
+        TRY(*problem = arena_format(task, &binary->arena, "%s %s",
+                                    image->kind == IMAGE_FILE ? image->path : binary->view.name,
+                                    gap));
+    /* Stripped code with frames can still be told apart and listed, so that is no surprise. */
+    binary->deserves_warning =
+        *problem && !(table && table->has_frames) && image->kind != IMAGE_UNMAPPED &&
+        (image->kind == IMAGE_FILE || !resolver->hot_only) &&
+        counts_share(table ? binary->unknown : binary->view.counts, resolver->tally->totals) >
+            HOT_SHARE;
     task_log(task, "binary %s: %s%s", image->path, *problem ? *problem : "named from ",
              *problem       ? ""
              : binary->file ? binary->file

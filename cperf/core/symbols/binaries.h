@@ -32,6 +32,9 @@ struct Binary {
         const Counter *items;
         size_t size;
     } counters;
+    bool has_named_samples;
+    bool has_frame_samples; /* in a function that only .eh_frame knows */
+    cperf_counts unknown;   /* the counts of its [unknown] */
     bool deserves_warning;
     const char *rejected; /* why the vmlinux that the user gave was not used */
 

@@ -120,6 +120,10 @@ static bool search_file(Task *task, const Hunt *hunt)
 {
     const char *recorded = hunt->image->path;
     const char *root = hunt->search->root;
+    if (recorded[0] == '[') /* [vsyscall], [uprobes], ARM's [vectors] and [sigpage] */
+        problem_set(hunt->problem, false,
+                    "%s is code that the kernel maps from no file, so it can have no names",
+                    recorded);
     TRY(try_recorded_path(task, hunt, recorded));
     const char *deleted = " (deleted)";
     char path[PATH_MAX];

@@ -177,6 +177,7 @@ bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols)
                 TRY(vec_push(task, &table->marks, *symbol));
             } else if (symbol->kind == SYMBOL_FRAME) {
                 group.frame_size = is_code ? symbol->size : 0;
+                table->has_frames = true;
             } else if (symbol->kind == SYMBOL_DATA || !is_code) {
                 choose(&group.data, symbol);
             } else {

@@ -37,6 +37,7 @@ typedef struct {
     Symbols sections;
     Symbols modules; /* of a kallsyms: each one's first function */
     bool is_full;    /* as opposed to the exports of a stripped file */
+    bool has_frames; /* from .eh_frame, to bound the functions that have no names */
     /* If set, functions overlap in any way, and are ranked by their order. */
     Overlay *overlay;
     /* Symbols that others are relative to; 0 if absent. */
