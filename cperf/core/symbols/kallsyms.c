@@ -4,9 +4,8 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbols/cache.h"
+#include "symbols/host.h"
 #include "symbols/symbol_text.h"
-
-#include <sys/utsname.h>
 
 enum { PAGE_MASK = 0xfff };
 
@@ -158,40 +157,22 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
     return true;
 }
 
-static bool running_id(Task *task, const char *path, BuildId *id)
-{
-    struct stat status;
-    AUTO_CLOSE int fd = open_regular(path, &status);
-    AUTO_FREE Buffer notes = {0};
-    TRY(fd < 0 || read_whole(task, fd, &notes, path));
-    *id = build_id_from_notes(
-        (Cursor){(uint8_t *)notes.items, notes.size, HOST_IS_BIG_ENDIAN, false});
-    return true;
-}
-
 static bool try_running_kernel(Task *task, const Hunt *hunt)
 {
     const char *list = "/proc/kallsyms";
     const Image *kernel = hunt->kernel;
-    if (!kernel->build_id.size) {
-        const Features *features = &hunt->search->recording->features;
-        struct utsname host;
-        bool is_here = uname(&host) == 0 && features->os_release &&
-                       equal(features->os_release, host.release) && features->hostname &&
-                       equal(features->hostname, host.nodename) && *kernel->anchor;
-        return !is_here || try_list(task, hunt, list, SAME_BOOT_ONLY);
-    }
+    if (!kernel->build_id.size)
+        return !host_recorded(hunt->search->recording) || !*kernel->anchor ||
+               try_list(task, hunt, list, SAME_BOOT_ONLY);
     BuildId id;
-    TRY(running_id(task, "/sys/kernel/notes", &id));
+    TRY(host_build_id(task, NULL, &id));
     if (!build_id_matches(&id, &kernel->build_id))
         return true;
     if (hunt->image == kernel || !hunt->image->build_id.size)
         return try_list(task, hunt, list, SAME_KERNEL);
     char name[NAME_MAX];
-    char path[PATH_MAX];
     module_name(hunt->image, name);
-    format_path(path, "/sys/module/%s/notes/.note.gnu.build-id", name);
-    TRY(running_id(task, path, &id));
+    TRY(host_build_id(task, name, &id));
     return !build_id_matches(&id, &hunt->image->build_id) ||
            try_list(task, hunt, list, SAME_MODULES_TOO);
 }

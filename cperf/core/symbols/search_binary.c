@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "symbols/arch.h"
+#include "symbols/host.h"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -68,7 +69,8 @@ static void check(const Hunt *hunt, const char *path, bool is_named)
             actual->size ? build_id_hex(actual).text : "(none)", build_id_hex(wanted).text, CURE);
     else if (reason)
         problem_set(hunt->problem, true, "%s %s", path, reason);
-    else if (!elf_has_code(&file->elf) && hunt->image->kind == IMAGE_FILE)
+    else if (!elf_has_code(&file->elf) &&
+             (hunt->image->kind == IMAGE_FILE || hunt->image->kind == IMAGE_VDSO))
         problem_set(hunt->problem, true, "%s is a debug file, with no code; %s", path, CURE);
     else
         return;
@@ -157,13 +159,23 @@ static bool search_vmlinux(Task *task, const Hunt *hunt)
     return try_build_id(task, quiet);
 }
 
+/* perf gives the vdso no id with -z, --buildid-mmap or a pipe. But a kernel has one vdso for all
+ * its 64-bit processes, and so it is enough to know that the kernel is the running one. */
+static bool ran_with_own_vdso(const Hunt *hunt)
+{
+    const Search *search = hunt->search;
+    return sizeof(void *) == 8 && hunt->image->start > UINT32_MAX &&
+           (!search->root || !*search->root) && host_recorded_in_this_boot(search->recording);
+}
+
 /* The vdso is a whole ELF file in memory, and ends with its section headers. */
 static bool try_own_vdso(Task *task, const Hunt *hunt)
 {
     ElfFile *file = hunt->file;
     const uint8_t *start =
         (const uint8_t *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
-    if (file->found || !start || !hunt->image->build_id.size)
+    const BuildId *wanted = &hunt->image->build_id;
+    if (file->found || !start || (!wanted->size && !ran_with_own_vdso(hunt)))
         return true;
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)start;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -172,7 +184,7 @@ static bool try_own_vdso(Task *task, const Hunt *hunt)
     file->status = (struct stat){0};
     if (!elf_parse(task, &file->elf, (Cursor){.at = start, .left = size}))
         return task->error->kind == CPERF_ERROR_FORMAT;
-    file->found = build_id_matches(&file->elf.build_id, &hunt->image->build_id);
+    file->found = !wanted->size || build_id_matches(&file->elf.build_id, wanted);
     return true;
 }
 
@@ -182,8 +194,8 @@ static bool search_vdso(Task *task, const Hunt *hunt)
                 hunt->image->build_id.size
                     ? "the vdso that ran is not this machine's, nor in perf's build-id cache; copy "
                       "~/.debug from the recorded machine"
-                    : "the recording has no build id for the vdso; record to a file, without -z, "
-                      "-B or --buildid-mmap");
+                    : "the recording has no build id for the vdso, and nothing shows that it is "
+                      "this machine's; record to a file, without -z, -B or --buildid-mmap");
     return try_build_id(task, *hunt) && try_own_vdso(task, hunt);
 }
 
