@@ -297,6 +297,8 @@ bool recording_scan(Task *task, Recording *recording, const cperf_source *source
                        "event; check that perf record ran and succeeded",
                        source->name);
     const Collector *totals = &reader.collector;
+    recording->first_time = recording->store.first_time;
+    recording->last_time = totals->clock;
     recording->lost =
         MAX(totals->lost_in_buffers, totals->lost_in_summary) + totals->lost_in_hardware;
     return events_finish_names(task, &recording->events) && store_finish(task, &recording->store) &&

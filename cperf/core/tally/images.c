@@ -86,6 +86,7 @@ static bool describe(Task *task, Images *images, const Record *record, Image *im
         .build_id = record->build_id,
         .inode = record->inode,
         .generation = record->generation,
+        .first_mapped = record->time,
         .pid = record->pid,
         .start = record->start,
         .size = record->length,
@@ -119,6 +120,7 @@ bool images_add(Task *task, Images *images, const Record *record, uint32_t *inde
     }
     *index = (uint32_t)same->number;
     Image *known = &images->list.items[*index];
+    known->first_mapped = MIN(known->first_mapped, record->time);
     known->last_mapped = MAX(known->last_mapped, record->time);
     *bias = image.kind == IMAGE_FILE   ? record->file_offset - record->start
             : image.kind == IMAGE_VDSO ? -record->start
@@ -188,7 +190,8 @@ bool images_finish(Task *task, Images *images, const Features *features)
         const StringEntry *entry =
             table_insert_string(task, &ids, &images->strings, is_vdso32 ? "[vdso32]" : image->path);
         TRY(entry);
-        if (entry->number && entry->number != AMBIGUOUS)
+        image->id_is_listed = entry->number && entry->number != AMBIGUOUS;
+        if (image->id_is_listed)
             image->build_id = features->build_ids.items[entry->number - 1].id;
     }
     return true;

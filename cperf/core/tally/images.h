@@ -23,6 +23,8 @@ typedef struct {
     BuildId build_id;
     uint64_t inode; /* 0 if it wasn't recorded, like the next */
     uint64_t generation;
+    bool id_is_listed; /* by path, as perf found it when it stopped, and not by the kernel */
+    uint64_t first_mapped;
     uint64_t last_mapped;
     bool replaced;  /* A different file was mapped from the same path later on. */
     uint32_t pid;   /* JIT */
