@@ -118,10 +118,44 @@ static bool try_build_id(Task *task, Hunt hunt)
     return true;
 }
 
+static double seconds_of(struct timespec time)
+{
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* perf reads the ids that it lists when it stops, so for a file that was rebuilt by then it lists,
+ * and caches, the wrong build. Only the file's time shows that.
+ *
+ * Counting back from when the recording was written gives a time for the first map that is never
+ * too early. Files from `perf inject --jit` are rightly newer than their maps. */
+static bool was_rewritten_while_recording(const Hunt *hunt)
+{
+    const Image *image = hunt->image;
+    const Recording *recording = hunt->search->recording;
+    uint64_t mapped = image->first_mapped ? image->first_mapped : recording->first_time;
+    struct stat status;
+    if (hunt->search->root || image->kind != IMAGE_FILE || image->replaced ||
+        (image->build_id.size && !image->id_is_listed) || mapped >= recording->last_time ||
+        stat(image->path, &status) != 0 || is_later(status.st_mtim, recording->written))
+        return false;
+    double tick = recording->written.tv_nsec ? 0.02 : 2; /* of the file system's clock */
+    return seconds_of(recording->written) - seconds_of(status.st_mtim) + tick <
+               (double)(recording->last_time - mapped) / 1e9 &&
+           !starts_with(base_name(image->path), "jitted-") && host_recorded(recording);
+}
+
 static bool search_file(Task *task, const Hunt *hunt)
 {
     const char *recorded = hunt->image->path;
     const char *root = hunt->search->root;
+    if (was_rewritten_while_recording(hunt)) {
+        problem_set(hunt->problem, true,
+                    "%s was rewritten while perf was recording, so it may not be the file that "
+                    "ran; record with --buildid-mmap or, if it is a true copy, vouch for it with "
+                    "the binary cache root \"/\"",
+                    recorded);
+        return true;
+    }
     if (recorded[0] == '[') /* [vsyscall], [uprobes], ARM's [vectors] and [sigpage] */
         problem_set(hunt->problem, false,
                     "%s is code that the kernel maps from no file, so it can have no names",
