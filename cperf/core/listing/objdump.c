@@ -43,6 +43,11 @@ static void cut_label(CodeLine *line)
             return;
         }
     }
+    /* Where a stripped file has no symbol for an address in a comment, it comes without a label. */
+    char *comment = strstr(line->text, " # 0x");
+    char *end = comment ? comment + strlen(" # ") : NULL;
+    if (end && parse_hex(&end, &line->target) && !*end)
+        line->after_label = end;
 }
 
 bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only)
