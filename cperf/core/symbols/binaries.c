@@ -167,15 +167,15 @@ static bool explain(Task *task, const Resolver *resolver, Binary *binary, const 
     if (!table)
         TRY(*problem = arena_format(task, &binary->arena, "%s", origin->problem.text));
     else if (gap)
-        TRY(*problem = arena_format(task, &binary->arena, "%s %s",
-                                    image->kind == IMAGE_FILE ? image->path : binary->view.name,
-                                    gap));
+        TRY(*problem =
+                arena_format(task, &binary->arena, "%s %s",
+                             image->kind == IMAGE_FILE ? image->path : binary->view.name, gap));
     /* Stripped code with frames can still be told apart and listed, so that is no surprise. */
-    binary->deserves_warning =
-        *problem && !(table && table->has_frames) && image->kind != IMAGE_UNMAPPED &&
-        (image->kind == IMAGE_FILE || !resolver->hot_only) &&
-        counts_share(table ? binary->unknown : binary->view.counts, resolver->tally->totals) >
-            HOT_SHARE;
+    binary->deserves_warning = *problem && !(table && table->has_frames) &&
+                               image->kind != IMAGE_UNMAPPED &&
+                               (image->kind == IMAGE_FILE || !resolver->hot_only) &&
+                               counts_share(table ? binary->unknown : binary->view.counts,
+                                            resolver->tally->totals) > HOT_SHARE;
     task_log(task, "binary %s: %s%s", image->path, *problem ? *problem : "named from ",
              *problem       ? ""
              : binary->file ? binary->file

@@ -6,8 +6,8 @@
 
 #include <sys/stat.h>
 
-/* A table depends on up to two files: a binary and its debug file. A reproducible build, copied over
- * the last with its fixed time, can differ from it only in its id. */
+/* A table depends on up to two files: a binary and its debug file. A reproducible build, copied
+ * over the last with its fixed time, can differ from it only in its id. */
 typedef struct {
     struct stat files[2];
     BuildId id;

@@ -71,9 +71,8 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Not
         *has_functions |= is_function;
         bool is_offset = symbol.type == STT_TLS;
         notes->last_offset = MAX(notes->last_offset, is_offset ? symbol.value : 0);
-        if (is_offset ||
-            (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
-                                 : is_function && !symbol.size))
+        if (is_offset || (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
+                                              : is_function && !symbol.size))
             TRY(table_insert(
                 task, is_offset ? &notes->thread_locals : &notes->noted,
                 symbol_key(elf, symbol.value, elf_symbol(elf, symbols, i, true).name)));

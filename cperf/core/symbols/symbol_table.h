@@ -23,7 +23,7 @@ typedef struct {
     bool weak;
     bool global : 1;
     bool indirect : 1; /* an ifunc, whose address is that of its resolver */
-    bool typed : 1; /* Set only for symbols without a size. */
+    bool typed : 1;    /* Set only for symbols without a size. */
 } Symbol;
 
 typedef VEC(Symbol) Symbols;
