@@ -27,3 +27,16 @@ def disassembly(binary, objdump="objdump", *options):
     """{address: text}"""
     output = run(objdump, "-d", "--no-show-raw-insn", *options, binary)
     return {int(a, 16): text for a, text in re.findall(r"^ *([0-9a-f]+):(\s.*)$", output, re.M)}
+
+
+def symbol_rows(binary, nm="nm", *options):
+    """(address, size, letter, name) of each symbol, with no version in its name."""
+    output = run(nm, "--defined-only", "-S", *options, binary)
+    found = re.findall(r"^([0-9a-f]{8,}) (?:([0-9a-f]{8,}) )?(\S) ([^@\n]+)", output, re.M)
+    return [(int(at, 16), int(size or "0", 16), letter, name) for at, size, letter, name in found]
+
+
+def plt_stubs(binary, objdump="objdump"):
+    """{address: name@plt}"""
+    found = re.findall(r"^([0-9a-f]+) <(.*@plt)>:$", run(objdump, "-d", binary), re.M)
+    return {int(address, 16): name for address, name in found}
