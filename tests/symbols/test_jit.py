@@ -1,0 +1,123 @@
+"""Code that was made at run time."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import cperf
+from support.checks import (
+    assert_objdumps_text,
+    assert_sums,
+    binary_named,
+    counts,
+    perf_samples,
+    record_user,
+    rows_of,
+    total,
+)
+from support.sampled import load_with_warning
+from support.tools import need, run
+from support.writer import Recording
+
+PID = 2**22 + 1  # above any real one
+SCRIPT = """
+    function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+    fibonacci(35);
+"""
+
+
+def write_map(root, text, pid=PID):
+    (root / "tmp").mkdir(exist_ok=True)
+    (root / "tmp" / f"perf-{pid}.map").write_bytes(text.encode())
+
+
+def in_anonymous_memory(folder, places, name="//anon"):
+    recording = Recording().mmap(0x1000, 0x9000, name, offset=0x1000, pid=PID)
+    for address, count in places.items():
+        recording.sample(address, pid=PID, count=count)
+    return recording.write(folder / "perf.data")
+
+
+@pytest.mark.parametrize("memory", ["//anon", "[anon:v8]", "/memfd:doublemapper (deleted)"])
+def test_map_file(tmp_path, memory):
+    lines = [
+        "1000 100 JS:*old code.js:1",
+        "0x0000000000002000 0x0000000000000010 void java.lang.Thread.run(int, long)",
+        "not a line of a map",
+        "1040 10 py::é:/new.py",
+        "3000 1",
+    ]
+    write_map(tmp_path, "\n".join(lines))
+    places = {0x1000: 1, 0x1040: 2, 0x1050: 4, 0x200F: 8, 0x2010: 16, 0x3000: 32}
+    profile = cperf.load(in_anonymous_memory(tmp_path, places, memory), root=tmp_path)
+    assert counts(profile, "[jit]") == {
+        "JS:*old code.js:1": 5,
+        "py::é:/new.py": 2,
+        "void java.lang.Thread.run(int, long)": 8,
+        "[unknown]": 48,
+    }
+    assert_sums(profile)
+    assert {text for _, text in rows_of(profile.functions)} == {None}
+
+
+def test_each_process_has_its_own_map(tmp_path):
+    recording = Recording()
+    for pid, name in (PID, "one"), (PID + 1, "two"):
+        write_map(tmp_path, f"1000 10 {name}\n", pid)
+        recording.mmap(0x1000, 0x1000, "//anon", pid=pid).sample(0x1000, pid=pid)
+    profile = cperf.load(recording.write(tmp_path / "perf.data"), root=tmp_path)
+    assert counts(profile) == {"one": 1, "two": 1}
+
+
+def test_map_in_the_temporary_folder(tmp_path, monkeypatch):
+    write_map(tmp_path, "1000 10 work\r\n")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    assert counts(cperf.load(in_anonymous_memory(tmp_path, {0x1000: 1}))) == {"work": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(None, "map is missing.*--perf-basic-prof"), ("", "lists none"), ("5000 8 f\n", "lists none")],
+)
+def test_map_is_missing_or_of_no_use(tmp_path, text, cause):
+    if text is not None:
+        write_map(tmp_path, text)
+    recording = in_anonymous_memory(tmp_path, {0x1000: 1})
+    assert counts(load_with_warning(recording, cause, root=tmp_path)) == {"[unknown]": 1}
+    assert cperf.importPerf(recording)["functions"] == {}
+
+
+def test_node_with_a_map_file(tmp_path):
+    command = need("node"), "--perf-basic-prof", "-e", SCRIPT
+    recording = record_user(tmp_path, *command, cwd=tmp_path)
+    samples = [each for each in perf_samples(recording) if each.path.endswith(".map")]
+    profile = cperf.load(recording)
+    Path(samples[0].path).unlink()
+    assert total(binary_named(profile, "[jit]")) == len(samples)
+    ours = Counter()
+    for function in profile.functions:
+        if "fibonacci" in function.name:
+            ours[function.name] += total(function)
+    assert ours == Counter(each.symbol for each in samples if "fibonacci" in each.symbol) != {}
+
+
+def test_node_with_injected_files(tmp_path):
+    command = need("node"), "--perf-prof", "-e", SCRIPT
+    raw = record_user(tmp_path, *command, options=["-k", "mono"], cwd=tmp_path)
+    injected = tmp_path / "injected.data"
+    run("perf", "inject", "--jit", "-i", raw, "-o", injected, cwd=tmp_path)
+    samples = [each for each in perf_samples(injected) if "fibonacci" in each.symbol]
+    functions = [f for f in cperf.load(injected).functions if "fibonacci" in f.name]
+    ours = {
+        (function.binary.path, function.name, each.address - function.address): total(each)
+        for function in functions
+        for each in function.instructions
+        if each.samples
+    }
+    assert ours == Counter((each.path, each.symbol, each.offset) for each in samples)
+    hottest = functions[0]
+    assert os.path.basename(hottest.binary.path).startswith("jitted-")
+    assert_objdumps_text(rows_of([hottest]), hottest.binary.path)
+    assert any("fibonacci" in name for name in cperf.importPerf(injected)["functions"])
