@@ -127,7 +127,8 @@ def test_thread_local_variable_is_no_function(tmp_path, load):
         #include "spin.h"
         SPINNER(heavy, 3)
         __asm__(".pushsection .tbss, \\"awT\\", %%nobits; .zero %d; .weak variable;"
-                ".type variable, %%tls_object; variable: .zero 64; .size variable, 64; .popsection");
+                ".type variable, %%tls_object; variable: .zero 64; .size variable, 64;"
+                ".popsection");
     """
     inside = binutils.symbols(build_text(tmp_path / "lib.so", text % 8, *LIBRARY))["heavy"] + 4
     library = build_text(tmp_path / "lib.so", text % inside, *LIBRARY)

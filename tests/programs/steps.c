@@ -35,6 +35,9 @@ static void *run_thread(void *unused)
     return unused;
 }
 
+/* Obeying its arguments is what this program is for. */
+// NOLINTBEGIN(clang-analyzer-optin.taint.GenericTaint,clang-analyzer-security.ArrayBound)
+
 static void call(const char *path, const char *name)
 {
     void *library = dlopen(path, RTLD_NOW);
@@ -105,3 +108,5 @@ int main(int argc, char **argv)
     }
     return 0;
 }
+
+// NOLINTEND(clang-analyzer-optin.taint.GenericTaint,clang-analyzer-security.ArrayBound)
