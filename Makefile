@@ -78,3 +78,5 @@ endef
 
 $(eval $(call flavour,plain,$(CC),))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZERS)))
+
+include tests/fuzz/rules.mk

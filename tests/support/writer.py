@@ -63,6 +63,11 @@ class Recording:
         self.records.append(self.record(kind, body, misc))
         return self
 
+    def add_with_payload(self, kind, body, payload):
+        """A record, and then bytes that its header's size doesn't cover."""
+        self.records.append(self.record(kind, body) + payload)
+        return self
+
     def _time(self, time):
         self.clock = self.clock + 1 if time is None else max(self.clock, time)
         return self.clock if time is None else time

@@ -1,0 +1,115 @@
+/* Fuzzes the parsers of text. The first byte chooses the parser, and the second an architecture. */
+#include "fuzz.h"
+
+#include "listing/listing.h"
+#include "listing/objdump.h"
+#include "symbols/symbol_text.h"
+
+/* Listings and source lines are of two functions, which the seeds put at these addresses. */
+enum { FIRST_FUNCTION = 0x1000, FUNCTION_SIZE = 0x40, FUNCTIONS = 2, INSTRUCTIONS = 2 };
+
+typedef bool SymbolParser(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
+
+static bool parse_symbols(Task *task, SymbolParser *parse, SymbolTable *table, uint8_t choice)
+{
+    static const Target TARGETS[] = {
+        {.wide = true, .machine = EM_X86_64}, {.machine = EM_ARM},
+        {.wide = true, .machine = EM_PPC64},  {.wide = true, .machine = EM_RISCV},
+        {.machine = EM_NONE},
+    };
+    AUTO_FREE Symbols symbols = {0};
+    table->is_full = choice < 0x80;
+    return parse(task, table, arch_of(TARGETS[choice % COUNT_OF(TARGETS)]), &symbols) &&
+           symbol_table_fill(task, table, &symbols);
+}
+
+static bool parse_segments(Task *task, Buffer *text)
+{
+    CLEANUP(elf_destroy) Elf elf = {0};
+    return parse_objdump_segments(task, text, &elf);
+}
+
+static Function function_at(size_t index)
+{
+    return (Function){{.address = FIRST_FUNCTION + index * FUNCTION_SIZE, .size = FUNCTION_SIZE},
+                      .has_code = true};
+}
+
+static bool parse_listing(Task *task, Buffer *text, size_t only)
+{
+    Function functions[FUNCTIONS] = {function_at(0), function_at(1)};
+    CLEANUP(batch_destroy)
+    Batch batch = {(Function *[]){&functions[0], &functions[1]}, .count = FUNCTIONS};
+    TRY(objdump_parse(task, &batch, text, only));
+    FOR_EACH (line, batch.lines) {
+        CHECK(line->function < FUNCTIONS);
+        CHECK(line->address - functions[line->function].view.address < FUNCTION_SIZE);
+        CHECK(line == batch.lines.items || line[-1].address < line->address);
+        touch(line->text);
+        touch(line->after_label);
+    }
+    return true;
+}
+
+static bool parse_source_lines(Task *task, Buffer *text)
+{
+    Function functions[FUNCTIONS] = {function_at(0), function_at(1)};
+    cperf_instruction instructions[FUNCTIONS][INSTRUCTIONS] = {0};
+    for (size_t i = 0; i < FUNCTIONS; i++) {
+        for (size_t j = 0; j < INSTRUCTIONS; j++)
+            instructions[i][j].address = functions[i].view.address + j;
+        functions[i].view.instructions = instructions[i];
+        functions[i].view.instruction_count = INSTRUCTIONS;
+    }
+    Binary binary = {.functions = {functions, FUNCTIONS, FUNCTIONS}};
+    bool sound = addr2line_parse(task, &binary, text) || task->error->kind == CPERF_ERROR_TOOL;
+    for (size_t i = 0; i < (size_t)FUNCTIONS * INSTRUCTIONS; i++) {
+        const cperf_instruction *instruction = &instructions[i / INSTRUCTIONS][i % INSTRUCTIONS];
+        for (size_t depth = 0; depth < instruction->frame_count; depth++) {
+            touch(instruction->frames[depth].function);
+            touch(instruction->frames[depth].file);
+        }
+    }
+    arena_destroy(&binary.arena);
+    return sound;
+}
+
+static bool parse(Task *task, SymbolTable *table, uint8_t parser, uint8_t choice)
+{
+    switch (parser % 8) {
+    case 0:
+        return parse_symbols(task, parse_nm, table, choice);
+    case 1:
+        return parse_symbols(task, parse_objdump_symbols, table, choice);
+    case 2:
+        return parse_segments(task, &table->listing);
+    case 3:
+        return parse_listing(task, &table->listing, 0);
+    case 4:
+        return parse_listing(task, &table->listing, FUNCTIONS);
+    case 5:
+        return parse_source_lines(task, &table->listing);
+    case 6:
+        return parse_kallsyms(task, table);
+    default:
+        return parse_jit_map(task, table);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static cperf_error error;
+    Control control;
+    Task task = task_begin(&control, NULL, &error);
+    Cursor input = {.at = data, .left = size};
+    uint8_t parser = cursor_u8(&input);
+    uint8_t choice = cursor_u8(&input);
+    CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(&task);
+    /* It has no room to spare after its NUL, so that the sanitizer sees a step too far. */
+    CHECK(table && (table->listing.items = allocate(&task, input.left + 1, 1)));
+    table->listing.capacity = input.left + 1;
+    CHECK(buffer_append(&task, &table->listing, input.at, input.left));
+    CHECK(parse(&task, table, parser, choice));
+    check_symbol_table(table);
+    return 0;
+}
