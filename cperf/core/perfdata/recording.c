@@ -299,6 +299,11 @@ bool recording_scan(Task *task, Recording *recording, const cperf_source *source
     const Collector *totals = &reader.collector;
     recording->first_time = recording->store.first_time;
     recording->last_time = totals->clock;
+    if (totals->unflushed)
+        task_warn(task,
+                  "%s: perf stopped before it had written all that it compressed, so up to 128 KiB "
+                  "of each file's last records are missing; record without -z to keep them",
+                  source->name);
     recording->lost =
         MAX(totals->lost_in_buffers, totals->lost_in_summary) + totals->lost_in_hardware;
     return events_finish_names(task, &recording->events) && store_finish(task, &recording->store) &&

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* How near perf goes to the 16-bit limit differs between its versions. */
+enum { FULL_RECORD_SIZE = UINT16_MAX - 32 };
+
 void scan_destroy(Scan *scan)
 {
     zstd_destroy(scan->zstd);
@@ -162,6 +165,7 @@ static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t
     Buffer *output = &scan->decompressed;
     TRY(vec_reserve(task, output, WINDOW_SIZE) && (scan->zstd || (scan->zstd = zstd_create(task))));
 
+    scan->full_record_end = frame->bytes.left >= FULL_RECORD_SIZE ? offset + frame->bytes.left : 0;
     size_t produced = 0;
     for (bool full = false; input.left || full;) {
         size_t before = output->size;
@@ -200,7 +204,13 @@ bool scan_end(Task *task, const Scan *scan, size_t bytes_left)
 {
     if (bytes_left || scan->to_skip)
         return fail_at(task, scan->offset, "the data is cut short, inside a record");
-    if (scan->decompressed.size || scan->decompressed_to_skip)
+    /* perf leaves what doesn't fit a record in its compressor, even the last time. A pipe that ends
+     * right there was cut instead, because perf would have ended the round. */
+    Collector *collector = scan->collector;
+    if (scan->full_record_end &&
+        (!collector->store->is_pipe || scan->offset > scan->full_record_end))
+        collector->unflushed = true;
+    else if (scan->full_record_end || scan->decompressed.size || scan->decompressed_to_skip)
         return fail_at(task, scan->offset, "the compressed data is cut short, inside a record");
     return true;
 }

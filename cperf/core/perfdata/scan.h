@@ -27,9 +27,9 @@ typedef struct {
     Visitor visitor;
     uint64_t clock; /* the latest time of any record but samples */
     uint64_t lost_in_buffers;
-    uint64_t
-        lost_in_summary; /* the same losses, as perf 6.1 and later count them again at the end */
+    uint64_t lost_in_summary; /* the same losses, which perf 6.1 and later list again at the end */
     uint64_t lost_in_hardware;
+    bool unflushed; /* whether perf stopped with records still in its compressor */
 } Collector;
 
 /* The state of one run of records. */
@@ -43,6 +43,7 @@ typedef struct {
     Zstd *zstd;
     Buffer decompressed;
     uint64_t decompressed_to_skip;
+    uint64_t full_record_end; /* 0 unless the latest compressed record had no room to spare */
 } Scan;
 
 void scan_destroy(Scan *scan);
