@@ -69,12 +69,27 @@ static void lay_out_trailer(Event *event)
     event->trailer_size = size;
 }
 
+bool events_add_id(Task *task, Events *events, uint64_t index, uint64_t id, uint64_t offset)
+{
+    if (++events->ids_read > MAX_EVENT_IDS)
+        return fail_at(task, offset, "it is past the limit of %d event ids", MAX_EVENT_IDS);
+    if (index >= events->list.size)
+        return fail_at(task, offset, "an id is given to an event that isn't described");
+    if (events_find(events, id))
+        return true;
+    NumberEntry *entry = table_insert(task, &events->by_id, key_of(id, 0));
+    TRY(entry);
+    entry->number = index;
+    return true;
+}
+
 bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t offset)
 {
-    events->ids_read += ids.left / 8;
-    if (events->list.size == MAX_EVENTS || events->ids_read > MAX_EVENT_IDS)
-        return fail_at(task, offset, "it is past the limit of %d events and %d event ids",
-                       MAX_EVENTS, MAX_EVENT_IDS);
+    if (events->list.size == MAX_EVENTS)
+        return fail_at(task, offset, "it is past the limit of %d events", MAX_EVENTS);
+    /* A sole event's samples are taken whatever their ids. */
+    if (events->list.size == 1 && events->in_use)
+        return fail_at(task, offset, "a second event is described after the samples began");
     if (attr.left < MIN_ATTR_SIZE || ids.overrun)
         return fail_at(task, offset, "an event's description is cut short");
 
@@ -91,13 +106,10 @@ bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t of
         lay_out_trailer(&event);
 
     /* One event carries the map records: the one that says so, or else the first. */
-    if (events->list.size == 0 || event.flags & ATTR_MMAP)
+    if (events->list.size == 0 || (event.flags & ATTR_MMAP && !events->in_use))
         events->maps_are_untimed = !event.trailer_time_at;
     TRY(vec_push(task, &events->list, event));
-    while (ids.left >= 8) {
-        NumberEntry *entry = table_insert(task, &events->by_id, key_of(cursor_u64(&ids), 0));
-        TRY(entry);
-        entry->number = events->list.size - 1;
-    }
+    while (ids.left >= 8)
+        TRY(events_add_id(task, events, events->list.size - 1, cursor_u64(&ids), offset));
     return true;
 }

@@ -37,6 +37,7 @@ typedef struct {
     Table by_id; /* of NumberEntry */
     size_t ids_read;
     bool maps_are_untimed;
+    bool in_use; /* by a sample: later descriptions must not change what it meant */
     Arena names;
 } Events;
 
@@ -45,6 +46,8 @@ void events_destroy(Events *events);
 
 /* `attr` may be longer than any known. `offset` is for messages. */
 bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t offset);
+/* Gives the event at `index` one more id, unless another has it. */
+bool events_add_id(Task *task, Events *events, uint64_t index, uint64_t id, uint64_t offset);
 
 /* NULL, which is no error, if no event has the id. Id 0 means the first event. */
 static inline Event *events_find(const Events *events, uint64_t id)

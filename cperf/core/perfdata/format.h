@@ -33,6 +33,7 @@ enum {
     RECORD_COMPRESSED2 = 83,
     /* simpleperf's own types lie above this one. */
     RECORD_SIMPLEPERF = 32768,
+    RECORD_SIMPLEPERF_IDS = 32774,
     LAST_RECORD_TYPE = 65535,
 };
 

@@ -39,6 +39,16 @@ static bool take_event_update(Task *task, Events *events, Cursor body)
     return events_set_name(task, events, event, cursor_string(&body));
 }
 
+/* simpleperf opens events for CPUs and threads that turn up while it records. */
+static bool take_simpleperf_ids(Task *task, Events *events, Cursor body, uint64_t offset)
+{
+    for (uint64_t count = cursor_u64(&body); count && body.left >= 16; count--) {
+        uint64_t index = cursor_u64(&body);
+        TRY(events_add_id(task, events, index, cursor_u64(&body), offset));
+    }
+    return true;
+}
+
 static void add_lost(uint64_t *total, uint64_t lost)
 {
     *total += MIN(lost, UINT64_MAX / 2 - *total);
@@ -73,6 +83,8 @@ static bool take_record(Task *task, Collector *collector, const Frame *frame, ui
         return features_read_build_ids(task, collector->features, frame->bytes);
     case RECORD_EVENT_UPDATE:
         return take_event_update(task, collector->events, body);
+    case RECORD_SIMPLEPERF_IDS:
+        return take_simpleperf_ids(task, collector->events, body, offset);
     case RECORD_FEATURE: {
         uint64_t feature = cursor_u64(&body);
         return features_read(task, collector->features, collector->events, feature, body);
@@ -99,12 +111,15 @@ static inline bool take_sample(Task *task, Collector *collector, const Frame *fr
     const Event *event = sample_event(collector->events, frame->bytes);
     if (!event || !sample_fits(event, frame->bytes))
         return refuse_sample(task, collector->events, frame, offset);
+    collector->events->in_use = true;
     if (event->time_at) {
         uint64_t time = load_u64(frame->bytes.at + event->time_at, frame->bytes.big_endian);
         store->first_time = MIN(store->first_time, time);
     }
-    return (mapped && store_can_leave(store, event)) ||
-           store_add_sample(task, store, event, frame, collector->clock, offset);
+    if (!mapped || !store_can_leave(store, event))
+        return store_add_sample(task, store, event, frame, collector->clock, offset);
+    store->sample_count++;
+    return true;
 }
 
 static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset);

@@ -48,6 +48,7 @@ static bool spool_sample(Task *task, Store *store, const Sample *sample)
     __typeof__(store->spooled_part_sizes) *sizes = &store->spooled_part_sizes;
     if (sizes->size == 0 || sizes->items[sizes->size - 1] >= PART_SIZE)
         TRY(vec_push(task, sizes, 0));
+    store->sample_count++;
     size_t chain_bytes = (size_t)sample->chain_size * 8;
     sizes->items[sizes->size - 1] += SPOOLED_SIZE + chain_bytes;
     return spool_append(task, &store->spool, sample, SPOOLED_SIZE) &&

@@ -22,7 +22,8 @@ typedef struct {
     bool big_endian;
     bool is_pipe;
     VEC(Part) parts;
-    uint64_t first_time; /* UINT64_MAX if no sample has a time */
+    uint64_t sample_count; /* in the parts, as the first pass found them */
+    uint64_t first_time;   /* UINT64_MAX if no sample has a time */
 
     Spool spool;
     VEC(size_t) spooled_part_sizes;

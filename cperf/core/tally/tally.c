@@ -182,6 +182,9 @@ bool tally_recording(Task *task, Tally *tally, Recording *recording, const cperf
     TRY(spaces_build(task, &counting.spaces, history));
     TRY(!options->threads || thread_spans_build(task, &counting.spans, history));
     TRY(count_parts(task, &counting, size) && collect(task, tally, &counting));
+    if (tally->recorded_samples != recording->store.sample_count)
+        return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
+                       source->name);
     recording_close(recording);
     return task_end_stage(task);
 }
