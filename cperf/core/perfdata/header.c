@@ -88,24 +88,29 @@ static bool read_attrs(Task *task, Events *events, Cursor file, Cursor attrs, ui
 }
 
 /* The bitmap is an array of the recorder's `long`. On a big-endian machine its width matters, and
- * shows in where the low features are: every recorder writes some of those. */
+ * shows in which half of the first word has more of features 1 to 12, the common ones. */
 static bool has_feature(Cursor bitmap, unsigned feature)
 {
     Cursor first = bitmap;
     uint64_t word = cursor_u64(&first);
-    bool narrow = bitmap.big_endian && !(word & 0x1ffe) && word >> 32 & 0x1ffe;
+    bool narrow = bitmap.big_endian &&
+                  __builtin_popcountll(word >> 32 & 0x1ffe) > __builtin_popcountll(word & 0x1ffe);
     Cursor at = cursor_from(bitmap, narrow ? feature / 32 * 4 : feature / 64 * 8);
     return (narrow ? cursor_u32(&at) >> feature % 32 : cursor_u64(&at) >> feature % 64) & 1;
 }
 
-/* Whether the features start right at the data's offset, as when there are really no records. */
+/* Whether the feature table is right at the data's offset, as when there are really no records.
+ * perf leaves room after that table for the features that it failed to write. */
 static bool has_no_records(Cursor file, Cursor bitmap, uint64_t data_offset)
 {
     uint64_t table_size = 0;
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
         table_size += has_feature(bitmap, feature) ? SECTION_SIZE : 0;
     Cursor table = cursor_from(file, data_offset);
-    return table_size ? cursor_u64(&table) == data_offset + table_size : table.left == 0;
+    if (table_size == 0)
+        return table.left == 0;
+    uint64_t room = cursor_u64(&table) - data_offset;
+    return room >= table_size && room <= (uint64_t)FEATURE_BITS * SECTION_SIZE;
 }
 
 bool header_read(Task *task, Header *header, Cursor file, Events *events, Features *features)
@@ -138,8 +143,11 @@ bool header_read(Task *task, Header *header, Cursor file, Events *events, Featur
         /* A feature that is cut off still has its first entries. */
         Cursor data = cursor_from(file, cursor_u64(&table));
         uint64_t size = cursor_u64(&table);
-        TRY(features_read(task, features, events, feature,
-                          cursor_take(&data, MIN(size, data.left))));
+        data = cursor_take(&data, MIN(size, data.left));
+        TRY(features_read(task, features, events, feature, data));
+        /* Version 0 of the directory format has no other files. */
+        if (feature == FEATURE_DIRECTORY && cursor_u64(&data) == 0 && !data.overrun)
+            header->is_directory = false;
     }
     return features_read_event_types(task, events, event_types);
 }
