@@ -37,7 +37,9 @@ bool history_add(Task *task, void *context, const Record *record)
     if ((record->misc & MISC_MODE_MASK) > MODE_USER || record->withdrawn)
         return true;
     if (record->type == RECORD_FORK) {
-        bool copies = record->pid != record->parent_pid && !(record->misc & MISC_FORK_SYNTHESIZED);
+        /* Old perfs announce a running thread with its process's parent as its own. */
+        bool copies = record->pid == record->tid && record->pid != record->parent_pid &&
+                      !(record->misc & MISC_FORK_SYNTHESIZED);
         change.kind = copies ? CHANGE_FORK : CHANGE_THREAD;
     } else if (record->type == RECORD_COMM) {
         change.kind = record->misc & MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_NAME;
