@@ -1,19 +1,34 @@
 #include "json.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <wchar.h>
 
-/* Bytes that aren't UTF-8 become the lone surrogates that Python's os.fsdecode gives them. The
- * caller has chosen a UTF-8 locale. */
+/* The size of the character that starts `text`; 0 if it is no valid UTF-8. */
+static size_t character_size(const unsigned char *text)
+{
+    static const uint32_t LOWEST[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return 1;
+    if (*text < 0xc0 || *text > 0xf4)
+        return 0;
+    size_t size = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    uint32_t code = *text & 0x7fU >> size;
+    for (size_t i = 1; i < size; i++) {
+        if (text[i] >> 6 != 2)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < LOWEST[size] || code > 0x10ffff || is_surrogate ? 0 : size;
+}
+
+/* Bytes that aren't UTF-8 become the lone surrogates that Python's os.fsdecode gives them. */
 static void print_string(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
-    for (size_t left = strlen(text); left;) {
+    while (*text) {
         unsigned char byte = (unsigned char)*text;
-        wchar_t character = 0;
-        size_t size = byte < 0x80 ? 1 : mbrtowc(&character, text, left, &(mbstate_t){0});
-        if (size > left || character > 0x10ffff) {
+        size_t size = character_size((const unsigned char *)text);
+        if (size == 0) {
             fprintf(out, "\\udc%02x", byte);
             size = 1;
         } else if (byte == '\t') {
@@ -25,7 +40,6 @@ static void print_string(FILE *out, const char *text)
                 putc_unlocked(text[i], out);
         }
         text += size;
-        left -= size;
     }
     putc_unlocked('"', out);
 }

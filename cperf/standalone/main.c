@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +36,15 @@ static volatile sig_atomic_t caught_signal;
 static void catch_signal(int number)
 {
     caught_signal = number;
+}
+
+/* Signals that the program was told to ignore stay ignored. */
+static void handle_signals(void (*handler)(int))
+{
+    const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        if (signal(signals[i], handler) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
 }
 
 static bool keep_going(void *context, const char *stage, uint64_t done, uint64_t total)
@@ -81,28 +89,31 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* The tools run in sessions of their own, so it falls to the core to end them. Signals are caught
+ * for no longer than that, since printing can wait for its reader for ever. */
+static bool read_profile(cperf_profile *profile, const cperf_source *source,
+                         const cperf_hooks *hooks, cperf_error *error)
+{
+    handle_signals(catch_signal);
+    bool done = cperf_read(profile, source, hooks, error);
+    handle_signals(SIG_DFL);
+    if (caught_signal)
+        raise(caught_signal);
+    return done;
+}
+
 static int run(const cperf_options *options, const char *path, const cperf_hooks *hooks, bool dump)
 {
     cperf_source source = {path, .path = path};
     if (strcmp(path, "-") == 0)
         source = (cperf_source){"standard input", .fd = STDIN_FILENO};
-    /* The tools run in sessions of their own, so it falls to the core to end them. */
-    const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        if (signal(signals[i], catch_signal) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
-
     cperf_error error;
     cperf_profile *profile = cperf_create(options, &error);
     bool done = profile && (dump ? cperf_dump(profile, &source, stdout, hooks, &error)
-                                 : cperf_read(profile, &source, hooks, &error));
+                                 : read_profile(profile, &source, hooks, &error));
     if (done && !dump)
         json_print_result(stdout, profile);
     cperf_destroy(profile);
-    if (caught_signal) {
-        signal(caught_signal, SIG_DFL);
-        raise(caught_signal);
-    }
     if (!done)
         say("error: ", error.message, error.path);
     else if (fflush(stdout) != 0 || ferror(stdout))
@@ -112,7 +123,6 @@ static int run(const cperf_options *options, const char *path, const cperf_hooks
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "C.UTF-8");
     setvbuf(stderr, NULL, _IOLBF, 0);
     cperf_options options = {
         .root = variable("LNT_BINARY_CACHE_ROOT"),

@@ -138,6 +138,7 @@ bool dump_recording(Task *task, Recording *recording, const cperf_source *source
     print_text(out, "host", features->hostname);
     FOR_EACH (event, recording->events.list)
         print_text(out, "event", event->name);
+    print_text(out, "damage", recording->damage);
     FOR_EACH (recorded, features->build_ids) {
         fprintf(out, "\nbuild_id %s", build_id_hex(&recorded->id).text);
         print_text(out, "path", recorded->path);
