@@ -92,7 +92,7 @@ bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Sym
     for (char *at; (at = next_line(&lines));) {
         Symbol symbol = {0};
         char *size = strchr(at, '\t');
-        if (!size++ || !parse_hex(&at, &symbol.address) || size - at < 11 ||
+        if (!size || !parse_hex(&at, &symbol.address) || ++size - at < 11 ||
             !parse_hex(&size, &symbol.size))
             continue;
         const char *flags = at + 1;
