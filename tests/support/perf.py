@@ -21,3 +21,21 @@ def totals(path):
         samples[event] += 1
         period[event] += int(weight)
     return dict(samples), dict(period)
+
+
+def statistics(path):
+    """{record type: count} over all events, and {(record type, event): count} for each."""
+    counts, event = {}, None
+    for line in run("perf", "report", "-i", path, "--stats").splitlines():
+        if heading := re.fullmatch(r"(\S+) stats:", line):
+            event = None if heading[1] == "Aggregated" else heading[1]
+        elif row := re.match(r" *(\w+) events: +(\d+)", line):
+            counts[(row[1], event) if event else row[1]] = int(row[2])
+    return counts
+
+
+def samples_by_symbol(path, binary):
+    """{(event, symbol): samples} in one binary, from perf script."""
+    output = run("perf", "script", "-i", path, "-G", "-F", "event,ip,sym,dso")
+    rows = re.findall(r"^ *(\S+): +[0-9a-f]+ (\S+) \((.*)\)$", output, re.M)
+    return Counter((event, symbol) for event, symbol, dso in rows if dso == str(binary))

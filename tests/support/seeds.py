@@ -16,7 +16,7 @@ KERNEL_TEXT = 0xFFFF_FFFF_8100_0000
 
 
 def busy_recording(order="<"):
-    """A few records of each type that cperf decodes. It has 10 samples."""
+    """A few records of each type that cperf decodes."""
     chained = w.Event().sample_type | w.CALLCHAIN
     group = w.READ_ID | w.READ_GROUP | w.READ_LOST | w.READ_TIME_ENABLED
     recording = w.Recording(
@@ -69,7 +69,12 @@ def libraries(folder):
     )
     small = "-g0", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code"
     variants = [("gcc", "-O1"), ("gcc", "-s"), ("gcc", "-m32"), ("gcc", "-Wl,-z,ibtplt")]
-    for triple in "aarch64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu", "s390x-linux-gnu":
+    for triple in (
+        "aarch64-linux-gnu",
+        "arm-linux-gnueabihf",
+        "riscv64-linux-gnu",
+        "s390x-linux-gnu",
+    ):
         variants.append((f"{triple}-gcc", "-O1"))
     for number, (compiler, option) in enumerate(variants):
         if shutil.which(compiler):
