@@ -1,0 +1,103 @@
+/* Reads a recording over and over, with each of the core's allocations failing in turn.
+ *
+ * The linker's --wrap sends them here. Each run must say that memory ran out, or else give the
+ * whole result, and must leave nothing behind. It prints how many runs ran out. */
+#include "fuzz.h"
+
+#include "base/table.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+
+static atomic_long countdown;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_calloc(size_t count, size_t size);
+void *__real_reallocarray(void *items, size_t count, size_t size);
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return --countdown == 0 ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_reallocarray(void *items, size_t count, size_t size)
+{
+    return --countdown == 0 ? NULL : __real_reallocarray(items, count, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void mix(uint64_t *digest, const char *text, cperf_counts counts)
+{
+    *digest = *digest * 31 + (text ? hash_bytes(text, strlen(text)) : 0);
+    FOR_EACH (count, counts)
+        *digest = *digest * 31 + count->samples + count->period;
+}
+
+static uint64_t digest_of(const cperf_profile *profile)
+{
+    uint64_t digest = cperf_is_partial(profile);
+    size_t count;
+    for (size_t i = 0; i < cperf_function_count(profile); i++) {
+        const cperf_function *function = cperf_function_at(profile, i);
+        mix(&digest, function->name, function->counts);
+        for (size_t j = 0; j < function->instruction_count; j++) {
+            const cperf_instruction *instruction = &function->instructions[j];
+            mix(&digest, instruction->text, instruction->counts);
+            digest += instruction->frame_count;
+        }
+    }
+    const cperf_thread *threads = cperf_threads(profile, &count);
+    for (size_t i = 0; i < count; i++)
+        mix(&digest, threads[i].comm, threads[i].counts);
+    const cperf_stack *stacks = cperf_stacks(profile, &count);
+    for (size_t i = 0; i < count; i++)
+        mix(&digest, NULL, stacks[i].counts);
+    return digest;
+}
+
+static bool read_all(const char *path, bool hot_only, uint64_t *digest, cperf_error *error)
+{
+    cperf_options options = {.stacks = true, .partial = true, .hot_only = hot_only};
+    cperf_profile *profile = cperf_create(&options, error);
+    bool done = profile && cperf_read(profile, &(cperf_source){path, .path = path}, NULL, error);
+    for (size_t i = 0; done && !hot_only && i < cperf_binary_count(profile); i++)
+        done = cperf_find_sources(profile, i, NULL, error);
+    if (done)
+        *digest = digest_of(profile);
+    cperf_destroy(profile);
+    return done;
+}
+
+static int open_descriptors(void)
+{
+    int count = 0;
+    for (int fd = 0; fd < 256; fd++)
+        count += fcntl(fd, F_GETFD) >= 0;
+    return count;
+}
+
+/* The arguments are a recording, and "hot" or "all". */
+int main(int argc, char **argv)
+{
+    CHECK(argc == 3);
+    bool hot_only = equal(argv[2], "hot");
+    cperf_error error;
+    uint64_t expected;
+    int descriptors = open_descriptors();
+    CHECK(read_all(argv[1], hot_only, &expected, &error));
+    long failures = 0;
+    for (long turn = 1; countdown <= 0; turn++) {
+        countdown = turn;
+        uint64_t digest;
+        bool done = read_all(argv[1], hot_only, &digest, &error);
+        fprintf(stderr, "%ld: %s\n", turn, done ? "done" : error.message);
+        CHECK(done ? digest == expected : error.kind == CPERF_ERROR_MEMORY);
+        CHECK(open_descriptors() == descriptors);
+        CHECK(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+        failures += !done;
+    }
+    printf("%ld\n", failures);
+    return 0;
+}
