@@ -1,7 +1,9 @@
 /* Calls into the core: the GIL, Ctrl-C, callbacks and errors. */
 #include "binding.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 PyObject *text_object(const char *text)
 {
@@ -37,17 +39,34 @@ PyObject *raise_error(const cperf_error *error)
     return NULL;
 }
 
+static void wait_for_exit(void *nothing)
+{
+    (void)nothing;
+    for (;;)
+        pause();
+}
+
 /* An exception from a hook stays set, and call_end finds it. */
 
-static bool report_progress(void *context, const char *stage, uint64_t done, uint64_t total)
+static bool check_in(Call *call, const char *stage, unsigned long long done,
+                     unsigned long long total)
 {
-    Call *call = context;
     PyEval_RestoreThread(call->thread);
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && call->progress != Py_None)
-        Py_XDECREF(PyObject_CallFunction(call->progress, "sKK", stage, (unsigned long long)done,
-                                         (unsigned long long)total));
+        Py_XDECREF(PyObject_CallFunction(call->progress, "sKK", stage, done, total));
     bool goes_on = !PyErr_Occurred();
     call->thread = PyEval_SaveThread();
+    return goes_on;
+}
+
+/* As Python exits, versions before 3.14 end any daemon thread that asks for the GIL. The core's
+ * workers use this thread's stack, so it must stay. No other hook runs while there are workers. */
+static bool report_progress(void *context, const char *stage, uint64_t done, uint64_t total)
+{
+    volatile bool goes_on = false;
+    pthread_cleanup_push(wait_for_exit, NULL);
+    goes_on = check_in(context, stage, done, total);
+    pthread_cleanup_pop(0);
     return goes_on;
 }
 

@@ -137,25 +137,21 @@ def test_an_exception_from_progress_stops_the_work(recorded):
             cperf.load(recorded, progress=lambda stage, *_, last=last: 1 / (stage != last))
 
 
-def test_python_exits_while_a_daemon_thread_works(tmp_path, three_to_one):
-    """Two binaries keep a second worker busy, while an object holds up Python's exit."""
+def test_python_exits_while_a_daemon_thread_works(tmp_path):
+    """The core's workers use that thread's stack, so Python must not end it under them."""
     code = """
 import threading, time
 class Slow:
-    def __del__(self, sleep=time.sleep):
-        sleep(0.7)
+    def __del__(self, sleep=time.sleep, listdir=os.listdir, write=os.write):
+        sleep(0.3)
+        write(1, b"%d threads" % listdir("/proc/self/task").__len__())
 sys.modules["slow"] = Slow()
-threading.Thread(target=cperf.importPerf, args=sys.argv[1:3], daemon=True).start()
-while not os.path.exists(sys.argv[3]):
-    time.sleep(0.01)
+reader, writer = os.pipe()
+threading.Thread(target=cperf.importPerf, args=[f"/dev/fd/{reader}"], daemon=True).start()
+os.write(writer, open(sys.argv[1], "rb").read())
 """
-    recording = w.Recording()
-    for pid in 1, 2:
-        copy = tmp_path / f"copy-{pid}"
-        copy.write_bytes(three_to_one.read_bytes())
-        recording.mmap(0, 0x10000, copy, pid=pid).sample(0x1100, pid=pid)
-    nm = script(tmp_path / "nm", f'sleep 0.1; touch {tmp_path}/started; sleep 0.3; exec nm "$@"')
-    printed(code, recording.write(tmp_path / "perf.data"), nm, tmp_path / "started")
+    path = w.Recording().sample(1, count=5000).write(tmp_path / "pipe", "pipe")
+    assert printed(code, path) == "2 threads"
 
 
 def test_other_children_are_left_to_their_owner(recorded):
