@@ -63,8 +63,10 @@ def test_each_event_has_its_own_layout(tmp_path):
     for profile in each_way(recording.sample(0x1001, event=1, period=3, chain=[1, 2]), tmp_path):
         assert profile.events == ["cpu_core/cycles/", "cpu_atom/cycles/", "future"]
         assert places(profile, "period") == {
-            ("cpu_core/cycles/", "/a", 1): 3, ("cpu_atom/cycles/", "/a", 2): 9, ("future", "/a", 3): 4
-        }  # fmt: skip
+            ("cpu_core/cycles/", "/a", 1): 3,
+            ("cpu_atom/cycles/", "/a", 2): 9,
+            ("future", "/a", 3): 4,
+        }
 
 
 SKIPPED = {

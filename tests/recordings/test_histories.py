@@ -131,3 +131,45 @@ def test_without_times_file_order_decides_and_else_the_nearest_map():
     recording = w.Recording(w.Event(sample_type=w.IP | w.TID)).sample(1).mmap(0, PAGE, "/a")
     recording.sample(1, count=2).mmap(0, PAGE, "/b").sample(1, count=4)
     assert paths(recording) == {"/a": 3, "/b": 4}
+
+
+@pytest.mark.parametrize("container", ["file", "pipe"])
+def test_parts_that_are_counted_side_by_side(tmp_path, container):
+    """Each map has 3 MB of samples, and comes after them all in the file."""
+    recording = w.Recording()
+    for number in range(4):
+        recording.sample(number, time=10 * number + 5, tid=number + 1, period=3)
+        recording.records[-1] *= 65536
+    for number in range(4):
+        recording.mmap(0, PAGE, f"/{number}", time=10 * number)
+    path = recording.write(tmp_path / "perf.data", container)
+    for profile in load(path), load(path.read_bytes()):
+        assert places(profile, "period") == {("cpu-clock", f"/{n}", n): 3 << 16 for n in range(4)}
+        assert [thread.samples for thread in profile.threads] == [{"cpu-clock": 65536}] * 4
+
+
+def test_a_thread_id_that_is_used_again_is_another_thread():
+    recording = w.Recording().comm("shell", pid=1).fork(2, 1).sample(1, pid=2)
+    recording.comm("first", pid=2, is_exec=True).sample(1, pid=2, count=2)
+    recording.fork(2, 1).sample(1, pid=2, count=4)
+    recording.records.reverse()
+    threads = load(recording.as_file()).threads
+    assert [(each.comm, each.samples["cpu-clock"]) for each in threads] == [
+        ("shell", 4),
+        ("first", 3),
+    ]
+    assert load(recording.as_file(), comm="shell").samples == {"cpu-clock": 5}
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("container", "zstd"), CONTAINERS)
+def test_a_deferred_chain_is_completed_by_its_own_record(tmp_path, order, container, zstd):
+    recording = w.Recording(w.Event(sample_type=w.Event().sample_type | w.CALLCHAIN), order=order)
+    recording.mmap(PAGE, PAGE, "/inner").mmap(2 * PAGE, PAGE, "/outer")
+    recording.sample(9, mode=w.KERNEL, chain=[w.CHAIN_KERNEL, 9, w.CHAIN_DEFERRED, 5])
+    # The return address is just past its map.
+    recording.add_with_trailer(22, recording.pack("4Q", 5, 2, PAGE, 3 * PAGE))
+    recording.add_with_trailer(22, recording.pack("3Q", 6, 1, PAGE))
+    recording.add_with_trailer(22, recording.pack("3Q", 5, 1, PAGE), tid=101)
+    (stack,) = load(recording.write(tmp_path / "data", container, zstd), stacks=True).stacks
+    assert [each.binary.path for each in stack.functions] == ["/outer", "/inner", "[unknown]"]
