@@ -13,8 +13,10 @@ typedef bool SymbolParser(Task *task, SymbolTable *table, const Arch *arch, Symb
 static bool parse_symbols(Task *task, SymbolParser *parse, SymbolTable *table, uint8_t choice)
 {
     static const Target TARGETS[] = {
-        {.wide = true, .machine = EM_X86_64}, {.machine = EM_ARM},
-        {.wide = true, .machine = EM_PPC64},  {.wide = true, .machine = EM_RISCV},
+        {.wide = true, .machine = EM_X86_64},
+        {.machine = EM_ARM},
+        {.wide = true, .machine = EM_PPC64},
+        {.wide = true, .machine = EM_RISCV},
         {.machine = EM_NONE},
     };
     AUTO_FREE Symbols symbols = {0};
