@@ -98,30 +98,68 @@ bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Buffer *output)
     return true;
 }
 
-static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bool of_hits,
-                          const char *path)
+static bool list_addresses(Task *task, const Binary *binary, bool of_hits, Buffer *addresses)
 {
-    AUTO_FREE Buffer addresses = {0};
     FOR_EACH (function, binary->functions) {
         size_t count;
         const cperf_instruction *instructions = subjects(function, of_hits, &count);
         for (size_t i = 0; i < count; i++) {
             char line[24];
             int size = snprintf(line, sizeof line, "0x%" PRIx64 "\n", instructions[i].address);
-            TRY(buffer_append(task, &addresses, line, (size_t)size));
+            TRY(buffer_append(task, addresses, line, (size_t)size));
         }
     }
+    return true;
+}
+
+/* nm does this, so that a frame spells a name as its function does. */
+static bool demangle_frames(Task *task, const Toolbox *toolbox, Binary *binary, bool of_hits)
+{
+    AUTO_FREE NameSlots names = {0};
+    FOR_EACH (function, binary->functions) {
+        size_t count;
+        const cperf_instruction *instructions = subjects(function, of_hits, &count);
+        for (size_t i = 0; i < count; i++) {
+            cperf_frame *frames = (cperf_frame *)instructions[i].frames;
+            if (i && frames == instructions[i - 1].frames)
+                continue;
+            for (size_t depth = 0; depth < instructions[i].frame_count; depth++)
+                TRY(!frames[depth].function ||
+                    demangle_later(task, &names, &frames[depth].function));
+        }
+    }
+    return demangle(task, toolbox, &binary->arena, &names);
+}
+
+static bool is_zstd_compressed(const ElfFile *file)
+{
+    enum { COMPRESSED_BY_ZSTD = 2 };
+    const Section *section = elf_section_named(&file->elf, ".debug_info");
+    Cursor header = section && section->flags & SHF_COMPRESSED ? section->contents : (Cursor){0};
+    return cursor_u32(&header) == COMPRESSED_BY_ZSTD;
+}
+
+/* On DWARF 5, binutils 2.40 drops clang's inline chains, and gives some lines of headers to the
+ * file that includes them: so LLVM's comes first. But before version 16 that can't read zstd. */
+static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bool of_hits,
+                          const ElfFile *file)
+{
+    static const char *const PROGRAMS[][3] = {{"llvm-addr2line", "addr2line", NULL},
+                                              {"addr2line", "llvm-addr2line", NULL}};
     Command command;
-    TRY(toolbox_find(task, toolbox, &binary->arena,
-                     (const char *[]){"addr2line", "llvm-addr2line", NULL}, &command));
+    AUTO_FREE Buffer addresses = {0};
     AUTO_FREE Buffer output = {0};
+    TRY(list_addresses(task, binary, of_hits, &addresses) &&
+        toolbox_find(task, toolbox, &binary->arena, PROGRAMS[is_zstd_compressed(file)], &command));
+    if (!command.size)
+        command.name = "addr2line";
     Cursor input = {.at = (uint8_t *)addresses.items, .left = addresses.size};
     if (process_run(task, toolbox, &command,
-                    (const char *[]){"-a", "-f", "-i", "-C", "-e", path, NULL}, input, &output) &&
+                    (const char *[]){"-a", "-f", "-i", "-e", file->path, NULL}, input, &output) &&
         addr2line_parse(task, binary, of_hits, &output))
-        return true;
+        return demangle_frames(task, toolbox, binary, of_hits);
     return tool_failed(task) &&
-           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", path,
+           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", file->path,
                 task->error->message);
 }
 
@@ -139,8 +177,7 @@ bool listing_find_sources(Task *task, const Search *search, Binary *binary, bool
                   "them before you rebuild it",
                   binary->file);
     else if (debug.found || elf_file_has(&file, ".debug_info"))
-        TRY(ask_addr2line(task, search->toolbox, binary, of_hits,
-                          debug.found ? debug.path : file.path));
+        TRY(ask_addr2line(task, search->toolbox, binary, of_hits, debug.found ? &debug : &file));
     binary->has_sources[of_hits] = true;
     return task_end_stage(task);
 }

@@ -36,14 +36,14 @@ void cperf_cache_destroy(cperf_cache *cache)
     free(cache);
 }
 
-/* The key's entry, which this thread must fill if *table stays NULL. NULL means wait and ask again.
- */
+/* The key's entry, which this thread must fill if *table stays NULL. NULL means ask again. */
 static Entry *find_or_claim(cperf_cache *cache, const CacheKey *key, SymbolTable **table)
 {
     Entry *oldest = NULL;
     for (Entry *entry = cache->entries; entry < cache->entries + CACHE_SIZE; entry++) {
         if (entry->last_use && same_file(&entry->key.files[0], &key->files[0]) &&
-            same_file(&entry->key.files[1], &key->files[1])) {
+            same_file(&entry->key.files[1], &key->files[1]) &&
+            (!key->id.size || build_id_matches(&entry->key.id, &key->id))) {
             entry->last_use = ++cache->uses;
             *table = entry->table ? symbol_table_share(entry->table) : NULL;
             return entry->table ? entry : NULL;

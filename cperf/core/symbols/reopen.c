@@ -5,7 +5,8 @@ bool binary_reopen(Task *task, const Search *search, const Binary *binary, const
                    ElfFile *file, ElfFile *debug)
 {
     TRY(elf_file_open(task, binary->file, file, NULL));
-    if (!file->found || !same_file(&binary->status, &file->status)) {
+    if (!file->found || !same_file(&binary->status, &file->status) ||
+        (binary->file_id.size && !build_id_matches(&binary->file_id, &file->elf.build_id))) {
         elf_file_destroy(file);
         Image image = *binary->image;
         image.build_id = binary->file_id;

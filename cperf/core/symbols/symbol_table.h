@@ -22,7 +22,8 @@ typedef struct {
     int8_t version; /* 1 for the default version, -1 for another, 0 for none */
     bool weak;
     bool global : 1;
-    bool typed : 1; /* Set only for symbols without a size. */
+    bool indirect : 1; /* an ifunc, whose address is that of its resolver */
+    bool typed : 1;    /* Set only for symbols without a size. */
 } Symbol;
 
 typedef VEC(Symbol) Symbols;
@@ -37,6 +38,7 @@ typedef struct {
     Symbols statics; /* by their source file's name, with its number for a size */
     Symbols modules; /* of a kallsyms: each one's first function */
     bool is_full;    /* as opposed to the exports of a stripped file */
+    bool has_frames; /* from .eh_frame, to bound the functions that have no names */
     /* If set, functions overlap in any way, and are ranked by their order. */
     Overlay *overlay;
     /* Symbols that others are relative to; 0 if absent. */
