@@ -1,0 +1,1 @@
+"""One offline HTML page for a profile or a diff. Python computes; assets/ only shows."""

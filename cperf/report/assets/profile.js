@@ -1,0 +1,107 @@
+// The page for a profile.
+
+// The hottest binaries have a colour each, and the rest share the last.
+const BINARY_COLORS = 7;
+const binaryColor = (number) => Math.min(number, BINARY_COLORS - 1);
+const inColorOf = (number, node) =>
+  styled(node, { "--color": `var(--binary-${binaryColor(number)})` });
+
+function binaryLabel(profile, number) {
+  const { name, path } = profile.binaries[number];
+  return inColorOf(number, el("span.swatch", { title: path }, name));
+}
+
+// [number, share] for each binary with samples of an event, hottest first.
+const binaryShares = (profile, event) =>
+  profile.binaries
+    .map((binary, number) => [number, shareOf(binary.period[event], profile.period[event])])
+    .filter(([number]) => profile.binaries[number].samples[event])
+    .sort((a, b) => b[1] - a[1]);
+
+const binaryLegend = (profile, event) =>
+  binaryShares(profile, event)
+    .slice(0, BINARY_COLORS - 1)
+    .map(([n, share]) => el("span", binaryLabel(profile, n), " ", el("b", percent(share))));
+
+function profileHeadline(profile, event) {
+  const about = profile.events[event];
+  if (!about) return [figure("0", "samples"), ...warningsLink(profile.warnings)];
+  const parts = binaryShares(profile, event).map(([number, share]) =>
+    styled(inColorOf(number, el("span")), { width: cssPercent(share) }),
+  );
+  return [
+    figure(amount(profile.period[event], about), about.name),
+    figure(whole(profile.samples[event]), "samples"),
+    el(".shares", el(".stacked", parts), el(".legends", binaryLegend(profile, event))),
+    ...warningsLink(profile.warnings),
+  ];
+}
+
+function functionColumns(profile, event, items) {
+  const shareColumn = (id, title, hint, value) => {
+    const peak = largest(items.map(value));
+    const share = (item) => percent(shareOf(value(item), profile.period[event]));
+    const cell = (item) => value(item) && bar(shareOf(value(item), peak), share(item), id);
+    return { id, title, hint, value, cell };
+  };
+  const period = (item) => item.period[event];
+  const samples = (item) => item.samples[event];
+  const inclusive = (item) => item.inclusive[event];
+  return [
+    { ...shareColumn("self", "Self", "In the function itself", period), isDefault: true },
+    profile.stacks && shareColumn("total", "Total", "With all that it calls", inclusive),
+    { id: "samples", title: "Samples", value: samples, cell: (item) => whole(samples(item)) },
+    {
+      id: "period",
+      title: profile.events[event]?.isTime ? "Time" : "Period",
+      hint: "The sum of the samples' weights",
+      value: period,
+      cell: (item) => amount(period(item), profile.events[event]),
+    },
+    nameColumn,
+    binaryColumn(
+      (item) => profile.binaries[item.binary].name,
+      (item) => binaryLabel(profile, item.binary),
+    ),
+  ].filter(Boolean);
+}
+
+function profileCards(profile, event) {
+  const events = profile.events.map((each, n) => [
+    each.name,
+    whole(profile.samples[n]),
+    whole(profile.period[n]) + (each.isTime ? " ns" : ""),
+  ]);
+  const binaries = binaryShares(profile, event).map(([number, share]) => [
+    bar(share, percent(share)),
+    whole(profile.binaries[number].samples[event]),
+    binaryLabel(profile, number),
+    el("span.path", profile.binaries[number].path),
+  ]);
+  const recording = card("Recording", factList(profile.facts));
+  if (!events.length) return [recording];
+  return [
+    recording,
+    card("Events", grid(["Event", "Samples", "Period"], events, [1, 2])),
+    card("Binaries", grid(["Share", "Samples", "Binary", "Path"], binaries, [0, 1])),
+  ];
+}
+
+readData().then((profile) => {
+  for (const item of profile.functions) item.key = item.name;
+  const table = new TableView({
+    id: "functions",
+    title: "Functions",
+    noun: "function",
+    pane: new ListingPane(profile),
+    binaryOf: (item) => profile.binaries[item.binary].name,
+    content(event) {
+      const items = profile.functions.filter((f) => f.samples[event] || f.inclusive[event]);
+      const columns = functionColumns(profile, event, items);
+      return { items, columns, headline: profileHeadline(profile, event) };
+    },
+  });
+  const flame = profile.stacks ? [new FlameView(profile)] : [];
+  const overview = new Overview(profile.warnings, (event) => profileCards(profile, event));
+  new Shell(profile, [table, ...flame, overview]);
+});
