@@ -25,7 +25,9 @@ class ListingWriter:
         self._source_text = source_text
         self._numbers = {function: n for n, function in enumerate(profile._all_functions)}
         self._callees = _Callees(profile._all_functions)
-        self._sources: dict[Source, int] = {}
+        self._source_numbers: dict[object, int] = {}
+        #: The place and text of each line that the listings so far refer to.
+        self.source_lines: list[tuple[str, str]] = []
         self._listed = set(
             within_budget(
                 (function, function.size, profile.share(function) > HOT_SHARE)
@@ -58,13 +60,8 @@ class ListingWriter:
             reason = function.binary.problem or "only its sampled addresses are known"
             data["note"] = printable(f"No code to show: {reason}")
         if self._source_text:
-            data["sources"] = self._source_changes(function.instructions)
+            data["sources"] = self._source_changes(function.instructions, self._source_text)
         return data
-
-    def source_lines(self) -> list[tuple[str, str]]:
-        """The place and text of each line that the listings so far refer to."""
-        text = self._source_text
-        return [(describe(source), text.line(source)) for source in self._sources] if text else []
 
     def _code(self, function: Function) -> dict[str, object]:
         instructions = function.instructions
@@ -86,17 +83,26 @@ class ListingWriter:
             "calls": calls,
         }
 
-    def _source_changes(self, instructions: list[Instruction]) -> list[tuple[int, int | None]]:
+    def _source_changes(
+        self, instructions: list[Instruction], text: SourceText
+    ) -> list[tuple[int, int | None]]:
         """Each position at which the line changes, with the new line's number."""
         changes: list[tuple[int, int | None]] = []
         last = None
         for position, instruction in enumerate(instructions):
             source = instruction.source
             if source is not last:
-                number = self._sources.setdefault(source, len(self._sources)) if source else None
-                changes.append((position, number))
+                changes.append((position, self._number_of(source, text) if source else None))
                 last = source
         return changes
+
+    def _number_of(self, source: Source, text: SourceText) -> int:
+        # Plain tuples hash several times faster than a Source does.
+        key = tuple([(frame.function, frame.file, frame.line) for frame in source.inline_chain])
+        number = self._source_numbers.setdefault(key, len(self.source_lines))
+        if number == len(self.source_lines):
+            self.source_lines.append((describe(source), text.line(source)))
+        return number
 
 
 class _Callees:

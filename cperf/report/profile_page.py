@@ -52,7 +52,7 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
             for binary in binaries
         ],
         "functions": functions,
-        "sources": writer.source_lines(),
+        "sources": writer.source_lines,
         "stacks": stacks_data(profile) if has_stacks else None,
         **counts(profile),
     }

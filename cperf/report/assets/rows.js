@@ -52,7 +52,8 @@ class Rows {
     for (let index = end - 1; index >= first; index--) {
       next = this.shown.get(index) ?? this.body.insertBefore(this.make(index), next);
       this.shown.set(index, next);
-      next.ariaSelected = index === this.cursor;
+      const isSelected = String(index === this.cursor);
+      if (next.ariaSelected !== isSelected) next.ariaSelected = isSelected;
     }
     this.node.setAttribute("aria-activedescendant", `${this.id}-${this.cursor}`);
     this.onWindow?.(first, end);
