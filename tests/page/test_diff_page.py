@@ -1,0 +1,86 @@
+import re
+
+import pytest
+
+NAMES = ".table .row .name"
+
+
+@pytest.fixture(scope="module")
+def runs(program, make_program, tmp_path_factory):
+    """looper gains an instruction and doubles, leaf halves, and the rest stay as they were."""
+    folder = tmp_path_factory.mktemp("runs")
+    sides = []
+    for built, looper, leaf in (program, 400, 400), (make_program(extra="^ 85"), 800, 200):
+        sides.append([])
+        for run in range(4):
+            made = built.recording("cpu-clock", "page-faults")
+            for name, count in ("looper", looper), ("leaf", leaf), (built.MARKUP, 100), ("rare", 1):
+                built.sample(made, name, count=count + run, period=1000)
+            built.sample(made, "main", event=1)
+            sides[-1].append(made.write(folder / f"{len(sides)}.{run}.data"))
+    return sides
+
+
+@pytest.fixture(scope="module")
+def comparison(write, runs):
+    return write("diff", *runs[0], "--vs", *runs[1])
+
+
+def test_changes_with_noise_greyed_out(visit, comparison, program, expect):
+    page = visit(comparison)
+    expect(page.locator(NAMES)).to_have_count(4)
+    expect(page.locator(NAMES)).to_contain_text(["looper", "leaf", program.MARKUP])
+    expect(page.locator(".row .verdict")).to_have_text(
+        ["▲ regressed", "▼ improved", "noise", "noise"]
+    )
+    expect(page.locator(".row .change")).to_have_text(["+99.6%", "-49.8%", "+0.0%", "+0.0%"])
+    expect(page.locator(".conclusion")).to_contain_text("1 regression and 1 improvement")
+    colors = page.locator(NAMES).evaluate_all("all => all.map(e => getComputedStyle(e).color)")
+    assert colors[0] == colors[1] != colors[2] == colors[3]
+    page.keyboard.press("e")
+    expect(page.locator(NAMES)).to_have_text(["main"])
+
+
+def test_intervals_lie_on_their_side_of_no_change(visit, comparison):
+    page = visit(comparison)
+    axis = page.locator(".axis").first.bounding_box()
+    middle = axis["x"] + axis["width"] / 2
+    boxes = [whisker.bounding_box() for whisker in page.locator(".whisker").all()]
+    sides = [(box["x"] > middle, box["x"] + box["width"] > middle) for box in boxes]
+    assert sides == [(True, True), (False, False), (False, True), (False, True)]
+
+
+def test_listings_side_by_side(visit, comparison, program, expect):
+    page = visit(comparison)
+    page.locator(NAMES).first.click()
+    page.reload()
+    expect(page.locator(".pane .row .side:first-child .address")).to_have_text(
+        [f"{address:x}" for address in program.code("looper")]
+    )
+    expect(page.locator(".row.added")).to_contain_text([re.compile("xor|eor")])
+    expect(page.locator(".row.same", has_text="<leaf>").locator(".text")).to_have_count(2)
+    expect(page.locator(".pane [aria-selected=true] .bar")).to_have_text(["402 µs", "802 µs"])
+
+
+def test_cold_noise_has_a_listing_only_when_asked_for(visit, write, comparison, runs, expect):
+    page = visit(comparison, "#fn=rare+(program)")
+    expect(page.locator(".note")).to_contain_text("--function")
+    page = visit(write("diff", *runs[0], "--vs", *runs[1], "--function", "rare"))
+    expect(page.locator(".pane .row").last).to_contain_text("ret")
+
+
+def test_single_saved_runs_get_no_verdict(visit, write, runs, expect):
+    saved = [write("export", side[0], name="saved.json") for side in runs]
+    page = visit(write("diff", *saved), "#fn=looper+(program)")
+    expect(page.locator(".about")).to_contain_text("higher?")
+    expect(page.locator(".conclusion")).to_contain_text("only one run")
+    expect(page.locator(".pane")).to_contain_text("<leaf>")
+    page.keyboard.press("2")
+    expect(page.locator(".overview")).to_contain_text(str(saved[1]))
+
+
+def test_a_function_that_came(visit, write, program, runs, recording, expect):
+    page = visit(write("diff", runs[0][0], recording))
+    page.locator(".table .row", has_text="libgone").click()
+    expect(page.locator(".about b")).to_have_text("new")
+    expect(page.locator(".row.added .text")).to_have_text(["(no code)"])
