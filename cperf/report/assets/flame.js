@@ -1,7 +1,7 @@
 // The flame graph, callers above callees, on a canvas that covers only what is in sight.
 
 const FRAME_HEIGHT = 22;
-const NARROWEST_FRAME = 1.5; // pixels; what is narrower gets a sliver, and no callees
+const NARROWEST_FRAME = 1.5; // pixels; of narrower frames side by side, only some are drawn
 const NARROWEST_LABEL = 34;
 
 class FlameView {
@@ -55,7 +55,7 @@ class FlameView {
     if (this.levels) this.moveTo(this.zoom);
   }
 
-  // Makes `levels`: for each depth, the frames that are wide enough to see, from left to right.
+  // Makes `levels`: for each depth, the frames to draw, from left to right.
   layOut() {
     const { tree, zoom } = this;
     const width = this.sheet.clientWidth;
@@ -70,12 +70,10 @@ class FlameView {
       const x = (tree.start[node] - tree.start[zoom]) * scale;
       const own = node === zoom ? width : tree.total[node] * scale;
       const last = levels[tree.depth[node]]?.at(-1);
-      const isWide = own >= NARROWEST_FRAME;
       const hasRoom = !last || x >= last.x + Math.max(last.width - 0.01, NARROWEST_FRAME);
-      if (isWide || (own && hasRoom)) {
-        (levels[tree.depth[node]] ??= []).push({ node, x, width: own });
-      }
-      node = isWide ? node + 1 : tree.end[node];
+      const isDrawn = node === zoom || own >= NARROWEST_FRAME || (own > 0 && hasRoom);
+      if (isDrawn) (levels[tree.depth[node]] ??= []).push({ node, x, width: own });
+      node = isDrawn ? node + 1 : tree.end[node];
     }
     this.sheet.style.height = `${levels.length * FRAME_HEIGHT}px`;
     this.draw();
@@ -101,7 +99,7 @@ class FlameView {
         const isPlain = !node || (this.isMatch && !this.isMatch[number]);
         context.globalAlpha = first + row < tree.depth[this.zoom] ? 0.55 : 1;
         context.fillStyle = isPlain ? plain : fills[binaryColor(profile.functions[number].binary)];
-        context.fillRect(x, y, Math.max(width - 1, 0.75), FRAME_HEIGHT - 1);
+        context.fillRect(x, y, Math.max(width - 1, 1), FRAME_HEIGHT - 1);
         if (width < NARROWEST_LABEL) continue;
         context.globalAlpha = 1;
         context.fillStyle = isPlain ? text : ink;
