@@ -51,7 +51,12 @@ def make_listings(
     handle: Handle, functions: tuple[int, ...], warnings: list[str], progress: Progress | None, /
 ) -> None: ...
 def find_sources(
-    handle: Handle, binary: int, hits_only: bool, warnings: list[str], progress: Progress | None, /
+    handle: Handle,
+    functions: tuple[int, ...],
+    warnings: list[str],
+    progress: Progress | None,
+    of_hits: bool,
+    /,
 ) -> None: ...
 def hot_functions(handle: Handle, /) -> ImportedProfile: ...
 def summary(

@@ -29,6 +29,9 @@ class Listings:
     def prepare(self, functions: Iterable[int]) -> None:
         """Get ready to list these, which is faster for all at once."""
 
+    def prepare_sources(self, functions: Iterable[int], of_hits: bool) -> None:
+        """Get ready for `sources` or `sampled_sources`, which else look up a whole binary's."""
+
     def instructions(self, function: int) -> list[InstructionRow]:
         return self.rows[function]
 
@@ -63,7 +66,7 @@ class CoreListings(Listings):
         self._progress = progress
         self._lock = allocate_lock()
         self._listed: set[int] = set()
-        self._with_sources: set[tuple[int, bool]] = set()  # binary, and whether only its hits
+        self._with_sources: dict[bool, set[int]] = {False: set(), True: set()}  # by of_hits
         self._waiting: dict[int, list[int]] = {}  # for each binary, its functions, coldest first
         self._batch_sizes: dict[int, int] = {}
 
@@ -97,7 +100,7 @@ class CoreListings(Listings):
         return _core.instructions(self._handle, function, True)
 
     def has_sources(self, function: int) -> bool:
-        return (self._binaries[function], False) in self._with_sources
+        return function in self._with_sources[False]
 
     def sources(self, function: int) -> list[Source | None]:
         if function not in self.known_sources:
@@ -108,15 +111,23 @@ class CoreListings(Listings):
         sources = self._look_up(function, of_hits=True)
         return list(zip(self.sampled_addresses(function), sources, strict=True))
 
-    def _look_up(self, function: int, of_hits: bool) -> list[Source | None]:
+    def prepare_sources(self, functions: Iterable[int], of_hits: bool) -> None:
         warnings: list[str] = []
-        request = self._binaries[function], of_hits
         with self._lock:
-            if request not in self._with_sources:
-                _core.find_sources(self._handle, *request, warnings, self._progress)
-                self._with_sources.add(request)
-            chains = _core.frames(self._handle, function, of_hits)
+            wanted = tuple(set(functions) - self._with_sources[of_hits])
+            if wanted:
+                _core.find_sources(self._handle, wanted, warnings, self._progress, of_hits)
+                self._with_sources[of_hits].update(wanted)
+                self._listed.update(() if of_hits else wanted)
         warn(warnings)
+
+    def _look_up(self, function: int, of_hits: bool) -> list[Source | None]:
+        if function not in self._with_sources[of_hits]:
+            own = self._binaries[function]
+            self.prepare_sources(
+                (n for n, binary in enumerate(self._binaries) if binary == own), of_hits
+            )
+        chains = _core.frames(self._handle, function, of_hits)
         sources: list[Source | None] = []
         source = None
         for chain in chains:

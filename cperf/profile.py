@@ -63,6 +63,17 @@ class Profile(Counted):
             return max((self.share(part, name) for name in part.period), default=0.0)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
 
+    def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Counted, int]:
+        """The period of the stacks that each function, or each binary, is in, however often."""
+        totals: dict[Counted, int] = {}
+        for stack in self.stacks_or_functions():
+            if period := stack.period.get(event):
+                for part in (
+                    {f.binary for f in stack.functions} if by_binary else set(stack.functions)
+                ):
+                    totals[part] = totals.get(part, 0) + period
+        return totals
+
     def hot_functions(self) -> list[Function]:
         """The functions with over 0.5% of any event, with their listings made."""
         hot = [function for function in self.functions if self.share(function) > HOT_SHARE]
@@ -119,13 +130,20 @@ class Profile(Counted):
         )
 
 
-def prepare_listings(functions: Iterable[Function]) -> None:
-    """Disassemble functions all at once, which is faster than one by one."""
+def prepare_listings(functions: Iterable[Function], *, source: bool = False) -> None:
+    """Disassemble functions all at once, and look up their lines: it is faster than one by one."""
     by_profile: dict[Listings, list[int]] = {}
     for function in functions:
         by_profile.setdefault(function._listings, []).append(function._index)
     for listings, indexes in by_profile.items():
         listings.prepare(indexes)
+        if source:
+            listings.prepare_sources(indexes, of_hits=False)
+
+
+def prepare_sampled_sources(profile: Profile) -> None:
+    """Look up the lines of all sampled addresses at once."""
+    profile._listings.prepare_sources(range(len(profile._all_functions)), of_hits=True)
 
 
 def as_imported(profile: Profile) -> ImportedProfile:

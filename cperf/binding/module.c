@@ -159,14 +159,16 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
                : NULL;
 }
 
-static PyObject *core_list(PyObject *module, PyObject *arguments)
+/* Makes listings, or with a last argument, finds the source lines of hits or of instructions. */
+static PyObject *core_prepare(PyObject *module, PyObject *arguments)
 {
     (void)module;
     cperf_profile *profile;
     PyObject *tuple;
+    int of_hits = -1;
     Call call = {0};
-    if (!PyArg_ParseTuple(arguments, "O&OO!O", to_profile, &profile, &tuple, &PyList_Type,
-                          &call.warnings, &call.progress))
+    if (!PyArg_ParseTuple(arguments, "O&OO!O|p", to_profile, &profile, &tuple, &PyList_Type,
+                          &call.warnings, &call.progress, &of_hits))
         return NULL;
     size_t count = 0;
     AUTO_PYMEM size_t *indexes = array_of(tuple, to_index, sizeof(size_t), &count);
@@ -175,26 +177,10 @@ static PyObject *core_list(PyObject *module, PyObject *arguments)
     if (PyErr_Occurred())
         return NULL;
     call_begin(&call);
-    return call_end(&call, cperf_list(profile, indexes, count, &call.hooks, &call.error))
-               ? Py_NewRef(Py_None)
-               : NULL;
-}
-
-static PyObject *core_find_sources(PyObject *module, PyObject *arguments)
-{
-    (void)module;
-    cperf_profile *profile;
-    size_t binary;
-    int hits_only;
-    Call call = {0};
-    if (!PyArg_ParseTuple(arguments, "O&O&pO!O", to_profile, &profile, to_index, &binary,
-                          &hits_only, &PyList_Type, &call.warnings, &call.progress) ||
-        !is_below(binary, cperf_binary_count(profile)))
-        return NULL;
-    call_begin(&call);
-    return call_end(&call, cperf_find_sources(profile, binary, hits_only, &call.hooks, &call.error))
-               ? Py_NewRef(Py_None)
-               : NULL;
+    bool succeeded = of_hits < 0 ? cperf_list(profile, indexes, count, &call.hooks, &call.error)
+                                 : cperf_find_sources(profile, indexes, count, of_hits, &call.hooks,
+                                                      &call.error);
+    return call_end(&call, succeeded) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *core_hot_functions(PyObject *module, PyObject *capsule)
@@ -270,8 +256,8 @@ static PyObject *core_files(PyObject *module, PyObject *arguments)
 static PyMethodDef METHODS[] = {
     {"new_cache", core_new_cache, METH_NOARGS, NULL},
     {"read", (PyCFunction)(void (*)(void))core_read, METH_VARARGS | METH_KEYWORDS, NULL},
-    {"make_listings", core_list, METH_VARARGS, NULL},
-    {"find_sources", core_find_sources, METH_VARARGS, NULL},
+    {"make_listings", core_prepare, METH_VARARGS, NULL},
+    {"find_sources", core_prepare, METH_VARARGS, NULL},
     {"hot_functions", core_hot_functions, METH_O, NULL},
     {"summary", core_summary, METH_O, NULL},
     {"stacks", core_stacks, METH_VARARGS, NULL},

@@ -55,7 +55,7 @@ def main(arguments: list[str]) -> int:
         ]
     if not functions:
         say("no function has over 0.5%; name one" if profile.samples else no_samples(options))
-    prepare_listings(functions)
+    prepare_listings(functions, source=options.source)
     sources = SourceText(options.root) if options.source else None
     for function in functions:
         show([""] * (function is not functions[0]))

@@ -20,6 +20,7 @@ from cperf.cli.options import (
 )
 from cperf.cli.terminal import BOLD, DIM, heat, paint, say, show, table
 from cperf.model import Counted
+from cperf.profile import prepare_sampled_sources
 from cperf.text import plural, printable
 
 TYPE_CHECKING = False
@@ -66,7 +67,9 @@ def main(arguments: list[str]) -> int:
     events = chosen_events(profile.events, options.event)
     rows = GROUPINGS[options.by][1](profile)
     for event in events:
-        inclusive = _inclusive(profile, event, options.by == "binary") if options.children else None
+        inclusive = (
+            profile.inclusive(event, by_binary=options.by == "binary") if options.children else None
+        )
         show([""] * (event != events[0]))
         show(_event_lines(profile, event, options.by, rows, inclusive, options.top))
     return 0
@@ -88,6 +91,7 @@ def _lines(profile: Profile) -> Rows:
     """What has no line stays with its function."""
     lines: dict[object, Counted] = {}
     rows: Rows = {}
+    prepare_sampled_sources(profile)
     for function in profile.functions:
         for (samples, period, _, _), source in function._listings.sampled_sources(function._index):
             key = (function.binary, source.file, source.line) if source else function
@@ -104,17 +108,6 @@ GROUPINGS: dict[str, tuple[tuple[str, str], Callable[[Profile], Rows]]] = {
     "thread": (("pid/tid", "thread"), _threads),
     "line": (("binary", "line"), _lines),
 }
-
-
-def _inclusive(profile: Profile, event: str, by_binary: bool) -> dict[Counted, int]:
-    """A stack counts once for each that is in it, however often it recurs."""
-    totals: dict[Counted, int] = {}
-    for stack in profile.stacks_or_functions():
-        if period := stack.period.get(event):
-            parts = {each.binary for each in stack.functions} if by_binary else set(stack.functions)
-            for part in parts:
-                totals[part] = totals.get(part, 0) + period
-    return totals
 
 
 def _event_lines(

@@ -216,9 +216,9 @@ const cperf_hot_function *cperf_hot_functions(const cperf_profile *profile, size
 bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
                 const cperf_hooks *hooks, cperf_error *error);
 
-/* Fills in the frames of a binary's hits and, unless `hits_only`, of all its functions'
- * instructions. */
-bool cperf_find_sources(cperf_profile *profile, size_t binary, bool hits_only,
+/* Fills in the frames of these functions' hits, or of their instructions, which it lists first.
+ * It runs addr2line once for each binary. */
+bool cperf_find_sources(cperf_profile *profile, const size_t *functions, size_t count, bool of_hits,
                         const cperf_hooks *hooks, cperf_error *error);
 
 /* Finds the files that a binary's names and code came from. */

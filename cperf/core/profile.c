@@ -171,18 +171,17 @@ bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
     return listing_make(&task, &profile->binaries, &profile->toolbox, chosen.items, chosen.size);
 }
 
-bool cperf_find_sources(cperf_profile *profile, size_t binary, bool hits_only,
+bool cperf_find_sources(cperf_profile *profile, const size_t *functions, size_t count, bool of_hits,
                         const cperf_hooks *hooks, cperf_error *error)
 {
+    TRY(of_hits || cperf_list(profile, functions, count, hooks, error));
     Control control;
     Task task = task_begin(&control, hooks, error);
-    Binary *chosen = &profile->binaries.list.items[binary];
-    AUTO_FREE VEC(Function *) functions = {0};
-    FOR_EACH (function, chosen->functions)
-        TRY(vec_push(&task, &functions, function));
-    TRY(hits_only || listing_make(&task, &profile->binaries, &profile->toolbox, functions.items,
-                                  functions.size));
-    return listing_find_sources(&task, &profile->search, chosen, hits_only);
+    FOR_EACH (function, profile->binaries.functions)
+        (*function)->wants_sources = false;
+    for (size_t i = 0; i < count; i++)
+        profile->binaries.functions.items[functions[i]]->wants_sources = true;
+    return listing_find_sources(&task, &profile->search, &profile->binaries, of_hits);
 }
 
 bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,

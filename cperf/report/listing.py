@@ -34,7 +34,7 @@ class ListingWriter:
                 for function in profile.functions
             )
         )
-        prepare_listings(self._listed)
+        prepare_listings(self._listed, source=source_text is not None)
 
     def listing(self, function: Function) -> dict[str, object]:
         if function in self._listed:

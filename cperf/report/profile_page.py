@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from cperf.cli.report import _inclusive
 from cperf.model import Counted
 from cperf.profile import Profile, unique_names
 from cperf.report.document import document
@@ -21,7 +20,7 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
     """With no `source_text`, source lines are neither looked up nor included."""
     events = profile.events
     has_stacks = any(len(stack.functions) > 1 for stack in profile.stacks)
-    inclusive = [_inclusive(profile, event, False) for event in events] if has_stacks else []
+    inclusive = [profile.inclusive(event) for event in events] if has_stacks else []
     names = unique_names(profile._all_functions)
     binaries = {binary: number for number, binary in enumerate(profile._all_binaries)}
     writer = ListingWriter(profile, source_text)

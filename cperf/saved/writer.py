@@ -6,6 +6,7 @@ import json
 import os
 
 from cperf.files import compress, write_file
+from cperf.profile import prepare_listings, prepare_sampled_sources
 from cperf.saved import FORMAT, VERSION
 
 TYPE_CHECKING = False
@@ -32,6 +33,9 @@ class _Writer:
         self.events = {event: index for index, event in enumerate(profile.events)}
         self.binaries = {binary: index for index, binary in enumerate(profile._all_binaries)}
         self.hot = set(profile.hot_functions())
+        if source:
+            prepare_listings(self.hot, source=True)
+            prepare_sampled_sources(profile)
         self.sources: dict[Source, int] = {}
 
     def triples(self, samples: Counts, period: Counts) -> list[int]:
@@ -59,10 +63,13 @@ class _Writer:
             ],
         }
         if self.wants_sources or listings.has_sources(index):
-            sampled = (source for _, source in listings.sampled_sources(index))
+            sources = (
+                listings.sources(index)
+                if is_hot
+                else [source for _, source in listings.sampled_sources(index)]
+            )
             entry["sources"] = [
-                source and self.sources.setdefault(source, len(self.sources))
-                for source in (listings.sources(index) if is_hot else sampled)
+                source and self.sources.setdefault(source, len(self.sources)) for source in sources
             ]
         return entry
 

@@ -60,6 +60,7 @@ static bool parse_source_lines(Task *task, Buffer *text)
     for (size_t i = 0; i < FUNCTIONS; i++) {
         for (size_t j = 0; j < INSTRUCTIONS; j++)
             instructions[i][j].address = functions[i].view.address + j;
+        functions[i].wants_sources = true;
         functions[i].view.instructions = instructions[i];
         functions[i].view.instruction_count = INSTRUCTIONS;
     }

@@ -7,9 +7,9 @@
 bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox,
                   Function *const *functions, size_t count);
 
-/* Fills in the frames of a binary's hits, or of its instructions, with one run of addr2line. For
- * the instructions, all its functions must be listed. */
-bool listing_find_sources(Task *task, const Search *search, Binary *binary, bool of_hits);
+/* Fills in the frames of the hits, or of the instructions, of the functions that want them. It runs
+ * addr2line once for each binary, side by side. */
+bool listing_find_sources(Task *task, const Search *search, Binaries *binaries, bool of_hits);
 /* Parses what `addr2line -a -f -i` printed for the instructions of those functions that have code.
  */
 bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Buffer *output);

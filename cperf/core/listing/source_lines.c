@@ -1,6 +1,7 @@
 /* Each instruction's file, line and inline chain, from addr2line. */
 #include "listing/listing.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -68,7 +69,9 @@ static bool has_same_frames(const cperf_instruction *instruction, const Parser *
 static cperf_instruction *subjects(const Function *function, bool of_hits, size_t *count)
 {
     const cperf_function *view = &function->view;
-    *count = !function->has_code ? 0 : of_hits ? view->hit_count : view->instruction_count;
+    *count = !function->has_code || !function->wants_sources ? 0
+             : of_hits                                       ? view->hit_count
+                                                             : view->instruction_count;
     return (cperf_instruction *)(of_hits ? view->hits : view->instructions);
 }
 
@@ -163,21 +166,50 @@ static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bo
                 task->error->message);
 }
 
-bool listing_find_sources(Task *task, const Search *search, Binary *binary, bool of_hits)
+typedef struct {
+    Binary *binary;
+    bool has_changed;
+} Lookup;
+
+typedef struct {
+    const Search *search;
+    bool of_hits;
+    Lookup *lookups;
+} Lookups;
+
+static bool look_up(Task *task, void *context, size_t index, size_t worker)
 {
-    if (binary->has_sources[of_hits] || !binary->file || !binary->target.machine)
-        return true;
-    task_begin_stage(task, "finding source lines", 0);
+    (void)worker;
+    const Lookups *all = context;
+    Lookup *lookup = &all->lookups[index];
     CLEANUP(elf_file_destroy) ElfFile file = {0};
     CLEANUP(elf_file_destroy) ElfFile debug = {0};
-    TRY(binary_reopen(task, search, binary, ".debug_info", &file, &debug));
-    if (!file.found)
-        task_warn(task,
-                  "no source lines for %s: it has changed since the profile was loaded; ask for "
-                  "them before you rebuild it",
-                  binary->file);
-    else if (debug.found || elf_file_has(&file, ".debug_info"))
-        TRY(ask_addr2line(task, search->toolbox, binary, of_hits, debug.found ? &debug : &file));
-    binary->has_sources[of_hits] = true;
+    TRY(binary_reopen(task, all->search, lookup->binary, ".debug_info", &file, &debug));
+    lookup->has_changed = !file.found;
+    if (debug.found || (file.found && elf_file_has(&file, ".debug_info")))
+        TRY(ask_addr2line(task, all->search->toolbox, lookup->binary, all->of_hits,
+                          debug.found ? &debug : &file));
+    return task_advance(task, 1);
+}
+
+bool listing_find_sources(Task *task, const Search *search, Binaries *binaries, bool of_hits)
+{
+    AUTO_FREE VEC(Lookup) lookups = {0};
+    FOR_EACH (binary, binaries->list) {
+        size_t count = 0;
+        for (size_t i = 0; !count && i < binary->functions.size; i++)
+            subjects(&binary->functions.items[i], of_hits, &count);
+        TRY(!count || !binary->file || !binary->target.machine ||
+            vec_push(task, &lookups, (Lookup){.binary = binary}));
+    }
+    task_begin_stage(task, "finding source lines", lookups.size);
+    TRY(run_jobs(task, look_up, &(Lookups){search, of_hits, lookups.items}, lookups.size,
+                 worker_count()));
+    FOR_EACH (lookup, lookups)
+        if (lookup->has_changed)
+            task_warn(task,
+                      "no source lines for %s: it has changed since the profile was loaded; ask "
+                      "for them before you rebuild it",
+                      lookup->binary->file);
     return task_end_stage(task);
 }

@@ -1,9 +1,10 @@
-/* Decoding samples. This runs once or twice for each sample, so the usual cases are inline. */
+/* Decoding samples. This runs once or twice for each sample, so it is all inline. */
 #pragma once
 
 #include "perfdata/records.h"
 
 #define NO_PID UINT32_MAX
+#define HOT_INLINE static inline __attribute__((always_inline))
 
 typedef struct {
     uint64_t time;
@@ -28,11 +29,53 @@ typedef struct {
     Cursor chain;
 } SampleTail;
 
+/* One counter is: value, times, id, lost. A group is: count, times, and each one's value, id, lost.
+ */
+static inline void take_counters(uint64_t format, Cursor *rest, SampleTail *tail)
+{
+    size_t times = (format & READ_TIME_ENABLED ? 8 : 0) + (format & READ_TIME_RUNNING ? 8 : 0);
+    uint64_t count = 1;
+    tail->counter_id_at = 8;
+    if (format & READ_GROUP) {
+        count = cursor_u64(rest);
+        cursor_take(rest, times);
+    } else {
+        tail->counter_id_at += times;
+    }
+    tail->counter_size =
+        tail->counter_id_at + (format & READ_ID ? 8 : 0) + (format & READ_LOST ? 8 : 0);
+    tail->counters = cursor_take(rest, MIN(count, UINT32_MAX) * tail->counter_size);
+}
+
 /* False if the record is too short for it. */
-bool sample_tail(const Event *event, Cursor record, SampleTail *tail);
+HOT_INLINE bool sample_tail(const Event *event, Cursor record, SampleTail *tail)
+{
+    *tail = (SampleTail){0};
+    Cursor rest = cursor_from(record, event->variable_at);
+    if (event->sample_type & SAMPLE_READ)
+        take_counters(event->read_format, &rest, tail);
+    if (event->sample_type & SAMPLE_CALLCHAIN) {
+        uint64_t count = cursor_u64(&rest);
+        tail->chain = cursor_take(&rest, MIN(count, UINT32_MAX) * 8);
+    }
+    return !rest.overrun;
+}
+
+/* The record that starts `records`, if it is a whole sample; else nothing. */
+HOT_INLINE Cursor sample_at(Cursor records)
+{
+    bool is_sample = records.left >= RECORD_HEADER_SIZE &&
+                     load_u32(records.at, records.big_endian) == RECORD_SAMPLE;
+    size_t size = is_sample ? load_u16(records.at + 6, records.big_endian) : 0;
+    /* The processor's own prefetching stops at the end of each page. */
+    __builtin_prefetch(
+        (const void *)((uintptr_t)records.at + 4096)); // NOLINT(performance-no-int-to-ptr)
+    records.left = size >= RECORD_HEADER_SIZE && size <= records.left ? size : 0;
+    return records;
+}
 
 /* The event of a sample record. NULL, with nothing recorded, if there is none. */
-static inline const Event *sample_event(const Events *events, Cursor record)
+HOT_INLINE const Event *sample_event(const Events *events, Cursor record)
 {
     const Event *first = events->list.items;
     if (events->list.size <= 1)
@@ -43,28 +86,29 @@ static inline const Event *sample_event(const Events *events, Cursor record)
 }
 
 /* Whether a sample record has a size that its event's layout allows. */
-static inline bool sample_fits(const Event *event, Cursor record)
+HOT_INLINE bool sample_fits(const Event *event, Cursor record)
 {
     SampleTail tail;
     return event->has_tail ? sample_tail(event, record, &tail) : record.left == event->variable_at;
 }
 
-/* Decodes all but the chain of a record that is at least `variable_at` long. */
-static inline Sample sample_decode(const Events *events, const Event *event, const Frame *frame)
+/* Decodes all but the chain of a record that is at least `variable_at` long. It stores field by
+ * field: building a Sample and copying it would stall the processor, and take five times as long.
+ */
+HOT_INLINE void sample_decode(const Events *events, const Event *event, Cursor record,
+                              Sample *sample)
 {
-    const uint8_t *at = frame->bytes.at;
-    bool big = frame->bytes.big_endian;
-    uint64_t time = event->time_at ? load_u64(at + event->time_at, big) : 0;
-    return (Sample){
-        .time = time,
-        .ip = event->ip_at ? load_u64(at + event->ip_at, big) : 0,
-        .period = event->period_at ? load_u64(at + event->period_at, big) : event->fixed_period,
-        .pid = event->tid_at ? load_u32(at + event->tid_at, big) : NO_PID,
-        .tid = event->tid_at ? load_u32(at + event->tid_at + 4, big) : NO_PID,
-        .event = (uint32_t)(event - events->list.items),
-        .mode = frame->misc & MISC_MODE_MASK,
-        .when = time,
-    };
+    const uint8_t *at = record.at;
+    bool big = record.big_endian;
+    sample->when = sample->time = event->time_at ? load_u64(at + event->time_at, big) : 0;
+    sample->ip = event->ip_at ? load_u64(at + event->ip_at, big) : 0;
+    sample->period = event->period_at ? load_u64(at + event->period_at, big) : event->fixed_period;
+    sample->pid = event->tid_at ? load_u32(at + event->tid_at, big) : NO_PID;
+    sample->tid = event->tid_at ? load_u32(at + event->tid_at + 4, big) : NO_PID;
+    sample->event = (uint32_t)(event - events->list.items);
+    sample->chain_size = 0;
+    sample->mode = load_u16(at + 4, big) & MISC_MODE_MASK;
+    sample->estimated = false;
 }
 
 static inline void sample_set_chain(Sample *sample, Cursor chain)

@@ -11,13 +11,13 @@ void scan_destroy(Scan *scan)
     free(scan->decompressed.items);
 }
 
-static bool refuse_sample(Task *task, const Events *events, const Frame *frame, uint64_t offset)
+static bool refuse_sample(Task *task, const Events *events, Cursor record, uint64_t offset)
 {
     if (events->list.size == 0)
         return fail_at(task, offset, "a sample comes before any event is described");
-    if (sample_event(events, frame->bytes))
+    if (sample_event(events, record))
         return fail_at(task, offset, "a sample of %zu bytes doesn't fit its event's layout",
-                       frame->bytes.left);
+                       record.left);
     return fail_at(task, offset, "a sample has the id of none of the %zu events",
                    events->list.size);
 }
@@ -104,22 +104,51 @@ static bool take_record(Task *task, Collector *collector, const Frame *frame, ui
     }
 }
 
-static inline bool take_sample(Task *task, Collector *collector, const Frame *frame, bool mapped,
-                               uint64_t offset)
+/* Moves `records` past the samples that start it, up to any that is unsound. */
+HOT_INLINE bool take_run(Task *task, Collector *collector, Cursor *records, bool big_endian,
+                         bool mapped, uint64_t offset)
 {
     Store *store = collector->store;
-    const Event *event = sample_event(collector->events, frame->bytes);
-    if (!event || !sample_fits(event, frame->bytes))
-        return refuse_sample(task, collector->events, frame, offset);
-    collector->events->in_use = true;
-    if (event->time_at) {
-        uint64_t time = load_u64(frame->bytes.at + event->time_at, frame->bytes.big_endian);
-        store->first_time = MIN(store->first_time, time);
+    const Events *events = collector->events;
+    Cursor rest = {records->at, records->left, big_endian, false};
+    uint64_t first_time = store->first_time;
+    uint64_t left_in_place = 0;
+    bool sound = true;
+    for (Cursor record; (record = sample_at(rest)).left; cursor_take(&rest, record.left)) {
+        const Event *event = sample_event(events, record);
+        if (!event || !sample_fits(event, record))
+            sound = refuse_sample(task, events,
+                                  cursor_range(*records, records->left - rest.left, record.left),
+                                  offset);
+        else if (mapped && store_can_leave(store, event))
+            left_in_place++;
+        else
+            sound = store_add_sample(task, store, event,
+                                     cursor_range(*records, records->left - rest.left, record.left),
+                                     collector->clock, offset);
+        if (!sound)
+            break;
+        if (event->time_at)
+            first_time = MIN(first_time, load_u64(record.at + event->time_at, big_endian));
     }
-    if (!mapped || !store_can_leave(store, event))
-        return store_add_sample(task, store, event, frame, collector->clock, offset);
-    store->sample_count++;
-    return true;
+    collector->events->in_use = true;
+    store->first_time = first_time;
+    store->sample_count += left_in_place;
+    cursor_take(records, records->left - rest.left);
+    return sound;
+}
+
+/* Errors are reported at `offset`, plus how far in they are if the records are `in_file`. */
+static bool take_samples(Task *task, Collector *collector, Cursor *records, bool mapped,
+                         bool in_file, uint64_t offset)
+{
+    size_t before = records->left;
+    /* Each byte order gets a loop of its own. */
+    if (records->big_endian ? take_run(task, collector, records, true, mapped, offset)
+                            : take_run(task, collector, records, false, mapped, offset))
+        return true;
+    task->error->offset += in_file ? before - records->left : 0;
+    return false;
 }
 
 static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset);
@@ -146,9 +175,12 @@ static bool walk(Task *task, Scan *scan, Cursor *window, bool inner, uint64_t of
                             frame.type, frame.bytes.left);
         else if (visitor->frame && !visitor->frame(task, visitor->context, &frame, here))
             sound = false;
-        else if (frame.type == RECORD_SAMPLE)
-            sound = take_sample(task, collector, &frame, mapped, here);
-        else if (frame.type != RECORD_COMPRESSED && frame.type != RECORD_COMPRESSED2)
+        else if (frame.type == RECORD_SAMPLE) {
+            Cursor run = visitor->frame ? frame.bytes : rest;
+            sound = take_samples(task, collector, &run, mapped, !inner, here);
+            cursor_take(&rest, (uint64_t)(run.at - rest.at));
+            continue;
+        } else if (frame.type != RECORD_COMPRESSED && frame.type != RECORD_COMPRESSED2)
             sound = take_record(task, collector, &frame, here);
         else if (inner)
             sound = fail_at(task, here, "a compressed record holds another");

@@ -93,10 +93,11 @@ static bool add_readings(Task *task, Store *store, const Event *leader, Reading 
     return true;
 }
 
-bool store_add_sample(Task *task, Store *store, const Event *event, const Frame *frame,
-                      uint64_t clock, uint64_t offset)
+bool store_add_sample(Task *task, Store *store, const Event *event, Cursor record, uint64_t clock,
+                      uint64_t offset)
 {
-    Sample sample = sample_decode(store->events, event, frame);
+    Sample sample = {0};
+    sample_decode(store->events, event, record, &sample);
     if (!event->time_at || store->events->maps_are_untimed) {
         sample.estimated = true;
         sample.when = clock;
@@ -104,7 +105,7 @@ bool store_add_sample(Task *task, Store *store, const Event *event, const Frame 
     bool has_readings = event->sample_type & SAMPLE_READ && event->read_format & READ_ID;
     SampleTail tail = {0};
     if (has_readings || store->keep_chains)
-        sample_tail(event, frame->bytes, &tail);
+        sample_tail(event, record, &tail);
     if (store->keep_chains)
         sample_set_chain(&sample, tail.chain);
     if (has_readings)
@@ -176,28 +177,43 @@ static size_t read_spooled(Cursor *bytes, Sample *samples, size_t capacity)
 }
 
 /* The first pass has checked these records, but a mapped file can change: so it trusts no size. */
+HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
+                           Sample *restrict samples, size_t capacity)
+{
+    const Events *events = store->events;
+    Cursor rest = {records->at, records->left, big_endian, false};
+    size_t count = 0;
+    for (Cursor record; count < capacity && (record = sample_at(rest)).left;) {
+        cursor_take(&rest, record.left);
+        const Event *event = sample_event(events, record);
+        if (!event || record.left < event->variable_at || !store_can_leave(store, event))
+            continue;
+        Sample *sample = &samples[count++];
+        sample_decode(events, event, record, sample);
+        SampleTail tail;
+        if (store->keep_chains && sample_tail(event, record, &tail))
+            sample_set_chain(sample, tail.chain);
+    }
+    cursor_take(records, records->left - rest.left);
+    return count;
+}
+
 size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity)
 {
     if (part->spooled)
         return read_spooled(&part->bytes, samples, capacity);
-    Cursor records = part->bytes;
+    Cursor *records = &part->bytes;
     size_t count = 0;
     Frame frame;
-    while (count < capacity && frame_record(records, store->is_pipe, &frame) == FRAME_WHOLE) {
-        cursor_take(&records, frame.bytes.left);
+    while (count < capacity && frame_record(*records, store->is_pipe, &frame) == FRAME_WHOLE) {
         if (frame.type != RECORD_SAMPLE) {
-            cursor_take(&records, frame.payload);
-            continue;
+            cursor_take(records, frame.bytes.left);
+            cursor_take(records, frame.payload);
+        } else if (records->big_endian) { /* Each byte order gets a loop of its own. */
+            count += read_run(store, records, true, samples + count, capacity - count);
+        } else {
+            count += read_run(store, records, false, samples + count, capacity - count);
         }
-        const Event *event = sample_event(store->events, frame.bytes);
-        if (!event || frame.bytes.left < event->variable_at || !store_can_leave(store, event))
-            continue;
-        Sample *sample = &samples[count++];
-        *sample = sample_decode(store->events, event, &frame);
-        SampleTail tail;
-        if (store->keep_chains && sample_tail(event, frame.bytes, &tail))
-            sample_set_chain(sample, tail.chain);
     }
-    part->bytes = records;
     return count;
 }

@@ -48,8 +48,8 @@ static inline bool store_can_leave(const Store *store, const Event *event)
 /* `records` start at a record, and hold samples that were left there. */
 bool store_add_part(Task *task, Store *store, Cursor records, bool release);
 /* `clock` stands in for the time if the sample or the maps have none. */
-bool store_add_sample(Task *task, Store *store, const Event *event, const Frame *frame,
-                      uint64_t clock, uint64_t offset);
+bool store_add_sample(Task *task, Store *store, const Event *event, Cursor record, uint64_t clock,
+                      uint64_t offset);
 bool store_add_deferred_chain(Task *task, Store *store, const Record *record);
 bool store_finish(Task *task, Store *store);
 

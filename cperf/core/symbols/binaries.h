@@ -16,6 +16,7 @@ typedef struct {
     Binary *binary;
     const Symbol *symbol; /* NULL for [unknown] */
     bool has_code;
+    bool wants_sources;
     const uint8_t *code; /* a copy; NULL where only the user's tools can see the file */
 } Function;
 
@@ -47,8 +48,8 @@ struct Binary {
     Section attributes; /* which instruction set extensions it uses; may be empty */
 
     VEC(Function) functions;
-    VEC(Spot) spots;     /* only with stacks */
-    bool has_sources[2]; /* of its instructions, and of its hits */
+    VEC(Spot) spots; /* only with stacks */
+
     Arena arena;
 };
 
