@@ -1,12 +1,14 @@
 """Code that was made at run time."""
 
 import os
+import struct
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import cperf
+from support import binutils
 from support.checks import (
     assert_objdumps_text,
     assert_sums,
@@ -17,8 +19,8 @@ from support.checks import (
     rows_of,
     total,
 )
-from support.sampled import load_with_warning
-from support.tools import need, run
+from support.sampled import load_with_warning, sampled
+from support.tools import build, need, run
 from support.writer import Recording
 
 PID = 2**22 + 1  # above any real one
@@ -87,6 +89,17 @@ def test_map_is_missing_or_of_no_use(tmp_path, text, cause):
     recording = in_anonymous_memory(tmp_path, {0x1000: 1})
     assert counts(load_with_warning(recording, cause, root=tmp_path)) == {"[unknown]": 1}
     assert cperf.importPerf(recording)["functions"] == {}
+
+
+def test_injected_file_whose_segment_ends_before_its_code(tmp_path):
+    """perf 6.3 starts the segment at the file's header, but gives it only the code's size."""
+    library = build(tmp_path / "jitted-1-1.so", "one_spinner.c", "-shared", "-fPIC")
+    recording = sampled(library, {"heavy": 3}).write(tmp_path / "perf.data")
+    ((offset, address, size),) = binutils.code_segments(library)
+    whole, short = (struct.pack("4Q", offset, address, address, length) for length in (size, 1))
+    assert library.read_bytes().count(whole) == 1
+    library.write_bytes(library.read_bytes().replace(whole, short))
+    assert counts(cperf.load(recording)) == {"heavy": 3}
 
 
 def test_node_with_a_map_file(tmp_path):

@@ -164,10 +164,9 @@ bool elf_code_address(const Elf *elf, uint64_t offset, uint64_t *address)
             return true;
         }
     }
-    /* Some versions of `perf inject --jit` write files with no segments. */
+    /* Some versions of `perf inject --jit` write no segment, or one that ends before the code. */
     FOR_EACH (section, elf->sections) {
-        if (!elf->segments.size && section_is_code(section) &&
-            offset - section->offset < section->size) {
+        if (section_is_code(section) && offset - section->offset < section->contents.left) {
             *address = section->address + (offset - section->offset);
             return true;
         }
