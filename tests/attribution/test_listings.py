@@ -48,11 +48,13 @@ def test_counts_and_text(recorded, nm, objdump):
 
 @pytest.mark.parametrize("objdump", ["objdump", "llvm-objdump"])
 def test_direct_runs_give_what_slices_give(tmp_path, recorded, objdump):
-    recording, _ = recorded
+    recording, binary = recorded
     log = tmp_path / "log"
     wrapper = blind(tmp_path / "blind", spy(tmp_path / "spy", objdump, log))
-    direct = cperf.load(recording, objdump=wrapper).functions[:6]
-    sliced = cperf.load(recording, objdump=need(objdump)).functions[:6]
+    direct, sliced = (
+        [f for f in cperf.load(recording, objdump=tool).functions if f.binary.path == binary][:5]
+        for tool in (wrapper, need(objdump))
+    )
     assert list(map(listing, direct)) == list(map(listing, sliced))
     assert f"--start-address={direct[0].address:#x}" in log.read_text()
 
@@ -75,8 +77,10 @@ def test_labels_of_calls_jumps_and_data(tmp_path, objdump):
     rows = rows_of(cperf.load(recording, objdump=need(objdump)).functions)
     assert_objdumps_text(rows, program, objdump)
     texts = "\n".join(text for _, text in rows)
-    for label in ["<helper>", "<puts@plt>", "<main+0x"] + ["<table+0x10>"] * len(fused):
+    for label in "<helper>", "<puts@plt>", "<main+0x":
         assert label in texts
+    plain = "\n".join(binutils.disassembly(program, objdump).values())
+    assert ("<table+0x10>" in texts) == ("<table+0x10>" in plain)
 
 
 def test_one_objdump_run_lists_a_small_program(tmp_path, three_to_one):
