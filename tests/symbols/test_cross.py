@@ -145,12 +145,12 @@ def test_data_in_code(tmp_path, load, triple):
 def test_riscv_text_does_not_depend_on_what_else_is_listed(tmp_path, load):
     text = "".join(
         f"{name}: {code}; ret; .size {name}, . - {name}\n"
-        for name, code in (("first", "lui a1, 0x12"), ("second", "ld a0, 8(a1)"))
+        for name, code in (("first", "lui a1, 0x12"), ("second", "ld t0, 8(a1)"))
     )
     options = {"suffix": ".s", "compiler": f"{RISCV}-gcc"}
     library = build_text(tmp_path / "lib.so", text, "-shared", "-nostdlib", **options)
     second = load(library, RISCV, functions_of(library, RISCV)).function("second")
-    assert second.instructions[0].text == "\tld\ta0,8(a1)"
+    assert second.instructions[0].text == "\tld\tt0,8(a1)"
 
 
 def test_message_names_the_package(tmp_path, monkeypatch, load, libc_user):
@@ -161,3 +161,12 @@ def test_message_names_the_package(tmp_path, monkeypatch, load, libc_user):
     (only_on_path(tmp_path / "bin", monkeypatch, "nm", "readelf") / "objdump").symlink_to(narrow)
     with pytest.raises(cperf.ToolError, match=f"package binutils-{triple}.*package llvm"):
         load(program, triple, functions)
+
+
+def test_objdump_on_path_cannot_read_the_hosts_code(tmp_path, monkeypatch, three_to_one):
+    recording = sampled(three_to_one).write(tmp_path / "perf.data")
+    expected = cperf.importPerf(recording, objdump=need("llvm-objdump"))
+    cross = need("s390x-linux-gnu-objdump")
+    folder = only_on_path(tmp_path / "bin", monkeypatch, "nm", "llvm-objdump")
+    (folder / "objdump").symlink_to(cross)
+    assert cperf.importPerf(recording) == expected

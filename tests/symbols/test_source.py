@@ -38,7 +38,7 @@ def chains(function):
 
 
 def load_main(program, **options):
-    address = binutils.symbols(program)["main"] & ~1
+    address = next(at & ~1 for at, *_, name in binutils.symbol_rows(program) if name == "main")
     recording = sampled(program, {address: 1}).write(program.with_name("perf.data"))
     return cperf.load(recording, **options).function("main")
 

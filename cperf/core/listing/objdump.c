@@ -198,6 +198,9 @@ bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch)
     bool is_named = toolbox->objdump.is_named;
     if ((is_named || !is_foreign) && run_with(task, toolbox, &toolbox->objdump, batch))
         return true;
+    /* The objdump on PATH may itself be a cross tool. */
+    if (!is_named && !is_foreign && tool_failed(task))
+        is_foreign = strstr(task->error->message, "can't disassemble for architecture");
     /* A named tool may be a wrapper, with no way to see a file that is only in memory. */
     if ((is_named ? !binary->file && tool_failed(task) : is_foreign) &&
         run_with_any(task, toolbox, arch, batch))
