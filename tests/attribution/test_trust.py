@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -70,6 +71,14 @@ def test_rebuilt_before_perf_stops(tmp_path, program, impostor, options, rebuild
     recording = record_user(tmp_path, *command, options=options)
     profile = load_with_warning(recording, "program (was rewritten while|has build id)")
     assert list(counts(profile, "program")) == ["[unknown]"]
+
+
+def test_a_recording_with_stretched_times_keeps_its_names(tmp_path, program):
+    recording = sampled(program)
+    recording.features |= {3: recording.string(os.uname()[1]), 4: recording.string(os.uname()[2])}
+    os.utime(program, (time.time() - 5,) * 2)
+    path = recording.comm("later", time=3600 * 10**9).write(tmp_path / "perf.data")
+    assert "heavy" in counts(cperf.load(path), "program")
 
 
 def test_built_during_the_recording_and_then_run(tmp_path, three_to_one):

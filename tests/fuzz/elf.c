@@ -30,8 +30,8 @@ static bool read_names(Task *task, const Elf *elf)
                      (Symbol){section->address, section->size, section->name,
                               .kind = section_is_code(section) ? SYMBOL_CODE : SYMBOL_DATA}));
     table->is_full = elf_section_of_type(elf, SHT_SYMTAB);
-    TRY(vec_sort(task, &table->sections) && eh_frame_read(task, elf, &symbols) &&
-        plt_read(task, elf, table, &symbols, &indirect) &&
+    TRY(vec_sort(task, &table->sections) && eh_frame_read(task, elf, &table->frames) &&
+        symbol_table_sort_frames(task, table) && plt_read(task, elf, table, &symbols, &indirect) &&
         add_symbols(task, elf, table->is_full ? SHT_SYMTAB : SHT_DYNSYM, &symbols) &&
         symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);

@@ -62,6 +62,14 @@ static inline Key *table_probe(const Table *table, Key key)
     }
 }
 
+/* Starts to fetch the memory that the key will need. */
+static inline void table_prefetch(const Table *table, Key key)
+{
+    if (table->capacity)
+        __builtin_prefetch(table->entries +
+                           (key_hash(key) & (table->capacity - 1)) * table->entry_size);
+}
+
 /* NULL, which is no error, if the key is absent. */
 static inline void *table_find(const Table *table, Key key)
 {

@@ -73,34 +73,51 @@ static bool make_plan(Task *task, Plan *plan, Function *const *functions, size_t
     return true;
 }
 
+static char *put_hex(char *out, uint64_t value)
+{
+    for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
+        *out++ = "0123456789abcdef"[value >> shift & 0xf];
+    return out;
+}
+
+/* A third of all lines have a label, so this does without printf. */
+static const char *text_of(Task *task, Arena *arena, const CodeLine *line)
+{
+    if (!line->after_label)
+        return line->text;
+    const char *name =
+        line->label ? symbol_shown_name(task, arena, line->label, line->label_name) : "";
+    char *text =
+        name ? arena_allocate(task, arena,
+                              strlen(line->text) + strlen(name) + strlen(line->after_label) +
+                                  sizeof " <+0x0123456789abcdef>",
+                              1)
+             : NULL;
+    if (!text)
+        return NULL;
+    char *out = stpcpy(text, line->text);
+    if (line->label) {
+        out = stpcpy(stpcpy(out, " <"), name);
+        if (line->target != line->label->address)
+            out = put_hex(stpcpy(out, "+0x"), line->target - line->label->address);
+        *out++ = '>';
+    }
+    memcpy(out, line->after_label, strlen(line->after_label) + 1);
+    return text;
+}
+
 static bool disassemble(Task *task, void *context, size_t index, size_t worker)
 {
     (void)worker;
     const Plan *plan = context;
     Batch *batch = &plan->batches.items[index];
     TRY(objdump_run(task, plan->toolbox, batch));
+    const SymbolTable *table = batch->functions[0]->binary->table;
     FOR_EACH (line, batch->lines) {
-        line->label = line->after_label
-                          ? symbol_table_label(batch->functions[0]->binary->table, line->target)
-                          : NULL;
+        line->label = line->after_label ? symbol_table_label(table, line->target) : NULL;
         line->label_name = line->label ? line->label->name : NULL;
     }
     return task_advance(task, batch->count);
-}
-
-static const char *text_of(Task *task, Arena *arena, const CodeLine *line)
-{
-    if (!line->after_label)
-        return arena_copy(task, arena, line->text, strlen(line->text));
-    if (!line->label)
-        return arena_format(task, arena, "%s%s", line->text, line->after_label);
-    const char *name = symbol_shown_name(task, arena, line->label, line->label_name);
-    uint64_t offset = line->target - line->label->address;
-    if (!name)
-        return NULL;
-    return offset ? arena_format(task, arena, "%s <%s+0x%" PRIx64 ">%s", line->text, name, offset,
-                                 line->after_label)
-                  : arena_format(task, arena, "%s <%s>%s", line->text, name, line->after_label);
 }
 
 /* A sample belongs to the last instruction that starts at or before it. */
@@ -125,8 +142,14 @@ static bool list_with_code(Task *task, Function *function, const CodeLine *lines
     return true;
 }
 
-static bool list_batch(Task *task, const Batch *batch)
+static bool list_batch(Task *task, Batch *batch)
 {
+    /* Most instructions' text stays where objdump's output has it. */
+    Binary *binary = batch->functions[0]->binary;
+    while (batch->outputs.size) {
+        TRY(vec_push(task, &binary->texts, batch->outputs.items[batch->outputs.size - 1].items));
+        batch->outputs.size--;
+    }
     for (size_t i = 0, end = 0; i < batch->count; i++) {
         size_t start = end;
         while (end < batch->lines.size && batch->lines.items[end].function == i)

@@ -131,8 +131,12 @@ static bool map_file(Task *task, Reader *reader, int fd, const struct stat *stat
     TRY(vec_push(task, &recording->files, (Mapping){0}));
     Mapping *mapping = &recording->files.items[recording->files.size - 1];
     TRY(mapping_create(task, mapping, fd, (uint64_t)status->st_size, reader->name));
-    if (recording->files.size == 1)
+    if (recording->files.size == 1) {
         recording->written = status->st_mtim;
+        struct statx more;
+        if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 && more.stx_mask & STATX_BTIME)
+            recording->created = (struct timespec){more.stx_btime.tv_sec, more.stx_btime.tv_nsec};
+    }
     task->control->total += mapping->size;
     *file = (Cursor){.at = mapping->bytes, .left = mapping->size};
     return true;

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t lost;
     const char *folder;      /* if it is a directory */
     struct timespec written; /* zero unless it is a regular file */
+    struct timespec created; /* likewise, and where the file system doesn't tell */
     uint64_t first_time;     /* of any sample, or UINT64_MAX */
     uint64_t last_time;      /* of any other record */
     bool accepts_damage;

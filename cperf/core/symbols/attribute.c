@@ -4,7 +4,8 @@
 #include "base/sort.h"
 
 typedef struct {
-    uint64_t symbol; /* its index plus one, or 0 for none */
+    uint64_t order; /* 0 for no symbol */
+    const Symbol *symbol;
     uint64_t offset;
     cperf_instruction hit;
 } Placed;
@@ -27,7 +28,8 @@ static bool place_counters(Task *task, Binary *binary, const Origin *origin, Pla
         const Symbol *symbol = origin->table && has_address
                                    ? symbol_table_function(origin->table, entry.hit.address)
                                    : NULL;
-        entry.symbol = symbol ? (uint64_t)(symbol - origin->table->functions.items) + 1 : 0;
+        entry.symbol = symbol;
+        entry.order = symbol ? symbol_table_number(origin->table, symbol) + 1 : 0;
         TRY(sum_take(task, &sum, &binary->arena, &entry.hit.counts) &&
             vec_push(task, placed, entry));
     }
@@ -85,14 +87,13 @@ bool binary_attribute(Task *task, Binary *binary, const Origin *origin, const Ta
     cperf_instruction *hits = arena_allocate(task, &binary->arena, placed.size, sizeof *hits);
     TRY(hits);
     for (size_t i = 0; i < placed.size;) {
-        uint64_t number = placed.items[i].symbol;
-        const Symbol *symbol = number ? &origin->table->functions.items[number - 1] : NULL;
+        const Symbol *symbol = placed.items[i].symbol;
         Function function = {.view.name = "[unknown]", .binary = binary, .symbol = symbol};
         if (symbol)
             function.view =
                 (cperf_function){symbol->name, .address = symbol->address, .size = symbol->size};
         function.view.hits = hits;
-        for (; i < placed.size && placed.items[i].symbol == number; i++) {
+        for (; i < placed.size && placed.items[i].symbol == symbol; i++) {
             const Placed *entry = &placed.items[i];
             TRY(!tally->stacks.nodes.size ||
                 vec_push(task, &binary->spots, (Spot){entry->offset, binary->functions.size}));

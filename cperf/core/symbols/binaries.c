@@ -16,6 +16,9 @@ void binaries_destroy(Binaries *binaries)
 {
     FOR_EACH (binary, binaries->list) {
         symbol_table_release(&binary->table);
+        FOR_EACH (text, binary->texts)
+            free(*text);
+        free((void *)binary->texts.items);
         free(binary->functions.items);
         free(binary->spots.items);
         arena_destroy(&binary->arena);
@@ -171,7 +174,7 @@ static bool explain(Task *task, const Resolver *resolver, Binary *binary, const 
                 arena_format(task, &binary->arena, "%s %s",
                              image->kind == IMAGE_FILE ? image->path : binary->view.name, gap));
     /* Stripped code with frames can still be told apart and listed, so that is no surprise. */
-    binary->deserves_warning = *problem && !(table && table->has_frames) &&
+    binary->deserves_warning = *problem && !(table && table->frames.size) &&
                                image->kind != IMAGE_UNMAPPED &&
                                (image->kind == IMAGE_FILE || !resolver->hot_only) &&
                                counts_share(table ? binary->unknown : binary->view.counts,

@@ -189,7 +189,8 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     TRY(add_sections(task, table, elf) &&
         note_symbols(task, &named->elf, list, &notes, &run.expects_symbols));
     TRY(elf->type == ET_REL ||
-        (eh_frame_read(task, elf, &symbols) && plt_read(task, elf, table, &symbols, &indirect)));
+        (eh_frame_read(task, elf, &table->frames) && symbol_table_sort_frames(task, table) &&
+         plt_read(task, elf, table, &symbols, &indirect)));
     TRY(!search->wants_units || note_statics(task, &named->elf, list, table));
     size_t first = symbols.size;
     TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));

@@ -138,6 +138,11 @@ static bool was_rewritten_while_recording(const Hunt *hunt)
         (image->build_id.size && !image->id_is_listed) || mapped >= recording->last_time ||
         stat(image->path, &status) != 0 || is_later(status.st_mtim, recording->written))
         return false;
+    /* A file older than the recording's own is in the clear, whatever times the records claim. A
+     * copy of a recording that kept its date was created after that, and tells nothing. */
+    if (is_later(recording->created, status.st_mtim) &&
+        !is_later(recording->created, recording->written))
+        return false;
     double tick = recording->written.tv_nsec ? 0.02 : 2; /* of the file system's clock */
     return seconds_of(recording->written) - seconds_of(status.st_mtim) + tick <
                (double)(recording->last_time - mapped) / 1e9 &&

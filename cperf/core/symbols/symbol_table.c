@@ -24,6 +24,7 @@ void symbol_table_release(SymbolTable **reference)
     if (!table || --table->references)
         return;
     free(table->functions.items);
+    free(table->frames.items);
     free(table->data.items);
     free(table->slots.items);
     free(table->marks.items);
@@ -59,12 +60,19 @@ static const Symbol *covering(const SymbolTable *table, const Symbol *function, 
     return function;
 }
 
-const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address)
+static const Symbol *named_function(const SymbolTable *table, uint64_t address)
 {
     if (!table->overlay)
         return covering(table, symbol_before(&table->functions, address), address);
     uint32_t rank = overlay_find(table->overlay, address, NO_RANK).below;
     return rank == NO_RANK ? NULL : &table->functions.items[rank];
+}
+
+const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address)
+{
+    const Symbol *function = named_function(table, address);
+    const Symbol *frame = function ? NULL : symbol_before(&table->frames, address);
+    return covers(frame, address) && !named_function(table, frame->address) ? frame : function;
 }
 
 const Symbol *symbol_table_label(const SymbolTable *table, uint64_t address)
@@ -113,14 +121,41 @@ static bool is_better_name(const Symbol *a, const Symbol *b)
     return (order ? order : strcmp(b->name, a->name)) > 0;
 }
 
+/* Finds the section of each of some rising addresses. False if it isn't code. */
+static bool is_in_code(const SymbolTable *table, uint64_t address, const Symbol **section)
+{
+    if (!covers(*section, address))
+        *section = symbol_before(&table->sections, address);
+    return !table->sections.size || (covers(*section, address) && (*section)->kind == SYMBOL_CODE);
+}
+
+static uint64_t size_within(const Symbol *section, const Symbol *symbol)
+{
+    return section ? MIN(symbol->size, end_of(section) - symbol->address) : symbol->size;
+}
+
+bool symbol_table_sort_frames(Task *task, SymbolTable *table)
+{
+    TRY(vec_sort(task, &table->frames));
+    const Symbol *section = NULL;
+    size_t kept = 0;
+    FOR_EACH (frame, table->frames) {
+        if (frame->size && is_in_code(table, frame->address, &section)) {
+            frame->size = size_within(section, frame);
+            table->frames.items[kept++] = *frame;
+        }
+    }
+    table->frames.size = kept;
+    return true;
+}
+
 /* All that starts at one address. */
 typedef struct {
     const Symbol *code; /* the best name */
     const Symbol *data;
     const Symbol *section; /* NULL if none are known */
     uint64_t size;         /* the largest of the code's */
-    uint64_t frame_size;
-    uint64_t next; /* where the next of anything starts, or 0 */
+    uint64_t next;         /* where the next code starts, or 0 */
 } Group;
 
 static void choose(const Symbol **best, const Symbol *symbol)
@@ -133,32 +168,34 @@ static void choose(const Symbol **best, const Symbol *symbol)
 static uint64_t implied_size(const SymbolTable *table, const Group *group, const Symbol *outer)
 {
     const Symbol *symbol = group->code;
-    if (symbol->typed && group->frame_size)
-        return group->frame_size;
+    const Symbols *frames = &table->frames;
+    size_t passed = vec_count_up_to(frames, symbol->address);
+    if (symbol->typed && passed && frames->items[passed - 1].address == symbol->address)
+        return frames->items[passed - 1].size;
     /* Among exports, the code after a label may be any number of static functions. */
     if (!table->is_full ||
         (outer && outer->kind == SYMBOL_CODE && !symbol->typed && !symbol->global))
         return 0;
     uint64_t end = group->next ? group->next : group->section ? UINT64_MAX : symbol->address;
+    end = passed < frames->size ? MIN(end, frames->items[passed].address) : end;
     end = outer ? MIN(end, end_of(outer)) : end;
     return end - symbol->address;
 }
 
-static bool add_function(Task *task, SymbolTable *table, const Group *group, uint64_t address)
+static bool add_function(Task *task, SymbolTable *table, const Group *group)
 {
     Symbols *functions = &table->functions;
-    const Symbol *outer = covering(table, vec_last(functions), address);
-    Symbol function = {0};
-    if (group->code) {
-        function = *group->code;
-        function.size = group->size ? group->size : implied_size(table, group, outer);
-    }
-    if (!function.size && !outer)
-        function = (Symbol){address, group->frame_size, "", .kind = SYMBOL_FRAME};
-    const Symbol *section = group->section;
-    function.size = section ? MIN(function.size, end_of(section) - address) : function.size;
-    function.outer = outer ? (uint32_t)(outer - functions->items) + 1 : 0;
-    return !function.size || vec_push(task, functions, function);
+    const Symbol *outer = covering(table, vec_last(functions), group->code->address);
+    uint64_t size = group->size ? group->size : implied_size(table, group, outer);
+    uint32_t outer_number = outer ? (uint32_t)(outer - functions->items) + 1 : 0;
+    if (size == 0)
+        return true;
+    TRY(vec_push(task, functions, *group->code));
+    Symbol *function = &functions->items[functions->size - 1];
+    function->outer = outer_number;
+    function->size = size;
+    function->size = size_within(group->section, function);
+    return true;
 }
 
 bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols)
@@ -167,18 +204,13 @@ bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols)
     const Symbol *section = NULL;
     for (size_t i = 0; i < symbols->size;) {
         uint64_t address = symbols->items[i].address;
-        if (!covers(section, address))
-            section = symbol_before(&table->sections, address);
-        bool is_code =
-            !table->sections.size || (covers(section, address) && section->kind == SYMBOL_CODE);
+        bool is_code = is_in_code(table, address, &section);
         Group group = {.section = section};
         for (; i < symbols->size && symbols->items[i].address == address; i++) {
             const Symbol *symbol = &symbols->items[i];
             if (symbol->kind == SYMBOL_MARK) {
                 TRY(vec_push(task, &table->marks, *symbol));
-            } else if (symbol->kind == SYMBOL_FRAME) {
-                group.frame_size = is_code ? symbol->size : 0;
-                table->has_frames = true;
+
             } else if (symbol->kind == SYMBOL_DATA || !is_code) {
                 choose(&group.data, symbol);
             } else {
@@ -192,7 +224,7 @@ bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols)
                 (!table->sections.size || symbols->items[next].kind != SYMBOL_DATA))
                 group.next = symbols->items[next].address;
         TRY(!group.data || vec_push(task, &table->data, *group.data));
-        TRY(add_function(task, table, &group, address));
+        TRY(!group.code || add_function(task, table, &group));
     }
     return true;
 }

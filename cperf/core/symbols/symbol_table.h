@@ -31,6 +31,7 @@ typedef VEC(Symbol) Symbols;
 typedef struct {
     atomic_size_t references;
     Symbols functions;
+    Symbols frames; /* which stand in where there is no function */
     Symbols data;
     Symbols slots; /* of the GOT, by the name of what they point to */
     Symbols marks;
@@ -38,7 +39,6 @@ typedef struct {
     Symbols statics; /* by their source file's name, with its number for a size */
     Symbols modules; /* of a kallsyms: each one's first function */
     bool is_full;    /* as opposed to the exports of a stripped file */
-    bool has_frames; /* from .eh_frame, to bound the functions that have no names */
     /* If set, functions overlap in any way, and are ranked by their order. */
     Overlay *overlay;
     /* Symbols that others are relative to; 0 if absent. */
@@ -56,13 +56,22 @@ SymbolTable *symbol_table_share(SymbolTable *table);
 /* Drops a reference, if there is one. */
 void symbol_table_release(SymbolTable **reference);
 
-/* Sorts symbols of all kinds into the table: aliases become one, and functions without a size get
- * one where that is safe. `sections` and `is_full` must be set. Without sections, there is no check
- * that code lies in one. */
+/* Sorts the frames, and keeps those that lie in code. `sections` must be set. */
+bool symbol_table_sort_frames(Task *task, SymbolTable *table);
+/* Sorts symbols of all other kinds into the table: aliases become one, and functions without a size
+ * get one where that is safe. `sections`, `frames` and `is_full` must be set. Without sections,
+ * there is no check that code lies in one. */
 bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols);
 
 /* The innermost function at an address, or NULL. */
 const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address);
+/* A number that no other function of the table has. */
+static inline size_t symbol_table_number(const SymbolTable *table, const Symbol *function)
+{
+    return function->kind == SYMBOL_FRAME
+               ? table->functions.size + (size_t)(function - table->frames.items)
+               : (size_t)(function - table->functions.items);
+}
 /* What a listing calls an address: a symbol at or before it, or NULL. */
 const Symbol *symbol_table_label(const SymbolTable *table, uint64_t address);
 /* The last of some sorted symbols that starts at or before an address, or NULL. */

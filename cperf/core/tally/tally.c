@@ -116,11 +116,15 @@ static bool count_part(Task *task, void *context, size_t index, size_t worker_nu
     for (size_t count; (count = store_read(counting->store, &part, samples, BATCH_SIZE));) {
         worker->samples += count;
         TRY(!counting->options->threads || sift(task, counting, worker, samples, &count));
-        for (const Sample *sample = samples; sample < samples + count; sample++) {
+        Key keys[BATCH_SIZE];
+        for (size_t i = 0; i < count; i++) {
+            const Sample *sample = &samples[i];
             const Place *place = places_find(&worker->places, sample, sample->mode, sample->ip);
-            Key key = counter_key(sample->ip + place->bias, place->image, sample->event);
-            TRY(counter_add(task, &worker->by_place, key, 1, sample->period));
+            keys[i] = counter_key(sample->ip + place->bias, place->image, sample->event);
+            table_prefetch(&worker->by_place, keys[i]);
         }
+        for (size_t i = 0; i < count; i++)
+            TRY(counter_add(task, &worker->by_place, keys[i], 1, samples[i].period));
     }
     if (whole->release)
         release_pages(whole->bytes.at, whole->bytes.left);
