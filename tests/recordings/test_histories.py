@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import writer as w
 from support.reading import CONTAINERS, load, places
 
-PAGE = 0x1000
+PAGE = 0x400  # Smaller than a real one, so that several maps share a line of the core's cache.
 CPUS = 3
 pids = st.integers(1, 3)
 pages = st.integers(1, 5)
