@@ -249,13 +249,18 @@ def _mappable_descriptor(stream: IO[bytes]) -> int | None:
     return None
 
 
+def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
+    """A buffered pipe's own `read` waits to be full, and can miss Ctrl-C while it does."""
+    return stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
+
+
 def _read_head(stream: IO[bytes]) -> bytes:
     head = b""
-    while len(head) < _HEAD_SIZE and (more := stream.read(_HEAD_SIZE - len(head))):
+    while len(head) < _HEAD_SIZE and (more := _reader(stream)(_HEAD_SIZE - len(head))):
         head += more
     return head
 
 
 def _chained(head: bytes, stream: IO[bytes]) -> Callable[[int], bytes]:
-    start = io.BytesIO(head)
-    return lambda size: start.read(size) or stream.read(size)
+    start, read = io.BytesIO(head), _reader(stream)
+    return lambda size: start.read(size) or read(size)

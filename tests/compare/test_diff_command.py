@@ -38,7 +38,7 @@ def test_live_the_slowed_function_is_the_only_regression(builds, tmp_path):
     assert any(name.startswith("scaled.constprop") for name in binutils.symbols(builds[1]))
     sides = [], []
     for number in range(20):  # The builds take turns, so that a busy spell hits both.
-        options = ["-F", "10000", "--no-bpf-event"]
+        options = ["-F", "10000"]
         path = perf.record(
             tmp_path / f"{number}.data", builds[number % 2], events=["cpu-clock:u"], options=options
         )

@@ -106,7 +106,7 @@ def assert_like_perf(profile, recording, *binaries):
 
 def record_user(folder, *command, options=(), **how):
     """Leaves out the kernel, and the BPF watcher, for which perf waits a second as it stops."""
-    options = ["--all-user", "--no-bpf-event", *options]
+    options = ["--all-user", *options]
     return perf.record(folder / "perf.data", *command, options=options, **how)
 
 

@@ -7,9 +7,22 @@ from support.tools import run
 
 
 def record(path, *command, options=(), events=("cpu-clock",), **how):
-    """-N keeps perf's build-id cache out of it."""
+    """-N keeps perf's build-id cache out of it. Watching for BPF programs costs a second."""
     chosen = [word for event in events for word in ("-e", event)]
-    run("perf", "record", "-q", "-N", "-o", path, *chosen, *options, "--", *command, **how)
+    run(
+        "perf",
+        "record",
+        "-q",
+        "-N",
+        "--no-bpf-event",
+        "-o",
+        path,
+        *chosen,
+        *options,
+        "--",
+        *command,
+        **how,
+    )
     return path
 
 

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <sys/mman.h>
 
 enum { FIRST_BLOCK_SIZE = 1024, LARGEST_BLOCK_SIZE = 256 * 1024 };
 
@@ -16,15 +17,27 @@ static void *or_fail(Task *task, void *pointer)
     return pointer;
 }
 
+/* Page faults are a quarter of the cost of a large symbol table, and huge pages have few. The
+ * advice covers the block's first and last pages too: else it would split malloc's mapping in
+ * three, and realloc would have to copy it. */
+static void *advised(void *block, size_t size)
+{
+    enum { HUGE_PAGE_SIZE = 2 << 20, PAGE_SIZE = 4096 };
+    size_t into_page = (uintptr_t)block % PAGE_SIZE;
+    if (block && size >= HUGE_PAGE_SIZE)
+        madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
+    return block;
+}
+
 void *allocate(Task *task, size_t count, size_t item_size)
 {
-    return or_fail(task, calloc(MAX(count, 1), item_size));
+    return or_fail(task, advised(calloc(MAX(count, 1), item_size), count * item_size));
 }
 
 void *vec_grow(Task *task, void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     size_t grown = MAX(wanted, *capacity * 2 + 8);
-    void *moved = or_fail(task, reallocarray(items, grown, item_size));
+    void *moved = or_fail(task, advised(reallocarray(items, grown, item_size), grown * item_size));
     if (!moved)
         return items;
     *capacity = grown;

@@ -2,63 +2,80 @@
 
 enum { DIGIT_BITS = 9, DIGIT_MASK = (1 << DIGIT_BITS) - 1, FEW_ITEMS = 32 };
 
-static void copy_words(uint64_t *to, const uint64_t *from, size_t words)
-{
-    for (size_t i = 0; i < words; i++)
-        to[i] = from[i];
-}
+/* Sorting these, and moving each item once, is faster than moving items in each pass. */
+typedef struct {
+    uint32_t key; /* half of the item's */
+    uint32_t index;
+} Tag;
 
-static void insertion_sort(uint64_t *items, size_t count, size_t words, uint64_t *spare)
+static void insertion_sort(char *items, size_t count, size_t item_size, uint64_t *spare)
 {
     for (size_t i = 1; i < count; i++) {
-        copy_words(spare, items + i * words, words);
-        size_t place = count_up_to(items, i, words * 8, *spare);
-        memmove(items + (place + 1) * words, items + place * words, (i - place) * words * 8);
-        copy_words(items + place * words, spare, words);
+        memcpy(spare, items + i * item_size, item_size);
+        char *place = items + count_up_to(items, i, item_size, *spare) * item_size;
+        memmove(place + item_size, place, (size_t)(items + i * item_size - place));
+        memcpy(place, spare, item_size);
     }
 }
 
-static void sort_by_digit(uint64_t *to, const uint64_t *from, size_t count, size_t words, int shift)
+static void sort_by_digit(Tag *to, const Tag *from, size_t count, int shift)
 {
-    size_t starts[DIGIT_MASK + 2] = {0};
+    uint32_t starts[DIGIT_MASK + 2] = {0};
     for (size_t i = 0; i < count; i++)
-        starts[((from[i * words] >> shift) & DIGIT_MASK) + 1]++;
+        starts[(from[i].key >> shift & DIGIT_MASK) + 1]++;
     for (size_t digit = 1; digit <= DIGIT_MASK; digit++)
         starts[digit] += starts[digit - 1];
-    for (size_t i = 0; i < count; i++, from += words)
-        copy_words(to + starts[(*from >> shift) & DIGIT_MASK]++ * words, from, words);
+    for (size_t i = 0; i < count; i++)
+        to[starts[from[i].key >> shift & DIGIT_MASK]++] = from[i];
+}
+
+/* A radix sort, over only the bits in which keys differ. It uses two lists of tags, one after the
+ * other in `tags`, and returns the one that has the result. */
+static Tag *sort_tags(Tag *tags, const uint64_t *items, size_t count, size_t words,
+                      uint64_t varying)
+{
+    Tag *from = tags;
+    Tag *to = tags + count;
+    for (size_t i = 0; i < count; i++)
+        from[i].index = (uint32_t)i;
+    for (int half = 0; half < 64; half += 32) {
+        uint32_t bits = (uint32_t)(varying >> half);
+        for (size_t i = 0; bits && i < count; i++)
+            from[i].key = (uint32_t)(items[from[i].index * words] >> half);
+        while (bits) {
+            int shift = __builtin_ctz(bits);
+            sort_by_digit(to, from, count, shift);
+            bits &= ~((uint32_t)DIGIT_MASK << shift);
+            Tag *filled = to;
+            to = from;
+            from = filled;
+        }
+    }
+    return from;
 }
 
 bool sort_by_key(Task *task, void *items, size_t count, size_t item_size)
 {
     size_t words = item_size / 8;
-    uint64_t *from = items;
+    const uint64_t *keys = items;
     uint64_t varying = 0;
     bool sorted = true;
     for (size_t i = 1; i < count; i++) {
-        varying |= from[i * words] ^ from[0];
-        sorted &= from[i * words] >= from[(i - 1) * words];
+        varying |= keys[i * words] ^ keys[0];
+        sorted &= keys[i * words] >= keys[(i - 1) * words];
     }
     if (sorted)
         return true;
-
-    AUTO_FREE uint64_t *spare = allocate(task, count, item_size);
+    TRY(count < UINT32_MAX || fail_memory(task));
+    AUTO_FREE uint64_t *spare = allocate(task, count, item_size + 2 * sizeof(Tag));
     TRY(spare);
     if (count <= FEW_ITEMS) {
-        insertion_sort(items, count, words, spare);
+        insertion_sort(items, count, item_size, spare);
         return true;
     }
-    /* A radix sort, over only the bits in which keys differ. */
-    uint64_t *to = spare;
-    while (varying) {
-        int shift = __builtin_ctzll(varying);
-        sort_by_digit(to, from, count, words, shift);
-        varying &= ~((uint64_t)DIGIT_MASK << shift);
-        uint64_t *filled = to;
-        to = from;
-        from = filled;
-    }
-    if (from != items)
-        memcpy(items, from, count * item_size);
+    const Tag *order = sort_tags((Tag *)(spare + count * words), keys, count, words, varying);
+    for (size_t i = 0; i < count; i++)
+        memcpy(spare + i * words, keys + order[i].index * words, item_size);
+    memcpy(items, spare, count * item_size);
     return true;
 }

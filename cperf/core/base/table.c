@@ -8,10 +8,13 @@ void table_destroy(Table *table)
     *table = (Table){.entry_size = table->entry_size};
 }
 
-bool table_grow(Task *task, Table *table)
+bool table_reserve(Task *task, Table *table, size_t size)
 {
+    if (size <= table->capacity / 2)
+        return true;
     Table grown = *table;
-    grown.capacity = MAX(table->capacity * 2, 64);
+    for (grown.capacity = 64; grown.capacity / 2 < size;)
+        grown.capacity *= 2;
     TRY(grown.entries = allocate(task, grown.capacity, grown.entry_size));
     for (size_t position = 0; position < table->capacity; position++) {
         const Key *entry = table_at(table, position);

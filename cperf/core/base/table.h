@@ -25,7 +25,8 @@ typedef struct {
 } NumberEntry;
 
 void table_destroy(Table *table);
-bool table_grow(Task *task, Table *table);
+/* Makes room for at least this many entries. */
+bool table_reserve(Task *task, Table *table, size_t size);
 
 static inline Key key_of(uint64_t value, uint64_t tag)
 {
@@ -80,7 +81,7 @@ static inline void *table_find(const Table *table, Key key)
 /* The key's entry, zeroed if it is new. Entries move at the next insertion. */
 static inline void *table_insert(Task *task, Table *table, Key key)
 {
-    if (table->size >= table->capacity / 2 && !table_grow(task, table))
+    if (table->size >= table->capacity / 2 && !table_reserve(task, table, table->size + 1))
         return NULL;
     Key *slot = table_probe(table, key);
     if (!slot->tag_plus_one) {

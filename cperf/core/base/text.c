@@ -14,9 +14,11 @@ int hex_digit(char character)
 
 bool parse_hex(char **text, uint64_t *value)
 {
-    char *start = *text + (starts_with(*text, "0x") ? 2 : 0);
+    char *start = *text + ((*text)[0] == '0' && (*text)[1] == 'x' ? 2 : 0);
     char *at = start;
     uint64_t result = 0;
+    while (*at == '0')
+        at++;
     for (int digit; (digit = hex_digit(*at)) >= 0; at++)
         result = result << 4 | (uint64_t)digit;
     if (at == start || at - start > 16)

@@ -168,7 +168,7 @@ bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox,
     size_t workers = worker_count();
     TRY(make_plan(task, &plan, functions, count, workers));
     task_begin_stage(task, "disassembling", plan.functions.size);
-    TRY(run_jobs(task, disassemble, &plan, plan.batches.size, workers));
+    TRY(run_jobs(task, disassemble, &plan, plan.batches.size, 2 * workers));
 
     AUTO_FREE NameSlots names = {0};
     FOR_EACH (batch, plan.batches)

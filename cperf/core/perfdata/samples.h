@@ -61,8 +61,9 @@ HOT_INLINE bool sample_tail(const Event *event, Cursor record, SampleTail *tail)
     return !rest.overrun;
 }
 
-/* The record that starts `records`, if it is a whole sample; else nothing. */
-HOT_INLINE Cursor sample_at(Cursor records)
+/* The record that starts `records`, if it is a whole sample; else nothing. *last_size lets the
+ * processor guess where the next one starts, and not wait to have read this one's size. */
+HOT_INLINE Cursor sample_at(Cursor records, size_t *last_size)
 {
     bool is_sample = records.left >= RECORD_HEADER_SIZE &&
                      load_u32(records.at, records.big_endian) == RECORD_SAMPLE;
@@ -70,7 +71,14 @@ HOT_INLINE Cursor sample_at(Cursor records)
     /* The processor's own prefetching stops at the end of each page. */
     __builtin_prefetch(
         (const void *)((uintptr_t)records.at + 4096)); // NOLINT(performance-no-int-to-ptr)
-    records.left = size >= RECORD_HEADER_SIZE && size <= records.left ? size : 0;
+    size_t guess = *last_size;
+    __asm__("" : "+r"(guess)); /* The compiler must not see that the two end up equal. */
+    if (__builtin_expect(size != guess, false)) {
+        __asm__ volatile("");
+        *last_size = size;
+    }
+    records.left =
+        __builtin_expect(size >= RECORD_HEADER_SIZE && size <= records.left, true) ? *last_size : 0;
     return records;
 }
 

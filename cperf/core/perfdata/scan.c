@@ -113,8 +113,10 @@ HOT_INLINE bool take_run(Task *task, Collector *collector, Cursor *records, bool
     Cursor rest = {records->at, records->left, big_endian, false};
     uint64_t first_time = store->first_time;
     uint64_t left_in_place = 0;
+    size_t last_size = 0;
     bool sound = true;
-    for (Cursor record; (record = sample_at(rest)).left; cursor_take(&rest, record.left)) {
+    for (Cursor record; (record = sample_at(rest, &last_size)).left;
+         cursor_take(&rest, record.left)) {
         const Event *event = sample_event(events, record);
         if (!event || !sample_fits(event, record))
             sound = refuse_sample(task, events,

@@ -183,7 +183,8 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
     const Events *events = store->events;
     Cursor rest = {records->at, records->left, big_endian, false};
     size_t count = 0;
-    for (Cursor record; count < capacity && (record = sample_at(rest)).left;) {
+    size_t last_size = 0;
+    for (Cursor record; count < capacity && (record = sample_at(rest, &last_size)).left;) {
         cursor_take(&rest, record.left);
         const Event *event = sample_event(events, record);
         if (!event || record.left < event->variable_at || !store_can_leave(store, event))

@@ -9,7 +9,7 @@ typedef struct {
     const Search *search;
     bool hot_only;
     const Image *kernel;
-    const Binary *first_in_kernel;
+
 } Resolver;
 
 void binaries_destroy(Binaries *binaries)
@@ -201,17 +201,18 @@ static bool resolve(Task *task, const Resolver *resolver, Binary *binary)
            explain(task, resolver, binary, &origin) && task_advance(task, 1);
 }
 
-/* The kernel and its modules are one job, so that they read a kallsyms once between them. */
+/* Job 0 is the kernel with its modules, which share a kallsyms. The running one takes longest of
+ * all. */
 static bool resolve_job(Task *task, void *context, size_t index, size_t worker)
 {
     (void)worker;
     const Resolver *resolver = context;
-    Binary *binary = &resolver->binaries->list.items[index];
-    if (!is_in_kernel(binary))
-        return resolve(task, resolver, binary);
-    if (binary == resolver->first_in_kernel)
-        FOR_EACH (other, resolver->binaries->list)
-            TRY(!is_in_kernel(other) || resolve(task, resolver, other));
+    if (index > 0) {
+        Binary *binary = &resolver->binaries->list.items[index - 1];
+        return is_in_kernel(binary) || resolve(task, resolver, binary);
+    }
+    FOR_EACH (binary, resolver->binaries->list)
+        TRY(!is_in_kernel(binary) || resolve(task, resolver, binary));
     return true;
 }
 
@@ -248,13 +249,13 @@ bool binaries_resolve(Task *task, Binaries *binaries, const Tally *tally, const 
             resolver.kernel = image;
     size_t jobs = 0;
     FOR_EACH (binary, binaries->list) {
-        if (is_in_kernel(binary) && !resolver.first_in_kernel)
-            resolver.first_in_kernel = binary;
         jobs += !hot_only || (binary->image->kind == IMAGE_FILE &&
                               counts_share(binary->view.counts, tally->totals) > HOT_SHARE);
     }
-    size_t workers = worker_count();
-    TRY(run_jobs(task, resolve_job, &resolver, binaries->list.size, MIN(jobs, workers)));
+    /* With spare workers, short jobs fill the gaps that long ones leave, and don't queue behind
+     * them. */
+    size_t workers = 2 * worker_count();
+    TRY(run_jobs(task, resolve_job, &resolver, binaries->list.size + 1, MIN(jobs, workers)));
     TRY(rank_functions(task, binaries, tally->totals));
     AUTO_FREE NameSlots names = {0};
     return (hot_only || binaries_finish_names(task, binaries, search->toolbox, &names)) &&

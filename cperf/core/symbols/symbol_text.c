@@ -18,7 +18,8 @@ bool parse_nm_line(char *line, Symbol *symbol)
         return false;
     at = skip_blanks(at);
     char letter = *at;
-    if (!letter || !is_blank(at[1]) || strchr("UNn?-", letter))
+    if (!letter || !is_blank(at[1]) || letter == 'U' || letter == 'N' || letter == 'n' ||
+        letter == '?' || letter == '-')
         return false;
     symbol->name = skip_blanks(at + 1);
     symbol->kind = letter == 'T' || letter == 't' || letter == 'W' || letter == 'w' || letter == 'i'

@@ -5,8 +5,7 @@
 bool counters_merge(Task *task, Table *into, const Table *from)
 {
     /* Entries come in the order of their hashes, which would pile up in a smaller table. */
-    while (into->capacity < from->capacity)
-        TRY(table_grow(task, into));
+    TRY(table_reserve(task, into, from->capacity / 2));
     for (size_t position = 0; position < from->capacity; position++) {
         const Counter *counter = table_at(from, position);
         TRY(!counter || counter_add(task, into, counter->key, counter->samples, counter->period));

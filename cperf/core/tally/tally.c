@@ -141,6 +141,10 @@ static bool count_parts(Task *task, Counting *counting, uint64_t size)
     FOR_EACH (worker, counting->workers) {
         worker->by_place = worker->by_thread = TABLE_OF(Counter);
         worker->places.spaces = &counting->spaces;
+        /* Growing costs more than counting does for most recordings, and sparse is fast for large
+         * ones. */
+        TRY(table_reserve(task, &worker->by_place,
+                          (size_t)MIN(counting->store->sample_count / 2, 1 << 15)));
     }
     TRY(run_jobs(task, count_part, counting, counting->store->parts.size, workers));
     Worker *first = counting->workers.items;
