@@ -45,6 +45,7 @@ def read(
     partial: bool = False,
     hot_only: bool = False,
     mangled: bool = False,
+    shares_tools: bool = False,
     stacks_by_period: bool = False,
 ) -> Handle: ...
 def make_listings(

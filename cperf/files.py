@@ -20,23 +20,26 @@ def replacing(path: Path) -> Iterator[str]:
     A device or a pipe, such as /dev/stdout, is written as it is.
     """
     name = os.fsdecode(path)
-    if os.path.exists(name) and not os.path.isfile(name):
+    try:
+        mode = os.stat(name).st_mode
+    except FileNotFoundError:
+        mode = None
+    if mode is not None and not stat.S_ISREG(mode):
         yield name
         return
-    target = os.path.realpath(name)
+    target = os.path.realpath(name) if os.path.islink(name) else name
     temporary = os.path.join(os.path.dirname(target), f".cperf-{os.urandom(6).hex()}.tmp")
     try:
         yield temporary
-        with suppress(FileNotFoundError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
         os.replace(temporary, target)
-    except OSError as error:
-        if error.filename == temporary:
-            raise OSError(error.errno, error.strerror, name) from None
-        raise
-    finally:
+    except BaseException as error:
         with suppress(OSError):
             os.unlink(temporary)
+        if isinstance(error, OSError) and error.filename == temporary:
+            raise OSError(error.errno, error.strerror, name) from None
+        raise
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -14,7 +14,8 @@ MAX_LANES = 8
 
 #: An address that objdump labelled, as in `jne 1234 <main+0x14>`.
 LABELLED = re.compile(r"(?<=[\s,(])(?:0x)?([0-9a-f]+) <(.*)>")
-_COMMENT = re.compile(r"\s(?:[#@;]\s|//)")
+# The same, unless a comment starts first. The pattern never has to go back far.
+_OPERAND = re.compile(r"(?:[^<#@;/]*#(?=\S))*[^<#@;/]*[\s,(](?:0x)?([0-9a-f]+) <")
 # What may name an address in its own function without jumping there, on any architecture.
 _NOT_A_JUMP = re.compile(
     r"\s*(?:(?:bnd|notrack|addr32)\s+)?"
@@ -42,34 +43,36 @@ def target_of(text: str | None) -> int | None:
     """The labelled address in an instruction's operands, if there is one."""
     if text is None or " <" not in text:
         return None
-    found = LABELLED.search(text)
-    return int(found[1], 16) if found and not _COMMENT.search(text, 1, found.start()) else None
+    found = _OPERAND.match(text)
+    return int(found[1], 16) if found else None
 
 
 def jumps(instructions: Sequence[Instruction]) -> list[Arrow]:
     """The jumps that stay inside the listing."""
     positions = {instruction.address: index for index, instruction in enumerate(instructions)}
-    found = []
-    for index, instruction in enumerate(instructions):
-        target = target_of(instruction.text)
-        if target in positions and not _NOT_A_JUMP.match(instruction.text or ""):
-            found.append(Arrow(index, positions[target]))
-    return found
+    return [
+        Arrow(index, positions[target])
+        for index, instruction in enumerate(instructions)
+        if (text := instruction.text)
+        and " <" in text
+        and (target := target_of(text)) in positions
+        and not _NOT_A_JUMP.match(text)
+    ]
 
 
 def arrows(instructions: Sequence[Instruction]) -> list[Arrow]:
     """The jumps, in lanes. Short ones choose first, and those to one target may share a lane."""
     found = jumps(instructions)
-    taken = [0] * MAX_LANES  # a bit for each position
-    taken_for: dict[tuple[int, int], int] = {}
+    taken = [bytearray(len(instructions)) for _ in range(MAX_LANES)]
+    reach: dict[tuple[int, int], tuple[int, int]] = {}  # of the arrows to a target in a lane
     for arrow in sorted(found, key=lambda arrow: abs(arrow.target - arrow.source)):
-        low, high = sorted((arrow.source, arrow.target))
-        span = (2 << high) - (1 << low)
-        for lane in range(MAX_LANES):
-            shared = taken_for.get((lane, arrow.target), 0)
-            if span & taken[lane] == span & shared:
-                taken[lane] |= span
-                taken_for[lane, arrow.target] = shared | span
+        source, target = arrow.source, arrow.target
+        low, high = (source, target + 1) if source < target else (target, source + 1)
+        for lane, cells in enumerate(taken):
+            start, end = reach.get((lane, target)) or (target, target)
+            if cells.find(1, low, start) < 0 and cells.find(1, end, high) < 0:
+                cells[low:high] = b"\1" * (high - low)
+                reach[lane, target] = min(low, start), max(high, end)
                 arrow.lane = lane
                 break
     return found

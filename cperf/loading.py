@@ -85,6 +85,7 @@ class Loader:
         for name in options.keys() - load.__kwdefaults__.keys():  # type: ignore[union-attr]
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
+        self.shares_tools = False  #: Let threads share runs of nm and objdump on small files.
         self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
         self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
         self._cache = _core.new_cache()
@@ -94,8 +95,9 @@ class Loader:
         self._comms = tuple(map(os.fsencode, _choices("comm", options.get("comm"))))
         self._span = _span(options.get("time"))
 
-    def load(self, source: Source) -> Profile:
-        result = self._open(source, hot_only=False)
+    def load(self, source: Source, *, hot_only: bool = False) -> Profile:
+        """With `hot_only`, functions that `importPerf` wouldn't list may be left out."""
+        result = self._open(source, hot_only)
         return result if isinstance(result, Profile) else self._profile_of(result)
 
     def load_hot(self, source: Source) -> ImportedProfile:
@@ -173,6 +175,7 @@ class Loader:
             stacks=options.get("stacks", False) or self.stacks_if_recorded,
             stacks_by_period=self.stacks_by_period,
             hot_only=hot_only,
+            shares_tools=self.shares_tools,
             partial=options.get("partial", False),
         )
         warn(warnings)

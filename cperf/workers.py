@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     _Result = TypeVar("_Result")
 
 
+MAX_THREADS = 64
+
+
 def map_on_all_cores(
     work: Callable[[_Item], _Result],
     items: Sequence[_Item],
@@ -26,24 +29,36 @@ def map_on_all_cores(
 
     An exception, or Ctrl-C, also stops what `loader` is reading on the other threads.
     """
-    from concurrent.futures import CancelledError, ThreadPoolExecutor
-
-    stopped = threading.Event()
+    results: dict[int, _Result] = {}
+    failures: list[BaseException] = []
+    queue = iter(enumerate(items))
 
     def check(stage: str, done: int, total: int) -> None:
-        if stopped.is_set():
-            raise CancelledError
+        if failures:
+            raise InterruptedError
 
-    results: list[_Result] = []
-    loader.options["progress"] = check
-    # One more than the cores, since each spends part of its time waiting for a tool to start.
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
+    def serve() -> None:
         try:
-            for result in pool.map(work, items):
-                results.append(result)
+            while not failures and (entry := next(queue, None)):
+                results[entry[0]] = work(entry[1])
+        except BaseException as error:
+            failures.append(error)
+
+    loader.options["progress"] = check
+    loader.shares_tools = True
+    # The more that wait for a tool, the more can share its next run.
+    count = min(len(items), 12 * len(os.sched_getaffinity(0)), MAX_THREADS)
+    threads = [threading.Thread(target=serve) for _ in range(count)]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(0.05)
                 report(len(results))
-        except BaseException:
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    return results
+    except BaseException as error:
+        failures.append(error)
+        raise
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(items))]

@@ -104,11 +104,18 @@ static bool choose_source(PyObject *object, Call *call, cperf_source *source)
 static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
     (void)module;
-    static char *names[] = {
-        "source",           "name",     "warnings", "progress",   "root",    "nm",       "objdump",
-        "vmlinux",          "kallsyms", "cache",    "debug_dirs", "pids",    "tids",     "comms",
-        "by_time",          "start",    "end",      "stacks",     "partial", "hot_only", "mangled",
-        "stacks_by_period", NULL};
+    static char *names[] = {"source",       "name",
+                            "warnings",     "progress",
+                            "root",         "nm",
+                            "objdump",      "vmlinux",
+                            "kallsyms",     "cache",
+                            "debug_dirs",   "pids",
+                            "tids",         "comms",
+                            "by_time",      "start",
+                            "end",          "stacks",
+                            "partial",      "hot_only",
+                            "mangled",      "stacks_by_period",
+                            "shares_tools", NULL};
     OWNED empty = PyTuple_New(0);
     PyObject *object;
     PyObject *lists[] = {empty, empty, empty, empty};
@@ -116,14 +123,14 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     cperf_source source = {0};
     Call call = {.progress = Py_None};
     unsigned long long times[2] = {0};
-    int flags[6] = {0};
+    int flags[7] = {0};
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKppppp", names, &object, &source.name,
+            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKpppppp", names, &object, &source.name,
             &PyList_Type, &call.warnings, &call.progress, to_string, &options.root, to_string,
             &options.nm, to_string, &options.objdump, to_string, &options.vmlinux, to_string,
             &options.kallsyms, to_cache, &options.cache, &lists[0], &lists[1], &lists[2], &lists[3],
-            &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3], &flags[4],
-            &flags[5]) ||
+            &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5],
+            &flags[6]) ||
         !choose_source(object, &call, &source))
         return NULL;
     cperf_filter *filter = &options.filter;
@@ -131,6 +138,7 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     options.stacks = flags[1];
     options.partial = flags[2];
     options.hot_only = flags[3];
+    options.shares_tools = flags[6];
     options.mangled = flags[4];
     options.stacks_by_period = flags[5];
     AUTO_PYMEM void *debug_dirs =

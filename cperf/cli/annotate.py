@@ -1,6 +1,6 @@
 """Show a function's instructions, each with its share of the function.
 
-Without a FUNCTION, show all that have over 0.5% of an event.
+Without a FUNCTION, show all that have over 0.5% of an event, and code to show.
 
 examples:
   cperf annotate
@@ -10,6 +10,7 @@ examples:
 
 from __future__ import annotations
 
+import codecs
 import os
 
 from cperf import flow
@@ -23,11 +24,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cperf.model import Function, Instruction
+    from cperf.model import Counted, Function, Instruction
     from cperf.profile import Profile
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_BOX = " │││─┘┐┤─└┌├─┴┬┼"  # by the sum of the directions that a cell joins
+_GOES_UP, _GOES_DOWN, _ARRIVES = 16, 17, 18
+_BOX = " │││─┘┐┤─└┌├─┴┬┼↑↓►"  # by the sum of the directions that a cell joins, then those three
+_PASSING = "".join("│" if cell & _UP and cell < _GOES_UP else " " for cell in range(len(_BOX)))
+_ADD_VERTICAL, _ADD_HORIZONTAL = (
+    bytes(cell | added for cell in range(256)) for added in (_UP | _DOWN, _LEFT | _RIGHT)
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -43,18 +49,14 @@ def main(arguments: list[str]) -> int:
     if options.function is None and _is_function(options.file):
         options.file, options.function = "perf.data", options.file
 
-    profile = loader_for(options).load(source_for(options.file))
+    profile = loader_for(options).load(source_for(options.file), hot_only=options.function is None)
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
         functions = [profile.function(options.function)]
     else:
-        functions = [
-            function
-            for function in profile.functions
-            if any(profile.share(function, event) > HOT_SHARE for event in events)
-        ]
-    if not functions:
-        say("no function has over 0.5%; name one" if profile.samples else no_samples(options))
+        functions = _hot_with_code(profile, events)
+    if not profile.samples:
+        say(no_samples(options))
     prepare_listings(functions, source=options.source)
     sources = SourceText(options.root) if options.source else None
     for function in functions:
@@ -62,6 +64,18 @@ def main(arguments: list[str]) -> int:
         show(_heading(profile, function, events, sources))
         show(_listing(function, events, sources))
     return 0
+
+
+def _hot_with_code(profile: Profile, events: list[str]) -> list[Function]:
+    def is_hot(part: Counted) -> bool:
+        return any(profile.share(part, event) > HOT_SHARE for event in events)
+
+    functions = [f for f in profile.hot_functions() if is_hot(f) and f.instructions[0].text]
+    shown = {function.binary for function in functions}
+    others = {b.name: None for b in profile.binaries if b not in shown and profile.share(b) > 0.05}
+    if others:
+        say(f"no hot code to show in {', '.join(others)}; `cperf report` has the functions there")
+    return functions
 
 
 def _is_function(word: str) -> bool:
@@ -91,48 +105,53 @@ def _heading(
 
 def _listing(function: Function, events: list[str], sources: SourceText | None) -> Iterator[str]:
     instructions = function.instructions
-    margins, gaps = _margins(instructions)
+    cells = _arrow_cells(instructions)
+    margins = _draw(cells, _BOX, len(instructions))
+    gaps = _draw(cells, _PASSING, len(instructions)) if sources else margins
     blank = " " * 8 * len(events)
     width = len(f"{function.address + function.size:x}")
+    layout = f" %{width}x %s %s"  # faster than a nested f-string
     last_source = None
     for instruction, margin, gap in zip(instructions, margins, gaps, strict=True):
-        if sources and (source := instruction.source) and source != last_source:
+        if sources and (source := instruction.source) and source is not last_source:
             last_source = source
             note = paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN)
             yield f"{blank} {'':{width}} {gap} {note}"
-        line = f" {instruction.address:{width}x} {margin} {instruction_text(instruction.text)}"
+        line = layout % (instruction.address, margin, instruction_text(instruction.text))
         if not instruction.period:
             yield blank + line
             continue
         shares = [instruction.period.get(e, 0) / function.period.get(e, 1) for e in events]
-        cells = "".join(f"{share:7.2%} " if share else " " * 8 for share in shares)
-        yield paint(cells + line, heat(max(shares)))
+        columns = "".join([f"{share:7.2%} " if share else " " * 8 for share in shares])
+        yield paint(columns + line, heat(max(shares)))
 
 
-def _margins(instructions: list[Instruction]) -> tuple[list[str], list[str]]:
-    """The arrows beside each instruction, and the lines that pass just above it."""
+def _arrow_cells(instructions: list[Instruction]) -> bytearray:
+    """Row after row: a cell for each lane, and one for the arrows' tips."""
     arrows = flow.arrows(instructions)
-    lanes = max((arrow.lane + 1 for arrow in arrows if arrow.lane is not None), default=0)
-    cells = [bytearray(lanes) for _ in instructions]
-    tips = [" "] * len(instructions)
+    width = max((arrow.lane + 2 for arrow in arrows if arrow.lane is not None), default=1)
+    cells = bytearray(width * len(instructions))
     for arrow in arrows:
+        tip = (arrow.source + 1) * width - 1
         if arrow.lane is None:
-            tips[arrow.source] = "↑" if arrow.target < arrow.source else "↓"
+            cells[tip] = _GOES_UP if arrow.target < arrow.source else _GOES_DOWN
             continue
-        column = lanes - 1 - arrow.lane
-        for row in range(min(arrow.source, arrow.target), max(arrow.source, arrow.target)):
-            cells[row][column] |= _DOWN
-            cells[row + 1][column] |= _UP
-        for row in arrow.source, arrow.target:
-            cells[row][column] |= _RIGHT
-            for inner in range(column + 1, lanes):
-                cells[row][inner] |= _LEFT | _RIGHT
-        tips[arrow.source] = "─"
+        cells[tip] = _LEFT | _RIGHT
+        top, bottom = sorted(
+            (row + 1) * width - 2 - arrow.lane for row in (arrow.source, arrow.target)
+        )
+        between = slice(top + width, bottom, width)
+        cells[between] = cells[between].translate(_ADD_VERTICAL)
+        for corner, turn in (top, _DOWN), (bottom, _UP):
+            cells[corner] |= _RIGHT | turn * (top != bottom)
+            inside = slice(corner + 1, corner + 1 + arrow.lane)
+            cells[inside] = cells[inside].translate(_ADD_HORIZONTAL)
     for arrow in arrows:
-        tips[arrow.target] = "►"
-    passing = "".join("│" if cell & _UP else " " for cell in range(len(_BOX)))
-    rows = [row.decode() for row in cells]
-    return (
-        [row.translate(_BOX) + tip for row, tip in zip(rows, tips, strict=True)],
-        [row.translate(passing) + " " for row in rows],
-    )
+        cells[(arrow.target + 1) * width - 1] = _ARRIVES
+    return cells
+
+
+def _draw(cells: bytearray, characters: str, rows: int) -> list[str]:
+    text = codecs.charmap_decode(cells, "strict", characters)[0]
+    width = len(text) // max(rows, 1) or 1
+    return [text[start : start + width] for start in range(0, len(text), width)]

@@ -159,13 +159,17 @@ def _convert_all(loader: Loader, files: list[str], options: Namespace) -> int:
     outputs = _outputs(files, options)
     if os.path.exists(options.output) and not os.path.isdir(options.output):
         raise UsageError(f"{options.output} is not a folder")
+    for path in set(map(os.path.abspath, outputs.values())) & set(map(os.path.abspath, files)):
+        check_output(path, [path])
     check_output(os.path.join(options.output, "data"), [])  # A folder can be a recording too.
+
+    for folder in {os.path.dirname(path) for path in outputs.values()}:
+        os.makedirs(folder, exist_ok=True)
 
     def convert(file: str) -> str | None:
         try:
-            check_output(outputs[file], files)
+            check_output(outputs[file], [])
             data = _convert(loader, file, options)
-            os.makedirs(os.path.dirname(outputs[file]), exist_ok=True)
             write_file(outputs[file], data)
         except (Error, OSError) as error:
             message = describe(error)

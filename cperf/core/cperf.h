@@ -57,6 +57,7 @@ typedef struct {
     const char *kallsyms;
     cperf_filter filter; /* what it points to must last until cperf_read returns */
     cperf_cache *cache;  /* NULL, or one that lasts as long */
+    bool shares_tools;   /* with other threads that use the cache, to start fewer */
     bool stacks;
     bool stacks_by_period; /* Stacks are one call deep, and split so that all periods are equal. */
     bool mangled;          /* Leave names as the symbol table has them. */

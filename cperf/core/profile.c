@@ -3,6 +3,7 @@
 
 #include "listing/listing.h"
 #include "perfdata/dump.h"
+#include "symbols/cache.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,8 @@ static bool initialize(Task *task, cperf_profile *profile, const cperf_options *
     recording_init(&profile->recording, toolbox_variable(&profile->toolbox, "TMPDIR", "/tmp"),
                    profile->tally_options.stacks, options->partial);
     TRY(search_init(task, &profile->search, options, &profile->toolbox, &profile->recording));
+    if (options->cache && options->shares_tools)
+        profile->toolbox.carpool = cache_carpool(options->cache);
     if (!options->cache && !options->hot_only)
         TRY(profile->search.cache = profile->own_cache = cperf_cache_create(task->error));
     return true;
@@ -157,7 +160,9 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
     profile->search.cache = NULL;
     warn_about_recording(&task, profile);
     warn_about_binaries(&task, profile);
-    return !profile->hot_only || list_hot_functions(&task, profile);
+    TRY(!profile->hot_only || list_hot_functions(&task, profile));
+    profile->toolbox.carpool = NULL;
+    return true;
 }
 
 bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,

@@ -50,21 +50,19 @@ def importer():
 
 
 def containers():
-    columns = "size", "importPerf", "perf report", "ratio", "peak", "time at 10x", "peak at 10x"
-    heading("Kinds of recording", "recording", *columns)
+    heading("Kinds of recording", "recording", "size", "importPerf", "perf report", "ratio", "peak")
     kinds = {
-        f"`{flags}`": [workloads.cpython(f"{flags} -m 4096 -F {rate}") for rate in (2000, 20000)]
+        f"CPython, `{flags} -F {rate}`": workloads.cpython(f"{flags} -m 4096 -F {rate}")
         for flags in ("-z", "-o -", "-g", "--call-graph dwarf")
+        for rate in (4000, 40000)
     }
-    kinds["20,000 processes"] = [workloads.processes(count) for count in (20_000, 200_000)]
-    for name, (path, larger) in kinds.items():
-        ours, scaled = Call("cperf", path), Call("cperf", larger)
+    kinds |= {f"{count:,} processes": workloads.processes(count) for count in (20_000, 200_000)}
+    for name, path in kinds.items():
+        ours = Call("cperf", path)
         perf = command("perf", "report", "-i", path, "--stdio", "--no-children", "-g", "none")
-        *times, scaled_time = medians(ours, perf, scaled)
-        row(
-            name, f"{path.stat().st_size / 1e6:.2f} MB", *versus(*times),
-            f"{ours.peak_megabytes:.0f} MB", milliseconds(scaled_time), f"{scaled.peak_megabytes:.0f} MB",
-        )  # fmt: skip
+        times = medians(ours, perf)
+        size = f"{path.stat().st_size / 1e6:.2f} MB"
+        row(name, size, *versus(*times), f"{ours.peak_megabytes:.0f} MB")
 
 
 def against_perf(name, *perf_options):
@@ -90,6 +88,7 @@ def others():
     heading("Other commands", "job", "cperf", "rival", "ratio")
     deep, python = workloads.deep_stacks(), workloads.cpython()
     runs = [workloads.cpython("", number) for number in range(10)]
+    out = FOLDER / "converted"
     small = sorted(workloads.small_programs().iterdir())
     jobs = {
         "folded export of 500,000 stacks, against `perf script`": (
@@ -105,8 +104,8 @@ def others():
             command("perf", "diff", *runs),
         ),
         "200 small programs to `.lntprof`, against LNT in a process pool": (
-            command(CPERF, "export", "--format", "lnt", *small, "-o", FOLDER / "ours"),
-            command(sys.executable, "-c", LNT_POOL, FOLDER / "theirs", *small),
+            command(CPERF, "export", "--format", "lnt", *small, "-o", out, fills=out),
+            command(sys.executable, "-c", LNT_POOL, out, *small, fills=out),
         ),
         "`report --by line` on CPython, against `perf report --sort srcline`": (
             command(CPERF, "report", python, "--by", "line"),
@@ -119,7 +118,7 @@ def others():
 
 def alone():
     heading("Without a rival", "job, as a whole process", "time")
-    python, saved = workloads.cpython("-g -m 4096 -F 2000"), FOLDER / "saved.json.gz"
+    python, saved = workloads.cpython("-g -m 4096 -F 4000"), FOLDER / "saved.json.gz"
     jobs = {
         "Python doing nothing": (sys.executable, "-c", ""),
         "`import cperf`": (sys.executable, "-c", "import cperf"),

@@ -1,6 +1,7 @@
 """Timing calls and commands, each in a new process, with the rivals taking turns."""
 
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -38,10 +39,12 @@ class Call:
         return result["seconds"]
 
 
-def command(*words):
-    """A whole process, with its output thrown away."""
+def command(*words, fills=None):
+    """A whole process, with its output thrown away. A folder that it `fills` starts out absent."""
 
     def seconds():
+        if fills:
+            shutil.rmtree(fills, ignore_errors=True)
         start = time.perf_counter()
         quiet = subprocess.DEVNULL
         subprocess.run(list(map(str, words)), stdin=quiet, stdout=quiet, stderr=quiet, check=True)

@@ -17,7 +17,7 @@ import pytest
 
 import cperf
 from support import writer as w
-from support.native import PATIENCE, state_of, wait_until
+from support.native import PATIENCE
 from support.tools import run, script
 
 
@@ -98,7 +98,6 @@ def test_ctrl_c_while_a_pipe_stalls(call, container):
     with python(INTERRUPTED % f"cperf.{call}", stdin=PIPE) as process:
         process.stdin.write(data)
         process.stdin.flush()
-        wait_until(lambda: unread_bytes(process.stdin) == 0 and state_of(process.pid) == "S")
         interrupt(process)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -85,6 +86,37 @@ def test_many_files_go_on_past_a_bad_one_and_share_symbols(three_to_one, tmp_pat
     written = sorted((tmp_path / "out").glob("*/perf.data.lntprof"))
     assert [from_file(path)[0]["cpu-clock"] for path in written] == [1, 3, 4, 5, 6]
     assert (tmp_path / "log").read_text() == "run\n"
+
+
+@pytest.mark.parametrize("tools", ["shared", "one file each"])
+def test_many_programs_convert_as_they_do_alone(tmp_path, tools):
+    """Threads share runs of nm and objdump, which must mix nothing up."""
+    paths = []
+    for number in range(12):
+        program = build(
+            tmp_path / f"app{number}", "three_to_one.c", f"-Dheavy=f{number}", f"-O{number % 3}"
+        )
+        paths.append(
+            Scene(program).hit(f"f{number}", number + 1).write(tmp_path / f"{number}.data")
+        )
+    # The first run is slow, so that the others queue up.
+    start = f"echo $# >> {tmp_path}/log; mkdir {tmp_path}/once 2>/dev/null && sleep 1\n"
+    last_only = "for last; do :; done; exec objdump -d -z --no-show-raw-insn $last"
+    nm = script(tmp_path / "slow-nm", start + 'exec nm "$@"')
+    objdump = script(
+        tmp_path / "slow-objdump",
+        "sleep 0.1; " + ('exec objdump "$@"' if tools == "shared" else last_only),
+    )
+    cperf_command(
+        "export", "-f", "lnt", *paths, "-o", tmp_path / "out", "--nm", nm, "--objdump", objdump
+    )
+    for path in paths:
+        assert from_file(tmp_path / "out" / f"{path.name}.lntprof") == as_percentages(
+            cperf.importPerf(path)
+        )
+    assert (
+        len((tmp_path / "log").read_text().split()) < len(paths) or len(os.sched_getaffinity(0)) > 2
+    )
 
 
 def test_cperf_lnt_merges_only_numbered_companions(busy, three_to_one, tmp_path):

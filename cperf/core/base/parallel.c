@@ -57,15 +57,22 @@ static bool start(Worker *worker)
     return started;
 }
 
+struct timespec next_poll_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    time.tv_nsec += POLL_MILLISECONDS * 1000000L;
+    time.tv_sec += time.tv_nsec / 1000000000;
+    time.tv_nsec %= 1000000000;
+    return time;
+}
+
 static void join(Task *task, Worker *worker)
 {
     struct timespec deadline;
     do {
         (void)task_poll(task); /* The workers see the result. */
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_nsec += POLL_MILLISECONDS * 1000000L;
-        deadline.tv_sec += deadline.tv_nsec / 1000000000;
-        deadline.tv_nsec %= 1000000000;
+        deadline = next_poll_time();
     } while (pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0);
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "listing/slice.h"
 #include "symbols/arch.h"
+#include "tools/carpool.h"
 
 #include <inttypes.h>
 
@@ -91,7 +92,12 @@ static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batc
 {
     TRY(vec_push(task, &batch->outputs, (Buffer){0}));
     Buffer *output = &batch->outputs.items[batch->outputs.size - 1];
-    TRY(process_run(task, toolbox, command, arguments, input, output) &&
+    /* On ARM and RISC-V, what objdump learns from one file's attributes can carry over to the next.
+     */
+    bool arrived = false;
+    if (input.left && !batch->functions[0]->binary->attributes.name)
+        TRY(carpool_ride(task, toolbox, command, arguments, input, output, &arrived));
+    TRY((arrived || process_run(task, toolbox, command, arguments, input, output)) &&
         objdump_parse(task, batch, output, only));
     size_t listed = batch->lines.size ? batch->lines.items[batch->lines.size - 1].function + 1 : 0;
     if (listed < MIN(only + 1, batch->count))

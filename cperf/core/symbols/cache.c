@@ -1,6 +1,6 @@
 #include "symbols/cache.h"
 
-#include "base/file.h"
+#include "tools/carpool.h"
 
 #include <poll.h>
 
@@ -14,6 +14,7 @@ typedef struct {
 
 struct cperf_cache {
     pthread_mutex_t lock;
+    Carpool carpool;
     uint64_t uses;
     Entry entries[CACHE_SIZE];
 };
@@ -21,8 +22,10 @@ struct cperf_cache {
 cperf_cache *cperf_cache_create(cperf_error *error)
 {
     cperf_cache *cache = allocate(&(Task){.error = error}, 1, sizeof *cache);
-    if (cache)
+    if (cache) {
         pthread_mutex_init(&cache->lock, NULL);
+        carpool_init(&cache->carpool);
+    }
     return cache;
 }
 
@@ -33,7 +36,13 @@ void cperf_cache_destroy(cperf_cache *cache)
     for (size_t i = 0; i < CACHE_SIZE; i++)
         symbol_table_release(&cache->entries[i].table);
     pthread_mutex_destroy(&cache->lock);
+    carpool_destroy(&cache->carpool);
     free(cache);
+}
+
+Carpool *cache_carpool(cperf_cache *cache)
+{
+    return &cache->carpool;
 }
 
 /* The key's entry, which this thread must fill if *table stays NULL. NULL means ask again. */

@@ -13,6 +13,8 @@ typedef struct {
     BuildId id;
 } CacheKey;
 
+struct Carpool *cache_carpool(cperf_cache *cache);
+
 typedef bool ReadTable(Task *task, const void *context, SymbolTable **table);
 
 /* Gives a new reference to a table, calling `read` for it if need be. That may leave it NULL.

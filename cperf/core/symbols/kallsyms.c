@@ -7,7 +7,7 @@
 #include "symbols/host.h"
 #include "symbols/symbol_text.h"
 
-enum { PAGE_MASK = 0xfff };
+enum { PAGE_MASK = 0xfff, USUAL_SIZE = 16 << 20 };
 
 typedef struct {
     const Search *search;
@@ -43,23 +43,28 @@ static bool parse_line(Task *task, SymbolTable *table, char *line, Symbols *symb
  * wins, as it does in perf. */
 bool parse_kallsyms(Task *task, SymbolTable *table)
 {
-    AUTO_FREE Symbols symbols = {0};
+    enum { SHORT_LINE = 32 };
+    Symbols *symbols = &table->functions;
+    TRY(vec_reserve(task, symbols, table->listing.size / SHORT_LINE));
     Lines lines = lines_of(&table->listing);
     for (char *line; (line = next_line(&lines));)
-        TRY(parse_line(task, table, line, &symbols));
-    TRY(vec_sort(task, &symbols));
+        TRY(parse_line(task, table, line, symbols));
+    TRY(vec_sort(task, symbols));
     table->is_full = true;
-    const Symbol *code = NULL;
-    FOR_EACH (symbol, symbols) {
-        bool is_last = symbol + 1 == symbols.items + symbols.size;
-        code = symbol->kind == SYMBOL_CODE ? symbol : code;
-        if (!code || (!is_last && symbol[1].address == symbol->address))
+    const char *name = NULL;
+    size_t kept = 0;
+    FOR_EACH (symbol, *symbols) {
+        uint64_t address = symbol->address;
+        bool is_last = symbol + 1 == symbols->items + symbols->size;
+        name = symbol->kind == SYMBOL_CODE ? symbol->name : name;
+        if (!name || (!is_last && symbol[1].address == address))
             continue;
-        uint64_t size = is_last ? PAGE_MASK + 1 : symbol[1].address - symbol->address;
-        TRY(equal(code->name, "_etext") ||
-            vec_push(task, &table->functions, (Symbol){code->address, size, .name = code->name}));
-        code = NULL;
+        uint64_t size = is_last ? PAGE_MASK + 1 : symbol[1].address - address;
+        if (name[0] != '_' || !equal(name, "_etext"))
+            symbols->items[kept++] = (Symbol){address, size, .name = name};
+        name = NULL;
     }
+    symbols->size = kept;
     return true;
 }
 
@@ -121,6 +126,8 @@ static bool read_list(Task *task, const void *path, SymbolTable **table)
     if (fd < 0)
         return true;
     TRY(*table = symbol_table_create(task));
+    TRY(status.st_size ||
+        vec_reserve(task, &(*table)->listing, USUAL_SIZE)); /* /proc tells no size. */
     TRY((*table)->list_path = arena_format(task, &(*table)->arena, "%s", (const char *)path));
     return read_whole(task, fd, &(*table)->listing, path) && parse_kallsyms(task, *table);
 }

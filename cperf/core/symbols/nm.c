@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "symbols/elf_writer.h"
 #include "symbols/symbol_text.h"
+#include "tools/carpool.h"
 
 #include <sys/wait.h>
 
@@ -21,11 +22,26 @@ static const char *format_option(const Target *target)
     return target->big_endian ? "--target=elf32-big" : "--target=elf32-little";
 }
 
+static Cursor input_of(const NmRun *run)
+{
+    return run->path ? (Cursor){0} : run->contents;
+}
+
+static bool start_alone(Task *task, NmRun *run)
+{
+    return process_start(task, &run->process, run->toolbox, run->command, run->arguments,
+                         input_of(run));
+}
+
+/* A small file waits for nm_finish, to share a run with others. */
 bool nm_start(Task *task, NmRun *run)
 {
     run->is_portable |= !run->target || strstr(run->command->name, "llvm-nm");
-    const char *arguments[10] = {"-p", "-S", "--defined-only"};
-    size_t count = 3;
+    const char **arguments = run->arguments;
+    size_t count = 0;
+    arguments[count++] = "-p";
+    arguments[count++] = "-S";
+    arguments[count++] = "--defined-only";
     if (!run->is_portable)
         arguments[count++] = format_option(run->target);
     if (run->target && arch_of(*run->target)->has_marks)
@@ -36,9 +52,11 @@ bool nm_start(Task *task, NmRun *run)
         arguments[count++] = "-C";
     if (run->demangle && !run->is_portable)
         arguments[count++] = "--no-recurse-limit";
-    arguments[count] = run->path ? run->path : INPUT_PATH;
-    return process_start(task, &run->process, run->toolbox, run->command, arguments,
-                         run->path ? (Cursor){0} : run->contents);
+    arguments[count++] = run->path ? run->path : INPUT_PATH;
+    arguments[count] = NULL;
+    process_destroy(&run->process);
+    return (run->toolbox->carpool && run->target && run->contents.left <= LARGEST_RIDER) ||
+           start_alone(task, run);
 }
 
 static bool lists_a_symbol(const Buffer *output)
@@ -58,7 +76,12 @@ static bool lists_a_symbol(const Buffer *output)
 bool nm_finish(Task *task, NmRun *run, Buffer *output)
 {
     for (;;) {
-        if (process_finish(task, &run->process, output) &&
+        bool arrived = false;
+        if (!run->process.command)
+            TRY(carpool_ride(task, run->toolbox, run->command, run->arguments, input_of(run),
+                             output, &arrived) &&
+                (arrived || start_alone(task, run)));
+        if ((arrived || process_finish(task, &run->process, output)) &&
             (!run->expects_symbols || lists_a_symbol(output) ||
              fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name)))
             return true;

@@ -16,6 +16,7 @@ typedef struct {
     bool expects_symbols;
 
     bool is_portable;
+    const char *arguments[10];
     Process process;
 } NmRun;
 

@@ -18,6 +18,7 @@ typedef struct {
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
     const char *working_folder;
+    struct Carpool *carpool; /* NULL unless other profiles are being read side by side */
     Arena arena;
 } Toolbox;
 
