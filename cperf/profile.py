@@ -125,9 +125,8 @@ class Profile(Counted):
         return from_bytes, (to_bytes(self),)
 
     def __repr__(self) -> str:
-        return self._describe(
-            f"of {plural(len(self.functions), 'function')} in {plural(len(self.binaries), 'binary')}"
-        )
+        functions = plural(len(self.functions), "function")
+        return self._describe(f"of {functions} in {plural(len(self.binaries), 'binary')}")
 
 
 def prepare_listings(functions: Iterable[Function], *, source: bool = False) -> None:

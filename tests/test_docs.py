@@ -33,11 +33,12 @@ def cperf_on_path(monkeypatch):
 
 @pages_with("sh", "python")
 def test_examples_run(page, tmp_path):
-    """They may use ./bench, ./bench-new, and a recording of the first."""
+    """They may use ./bench, ./bench-new, and recordings of the first."""
     for name in "bench", "bench-new":
         build(tmp_path / name, "three_to_one.c", "-fno-omit-frame-pointer")
     perf.record(tmp_path / "perf.data", tmp_path / "bench", options=["-g"])
-    shutil.copy(tmp_path / "perf.data", tmp_path / "perf.data.old")
+    for name in "perf.data.old", "base.data.1", "new.data.1":
+        shutil.copy(tmp_path / "perf.data", tmp_path / name)
     run(sys.executable, "-c", "\n".join(blocks(page, "python")), cwd=tmp_path)
     run("bash", "-euo", "pipefail", "-c", "\n".join(blocks(page, "sh")), cwd=tmp_path)
 

@@ -33,9 +33,9 @@ def check_install(requirement, folder):
     assert run(python, "-c", "import cperf; print(cperf.__file__)", cwd=folder).startswith(
         str(folder)
     )
-    assert "collatz_steps" in run(
-        folder / "bin" / "cperf", "export", *DEMO, "-f", "html", cwd=folder
-    )
+    command = folder / "bin" / "cperf"
+    assert "42.86%  400154" in run(command, "annotate", *DEMO, cwd=folder)
+    assert "</script>" in run(command, "export", *DEMO, "-f", "html", cwd=folder)
 
 
 def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):

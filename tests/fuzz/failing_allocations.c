@@ -62,8 +62,8 @@ static bool read_all(const char *path, bool hot_only, uint64_t *digest, cperf_er
     cperf_options options = {.stacks = true, .partial = true, .hot_only = hot_only};
     cperf_profile *profile = cperf_create(&options, error);
     bool done = profile && cperf_read(profile, &(cperf_source){path, .path = path}, NULL, error);
-    for (size_t i = 0; done && !hot_only && i < cperf_binary_count(profile); i++)
-        done = cperf_find_sources(profile, i, NULL, error);
+    for (size_t i = 0; done && !hot_only && i < cperf_function_count(profile); i++)
+        done = cperf_find_sources(profile, &i, 1, i % 2, NULL, error);
     if (done)
         *digest = digest_of(profile);
     cperf_destroy(profile);

@@ -1,14 +1,12 @@
 """The extension as a guest in a Python process: threads, signals, children and leaks."""
 
 import contextlib
-import fcntl
 import gc
 import io
 import os
 import signal
 import subprocess
 import sys
-import termios
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE
@@ -85,10 +83,6 @@ def interrupt(process):
     process.send_signal(signal.SIGINT)
     process.wait(PATIENCE)
     assert process.stdout.read() == b"clean\n"
-
-
-def unread_bytes(pipe):
-    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 @pytest.mark.parametrize("call", ["importPerf('/dev/stdin')", "load(sys.stdin.buffer)"])

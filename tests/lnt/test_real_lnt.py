@@ -108,15 +108,23 @@ def test_many_programs_convert_as_they_do_alone(tmp_path, tools):
         "sleep 0.1; " + ('exec objdump "$@"' if tools == "shared" else last_only),
     )
     cperf_command(
-        "export", "-f", "lnt", *paths, "-o", tmp_path / "out", "--nm", nm, "--objdump", objdump
+        "export",
+        "-f",
+        "lnt",
+        *paths,
+        "-o",
+        tmp_path / "out",
+        "--nm",
+        nm,
+        "--objdump",
+        objdump,
+        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
     )
     for path in paths:
         assert from_file(tmp_path / "out" / f"{path.name}.lntprof") == as_percentages(
             cperf.importPerf(path)
         )
-    assert (
-        len((tmp_path / "log").read_text().split()) < len(paths) or len(os.sched_getaffinity(0)) > 2
-    )
+    assert len((tmp_path / "log").read_text().split()) < len(paths)
 
 
 def test_cperf_lnt_merges_only_numbered_companions(busy, three_to_one, tmp_path):

@@ -87,17 +87,16 @@ static bool share_out(Task *task, const Car *car, const Buffer *output)
     return true;
 }
 
-static bool drive(Task *task, const Toolbox *toolbox, const Car *car)
+static bool drive(Task *task, const Toolbox *toolbox, const Rider *driver, const Car *car)
 {
-    const Rider *first = car->items[0];
     AUTO_FREE Strings arguments = {0};
     AUTO_FREE Buffer output = {0};
-    for (size_t i = 0; i < first->option_count + car->size; i++)
-        TRY(vec_push(task, &arguments,
-                     i < first->option_count ? first->options[i]
-                                             : car->items[i - first->option_count]->path));
+    for (size_t i = 0; i < driver->option_count; i++)
+        TRY(vec_push(task, &arguments, driver->options[i]));
+    for (size_t i = 0; i < car->size; i++)
+        TRY(vec_push(task, &arguments, car->items[i]->path));
     return vec_push(task, &arguments, NULL) &&
-           process_run(task, toolbox, first->command, arguments.items, (Cursor){0}, &output) &&
+           process_run(task, toolbox, driver->command, arguments.items, (Cursor){0}, &output) &&
            share_out(task, car, &output);
 }
 
@@ -109,7 +108,7 @@ static bool take_the_wheel(Task *task, const Toolbox *toolbox, Rider *driver)
     board(carpool, driver, MAX_RIDERS - 1, &car);
     carpool->free_runs--;
     pthread_mutex_unlock(&carpool->lock);
-    bool arrived = drive(task, toolbox, &car);
+    bool arrived = drive(task, toolbox, driver, &car);
     pthread_mutex_lock(&carpool->lock);
     carpool->free_runs++;
     carpool->is_broken |= !arrived;
