@@ -41,7 +41,7 @@ def from_bytes(data: bytes, name: str = "the saved profile") -> Profile:
         raise FormatError(f"{name}: this is JSON, but not a profile that cperf saved")
     if document.get("version") != VERSION:
         raise FormatError(
-            f"{name}: its format is version {document.get('version')}, and this cperf reads "
+            f"{name}: its format is version {document.get('version')!r}, and this cperf reads "
             f"version {VERSION}; upgrade cperf"
         )
     try:

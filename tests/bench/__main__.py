@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from statistics import geometric_mean
 
 import cperf
@@ -116,6 +117,53 @@ def others():
         row(name, *versus(*medians(*rivals)))
 
 
+def unusual():
+    columns = "importPerf", "cperf report", "perf report", "ratio", "annotate", "save"
+    heading("Other inputs", "recording", "size", *columns)
+    kinds = {
+        "Go's compiler": workloads.go_compiler,
+        "static C++ with debug information": workloads.cpp_with_debug_info,
+        "system-wide": workloads.system_wide,
+        "50 events": workloads.fifty_events,
+    }
+    for name, make in kinds.items():
+        for scale in 1, 10:
+            path = make(scale)
+            call, *times, annotate, save = medians(
+                Call("cperf", path),
+                command(CPERF, "report", path),
+                command("perf", "report", "-i", path, "--stdio", "--sort", "dso,sym"),
+                command(CPERF, "annotate", path),
+                command(CPERF, "export", path, "--format", "json"),
+            )
+            row(
+                name if scale == 1 else "the same at ten times the rate",
+                f"{path.stat().st_size / 1e6:.1f} MB", milliseconds(call), *versus(*times),
+                milliseconds(annotate), milliseconds(save),
+            )  # fmt: skip
+
+
+def tools():
+    """What importPerf can't go below while nm and objdump do their part."""
+    heading(
+        "The tools' part in importPerf", "recording", "nm's CPU time", "objdump's", "cperf's own"
+    )
+    for name, make in SIX.items():
+        path = FOLDER / "self.data"
+        loop = 'for i in 1 2 3 4 5; do "$0" "$1" > /dev/null; done'
+        workloads.record(path, "sh", "-c", loop, STANDALONE, make(), options="--no-bpf-event")
+        periods = Counter()
+        for thread in cperf.load(path).threads:
+            periods[thread.comm] += thread.period["cpu-clock"]
+        row(
+            name,
+            *(
+                milliseconds(periods[comm] / 5e9)
+                for comm in ("nm", "objdump", STANDALONE.name[:15])
+            ),
+        )
+
+
 def alone():
     heading("Without a rival", "job, as a whole process", "time")
     python, saved = workloads.cpython("-g -m 4096 -F 4000"), FOLDER / "saved.json.gz"
@@ -134,7 +182,8 @@ def alone():
 
 
 BENCHMARKS = {
-    each.__name__: each for each in (importer, containers, report, annotate, others, alone)
+    each.__name__: each
+    for each in (importer, containers, report, annotate, others, unusual, tools, alone)
 }
 
 if __name__ == "__main__":

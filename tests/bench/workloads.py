@@ -158,6 +158,42 @@ def small_programs(path):
         record(path / f"{number:03}.data", program, options="--no-bpf-event")
 
 
+@kept
+def go_compiler(path, scale):
+    """Go's own tools, building a part of its library."""
+    record(path, "go", "build", "-a", "fmt", options=f"-m 4096 -F {2000 * scale}")
+
+
+@kept
+def cpp_with_debug_info(path, scale):
+    source, program = FOLDER / "debug.cpp", FOLDER / "programs" / "debug"
+    loop = 'for (int i = 0; i < 1000000; i++) std::cout << std::regex_match(words[1], std::regex("(a+|c{2,})b"));'
+    source.write_text(CPP_WORK.rsplit("\n", 3)[0] + loop + "}")
+    run("g++", "-O2", "-g", "-static", source, "-o", program)
+    record(path, program, options=f"-m 4096 -F {4000 * scale}")
+
+
+@kept
+def system_wide(path, scale):
+    jobs = '"$0" -c "$1" & node -e "$2"; wait'
+    record(
+        path,
+        "sh",
+        "-c",
+        jobs,
+        PYTHON,
+        PYTHON_WORK,
+        NODE_WORK,
+        options=f"-a -m 4096 -F {2000 * scale}",
+    )
+
+
+@kept
+def fifty_events(path, scale):
+    events = "".join(f" -e cpu-clock/name=clock{number}/" for number in range(49))
+    record(path, PYTHON, "-c", PYTHON_WORK, options=f"-m 4096 -F {100 * scale}{events}")
+
+
 def repeat(source, path, *, samples=None, times=None):
     """Repeat a one-event recording's samples, or all its records, each time later than the last."""
     data = source.read_bytes()
