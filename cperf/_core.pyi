@@ -10,7 +10,7 @@ Cache = NewType("Cache", object)
 
 # Each row starts with its samples and its period. The rest are its class's fields, in order.
 BinaryRow: TypeAlias = tuple[Counts, Counts, str, str, str | None, str | None]
-FunctionRow: TypeAlias = tuple[Counts, Counts, str, int, int, int, str | None]
+FunctionRow: TypeAlias = tuple[Counts, Counts, str, int, int, int, str | None, str | None]
 ThreadRow: TypeAlias = tuple[Counts, Counts, int, int, str | None]
 InstructionRow: TypeAlias = tuple[Counts, Counts, int, str | None]
 MachineRow: TypeAlias = tuple[list[str], str | None, str | None, str | None, str | None]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def replacing(path: Path) -> Iterator[str]:
     """Yield a name to write to. It takes the place of `path` if all goes well.
 
-    A device or a pipe, such as /dev/stdout, is written as it is.
+    A device or a pipe, such as /dev/null, is written as it is.
     """
     name = os.fsdecode(path)
     try:
@@ -43,7 +43,10 @@ def replacing(path: Path) -> Iterator[str]:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    with replacing(path) as name, open(name, "wb") as stream:
+    """What stands for a descriptor is added to, since a shell may have opened it with >>."""
+    is_descriptor = os.fsdecode(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    place = nullcontext(os.fsdecode(path)) if is_descriptor else replacing(path)
+    with place as name, open(name, "ab") as stream:
         stream.write(data)
 
 

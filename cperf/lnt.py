@@ -7,6 +7,8 @@ import sys
 
 from cperf.errors import warn
 from cperf.importer import import_hot
+from cperf.loading import is_recording
+from cperf.text import lnt_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,14 +24,22 @@ def importPerf(
 ) -> ImportedProfile:
     """`cperf.importPerf`, with the arguments that LNT passes."""
     result = import_hot(fname, None, objdump, binaryCacheRoot, mangled=not demangle)
-    if not demangle:  # LNT then takes only the last word of each name.
-        result["functions"] = {"".join(k.split()): v for k, v in result["functions"].items()}
+    # Of a mangled name, LNT takes only the last word.
+    result["functions"] = {
+        lnt_text(name if demangle else "".join(name.split())): function
+        for name, function in result["functions"].items()
+    }
+    for function in result["functions"].values():
+        if not "".join([row[2] for row in function["data"]]).isascii():
+            for row in function["data"]:
+                row[2] = lnt_text(row[2])
     return result
 
 
 def install() -> None:
     """Make the LNT in this process read recordings with cperf."""
     import importlib
+    from functools import partial
     from types import SimpleNamespace
 
     package: Any = importlib.import_module("lnt.testing.profile")
@@ -37,21 +47,24 @@ def install() -> None:
     # LNT's wrapper imports each file that matches NAME*, and joins the results end to end.
     package.perf.glob = SimpleNamespace(glob=lambda pattern: [pattern.removesuffix("*")])
     package.perf.cPerf = SimpleNamespace(importPerf=_import_with_companions)
+    # It also knows only one byte order, and turns any error into a profile that is None.
+    wrapper = package.perf.LinuxPerfProfile
+    wrapper.checkFile = staticmethod(_is_recording)
+    wrapper.deserialize = staticmethod(partial(wrapper.deserialize, propagateExceptions=True))
+
+
+def _is_recording(path: str) -> bool:
+    with open(path, "rb") as stream:
+        return is_recording(stream.read(8))
 
 
 def _import_with_companions(fname: str, objdump: str, root: str) -> ImportedProfile:
     """X1, X2 and so on hold more events of the same run as X."""
-    from cperf.export.lntprof import lnt_text
-
     folder, name = os.path.split(fname)
     suffixes = [each[len(name) :] for each in os.listdir(folder or ".") if each.startswith(name)]
     result = importPerf(fname, objdump, root)
     for suffix in sorted((s for s in suffixes if s.isascii() and s.isdigit()), key=int):
         _merge(result, importPerf(fname + suffix, objdump, root), fname + suffix)
-    result["functions"] = {lnt_text(key): value for key, value in result["functions"].items()}
-    for function in result["functions"].values():
-        for row in function["data"]:
-            row[2] = lnt_text(row[2])
     return result
 
 

@@ -72,7 +72,9 @@ def load_many(sources: Iterable[Source], **options: Unpack[LoadOptions]) -> Iter
     """`load` each source in turn, with the same keywords. Symbol tables are read only once."""
     if isinstance(sources, (str, bytes, os.PathLike)):
         raise TypeError("load_many takes several sources; for one, call load")
-    return map(Loader(options).load, sources)
+    loader = Loader(options)
+    loader.has_many_sources = True
+    return map(loader.load, sources)
 
 
 class Loader:
@@ -85,6 +87,7 @@ class Loader:
         for name in options.keys() - load.__kwdefaults__.keys():  # type: ignore[union-attr]
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
+        self.has_many_sources = False  #: So each warning must say which it is about.
         self.shares_tools = False  #: Let threads share runs of nm and objdump on small files.
         self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
         self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
@@ -124,7 +127,7 @@ class Loader:
             raise TypeError(f"expected a path or a binary stream, not {type(stream).__name__}")
         fd = _mappable_descriptor(stream)
         head = _read_head(stream) if fd is None else os.pread(fd, _HEAD_SIZE, 0)
-        if not head.startswith(b"PERF"):
+        if not is_recording(head):
             from cperf.saved import reader
 
             if reader.is_saved_profile(head):
@@ -178,7 +181,8 @@ class Loader:
             shares_tools=self.shares_tools,
             partial=options.get("partial", False),
         )
-        warn(warnings)
+        start = f"{os.fsdecode(name)}: " * self.has_many_sources
+        warn([start + message.removeprefix(start) for message in warnings])
         return handle
 
     def _profile_of(self, handle: _core.Handle) -> Profile:
@@ -190,9 +194,7 @@ class Loader:
         binaries = [Binary(*row) for row in binary_rows]
         listings = CoreListings(handle, [row[3] for row in rows], self.options.get("progress"))
         functions = [
-            Function(
-                row[0], row[1], row[2], binaries[row[3]], row[4], row[5], row[6], listings, index
-            )
+            Function(row[0], row[1], row[2], binaries[row[3]], *row[4:], listings, index)
             for index, row in enumerate(rows)
         ]
         threads = [Thread(*row) for row in thread_rows]
@@ -209,6 +211,11 @@ class Loader:
             stacks,
             listings,
         )
+
+
+def is_recording(head: bytes) -> bool:
+    """Whether a file that starts this way is perf's, of any age or byte order."""
+    return head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"ELIFFREP"))
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -70,6 +70,7 @@ class Function(Counted):
         "binary",
         "name",
         "size",
+        "symbol",
         "unit",
     )
 
@@ -82,6 +83,7 @@ class Function(Counted):
         address: int,
         size: int,
         unit: str | None,
+        symbol: str | None,
         listings: Listings,
         index: int,
     ) -> None:
@@ -91,6 +93,7 @@ class Function(Counted):
         self.binary = binary
         self.address = address
         self.size = size
+        self.symbol = symbol  #: Its mangled name, if it has one.
         self.unit = unit  #: Its source file's name, only if it is static and has namesakes.
         self._listings = listings
         self._index = index

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cperf.errors import FunctionLookupError
+from cperf.errors import UsageError
 from cperf.model import Binary, Counted, Function, Machine, Stack, Thread
 from cperf.text import plural
 
@@ -61,10 +61,16 @@ class Profile(Counted):
         """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
         if event is None:
             return max((self.share(part, name) for name in part.period), default=0.0)
+        self._check_event(event)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
+
+    def _check_event(self, event: str) -> None:
+        if event not in self.samples:
+            raise UsageError(f"there are no samples of {event!r}; the events are {self.events}")
 
     def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Counted, int]:
         """The period of the stacks that each function, or each binary, is in, however often."""
+        self._check_event(event)
         totals: dict[Counted, int] = {}
         for stack in self.stacks_or_functions():
             if period := stack.period.get(event):
@@ -83,30 +89,14 @@ class Profile(Counted):
     def function(self, name: str) -> Function:
         """The one function with a name.
 
-        C++ parameters may be left off. Tell namesakes apart as `name (binary)`, and within one
-        binary as `name (binary) #2`, in address order. Raises `FunctionLookupError`, a
-        `KeyError`, with near names or with the candidates.
+        Scope, parameters and clone suffixes may be left off. Tell namesakes apart as
+        `name (binary)`, and within one binary as `name (binary) #2`, in address order. Raises
+        `FunctionLookupError`, a `KeyError`, with near names or with the candidates.
         """
-        functions = self._all_functions
-        labels = unique_names(functions)
-        tests: list[Callable[[Function], bool]] = [
-            lambda function: function.name == name,
-            lambda function: labels[function] == name,
-            lambda function: f"{function.name} ({function.binary.name})" == name,
-            lambda function: without_parameters(function.name) == name,
-        ]
-        for test in tests:
-            found = [function for function in functions if test(function)]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                choices = ", ".join(repr(labels[function]) for function in found[:20])
-                more = ", ..." if len(found) > 20 else ""
-                raise FunctionLookupError(
-                    f"{len(found)} functions are called {name!r}; choose one of {choices}{more}"
-                )
-        hint = suggestion(name, (function.name for function in functions))
-        raise FunctionLookupError(f"no sampled function is called {name!r}{hint}")
+        from cperf.names import look_up
+
+        labels = unique_names(self._all_functions)
+        return look_up(name, {f: (f.name, f.binary.name, labels[f]) for f in self._all_functions})
 
     def save(self, path: Path, *, source: bool = False) -> None:
         """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
@@ -176,23 +166,3 @@ def unique_names(functions: Iterable[Function]) -> dict[Function, str]:
             uses[label] = uses.get(label, 0) + 1
             names[function] = label if uses[label] == 1 else f"{label} #{uses[label]}"
     return names
-
-
-def without_parameters(name: str) -> str:
-    """`ns::f(int (*)()) const` becomes `ns::f`."""
-    depth = 0
-    for position in range(name.rfind(")"), 0, -1):
-        depth += {")": 1, "(": -1}.get(name[position], 0)
-        if depth == 0:
-            return name[:position]
-    return name
-
-
-def suggestion(name: str, known_names: Iterable[str]) -> str:
-    """`; did you mean ...?`, or nothing."""
-    import difflib
-
-    names = {without_parameters(known): None for known in known_names}
-    containing = [known for known in names if name.lower() in known.lower()]
-    near = list(dict.fromkeys(containing[:3] + difflib.get_close_matches(name, names, 3)))
-    return f"; did you mean {', '.join(map(repr, near))}?" if near else ""

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 
-from cperf.errors import ToolError, UsageError
+from cperf.errors import ToolError, UsageError, warn
 from cperf.loading import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
     from cperf._types import Path
     from cperf.profile import Profile
+
+
+_MAX_FREQUENCY = "/proc/sys/kernel/perf_event_max_sample_rate"
 
 
 def record(
@@ -46,18 +49,26 @@ def record(
         options += ["-F", str(frequency)]
     with tempfile.TemporaryDirectory(prefix="cperf-") as folder:
         path = os.path.join(folder, "perf.data") if output is None else os.fsdecode(output)
-        run_perf(options, words, path, keeps_failure=output is not None, keeps_old=True)
+        run_perf(options, words, path, keeps_failure=output is not None, is_alone=True)
         return load(path, stacks=stacks)
 
 
 def run_perf(
-    options: list[str], command: list[str], path: str, *, keeps_failure: bool, keeps_old: bool
+    options: list[str],
+    command: list[str],
+    path: str,
+    *,
+    keeps_failure: bool,
+    is_alone: bool,
+    report: Callable[[str, bool], object] = lambda path, is_good: None,
 ) -> None:
-    """Record to `path`. An earlier recording stays until this one is good, or ends in Ctrl-C.
+    """Record to `path`, and `report` each file. An earlier one stays until this one is good.
 
-    It can then be kept as `path`.old, and the recording of a failed command as `path`.failed.
+    If it `is_alone`, and not one of a series, Ctrl-C is a good way to end, and the earlier one is
+    kept as `path`.old. The recording of a failed command can be kept as `path`.failed.
     """
     import shutil
+    import signal
     import tempfile
 
     perf = shutil.which("perf")
@@ -79,23 +90,28 @@ def run_perf(
     with tempfile.TemporaryDirectory(prefix=".cperf-", dir=folder) as scratch:
         start = [perf, "record", *options, "-o", os.path.join(scratch, name)]
         _check_perf([*start, "--dry-run"])
+        _check_frequency(options)
         status = _wait([*start, "--quiet", "--", *command])
-        suffix = ".failed" if status else ""
+        if status == -signal.SIGTERM and any(word.startswith("--max-size") for word in options):
+            status = 0  # That is how perf stops there.
+        is_good = status == 0 or (status is None and is_alone)
         if status and not any(entry.stat().st_size for entry in os.scandir(scratch)):
             _check_perf(start)
-        if not status or keeps_failure:
-            for entry in os.listdir(scratch):
-                target = os.path.join(folder, entry + suffix)
-                if keeps_old and not status and os.path.exists(target):
-                    _move(target, target + ".old")
-                _move(os.path.join(scratch, entry), target)
+        suffix = "" if is_good else ".failed"
+        written = sorted(os.listdir(scratch)) if is_good or keeps_failure else []
+        for entry in written:
+            target = os.path.join(folder, entry + suffix)
+            if is_good and is_alone and os.path.exists(target):
+                _move(target, target + ".old")
+            _move(os.path.join(scratch, entry), target)
+            report(f"{path}{entry[len(name) :]}{suffix}", is_good)
     if status is None:
         raise KeyboardInterrupt
     if status:
         how = (
             f"was killed by signal {-status}" if status < 0 else f"failed with exit status {status}"
         )
-        kept = f" (what was recorded is in {path}{suffix})" if keeps_failure else ""
+        kept = f" (what was recorded is in {path}{suffix})" if written else ""
         raise ToolError(f"{command[0]} {how}; make it succeed on its own first{kept}")
 
 
@@ -129,6 +145,17 @@ def _check_perf(start: list[str]) -> None:
         )
     reason = " ".join(result.stderr.partition(" Usage:")[0].split())
     raise ToolError(f"perf record failed: {reason:.400}")
+
+
+def _check_frequency(options: list[str]) -> None:
+    """perf lowers one that is too high, and --quiet keeps it from saying so."""
+    import re
+
+    asked = re.findall(r"(?:^| )(?:-F ?|--freq[ =])(\d+)", " ".join(options))
+    if asked and os.path.exists(_MAX_FREQUENCY):
+        with open(_MAX_FREQUENCY) as setting:
+            if int(asked[-1]) > (highest := int(setting.read())):
+                warn([f"perf samples at {highest} Hz at most; raise {_MAX_FREQUENCY} for more"])
 
 
 def _is_replaceable(path: str) -> bool:

@@ -25,3 +25,10 @@ def plural(count: int, noun: str) -> str:
     if count != 1:
         noun = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
     return f"{count:,} {noun}"
+
+
+def lnt_text(text: str) -> str:
+    """LNT stores lines of UTF-8, in which tabs are welcome."""
+    if text.isascii() and "\n" not in text:
+        return text
+    return "\t".join(map(printable, text.split("\t")))

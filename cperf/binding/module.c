@@ -1,5 +1,5 @@
 /* The functions of cperf._core. The package's Python code checks what users pass, and lets one
- * thread at a time use a profile. */
+ * thread at a time change a profile. Rows that are finished never change, so any may read them. */
 #include "binding.h"
 
 static const char PROFILE[] = "cperf.profile";

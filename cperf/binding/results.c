@@ -119,10 +119,10 @@ static PyObject *make_binary(const Maker *maker, size_t index)
 static PyObject *make_function(const Maker *maker, size_t index)
 {
     const cperf_function *function = cperf_function_at(maker->profile, index);
-    return Py_BuildValue("(NNNnKKN)", SAMPLES_AND_PERIOD(maker, function->counts),
+    return Py_BuildValue("(NNNnKKNN)", SAMPLES_AND_PERIOD(maker, function->counts),
                          text_object(function->name), (Py_ssize_t)function->binary,
                          (unsigned long long)function->address, (unsigned long long)function->size,
-                         text_object(function->unit));
+                         text_object(function->unit), text_object(function->symbol));
 }
 
 static PyObject *make_thread(const Maker *maker, size_t index)

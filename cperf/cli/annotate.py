@@ -83,8 +83,11 @@ def _is_function(word: str) -> bool:
     if os.path.isfile(word):
         with open(word, "rb") as stream:
             return stream.read(4) == b"\x7fELF" and os.path.exists("perf.data") and "/" not in word
+    is_plain_folder = os.path.isdir(word) and not os.path.isfile(os.path.join(word, "data"))
     looks_like_file = (
-        word == "-" or os.path.exists(word) or word.endswith((".data", ".json", ".gz"))
+        word == "-"
+        or (os.path.exists(word) and not is_plain_folder)
+        or word.endswith((".data", ".json", ".gz"))
     )
     return not looks_like_file and os.path.exists("perf.data")
 

@@ -61,7 +61,7 @@ def main(arguments: list[str]) -> int:
         "--top",
         type=count,
         metavar="N",
-        help="how many rows (default: 20, or all that are real); 0 for all",
+        help="how many rows (default: 20, and all that are real); 0 for all",
     )
     add(
         "-f",
@@ -82,6 +82,8 @@ def main(arguments: list[str]) -> int:
         )
     for side in options.base, options.vs:
         _check_side(side)
+    if options.base != options.vs and (both := set(options.base) & set(options.vs)):
+        raise UsageError(f"{min(both)} is on both sides of --vs")
     options.format = options.format or format_for(options.output, SUFFIXES) or "text"
     files = options.base + options.vs
     check_output(options.output, files)
@@ -108,8 +110,8 @@ def _check_side(files: list[str]) -> None:
     for file, path in zip(files, paths, strict=True):
         if paths.count(path) > 1:
             raise UsageError(f"{file} is given twice, which would hide the spread between runs")
-        if file.endswith(".failed") and len(files) > 1:
-            raise UsageError(f"{file} is the recording of a command that failed; leave it out")
+        if file.endswith((".failed", ".old")) and len(files) > 1:
+            raise UsageError(f"{file} is left from a failed or earlier recording; leave it out")
 
 
 def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
@@ -135,16 +137,16 @@ def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
 
 
 def _gate(result: Diff, events: list[str], limit: float | None) -> int:
-    status = 0
-    for change in result.regressions if limit is not None else ():
-        if (
-            change.event in events
-            and change.interval
-            and change.interval[0] > 1 + (limit or 0) / 100
-        ):
-            status = EXIT_GATE_TRIPPED
-            say(
-                f"{change.name} in {change.binary}: {change.event} is up by at least "
-                f"{percent_change(change.interval[0]).lstrip('+')}, which is over {limit:g}%"
-            )
-    return status
+    """The whole run is gated too, because a function that is new has no interval."""
+    if limit is None:
+        return 0
+    lower_ends = [
+        (f"{change.name} in {change.binary}", change.event, change.interval[0])
+        for change in result.regressions
+        if change.event in events and change.interval
+    ] + [("the whole run", event, result.total_interval(event)[0]) for event in events]
+    over = [entry for entry in lower_ends if entry[2] > 1 + limit / 100]
+    for what, event, ratio in over:
+        least = percent_change(ratio).lstrip("+>")
+        say(f"{what}: {event} is up by at least {least}, which is over {limit:g}%")
+    return EXIT_GATE_TRIPPED if over else 0

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from math import inf
 
-from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, paint, table
+from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, fit, paint, table
 from cperf.compare.changes import Change, Diff, percent_change
+from cperf.profile import HOT_SHARE
 from cperf.text import plural, printable
 
 TYPE_CHECKING = False
@@ -17,6 +19,13 @@ if TYPE_CHECKING:
 DEFAULT_ROWS = 20
 _TEXT_WIDTH = 44
 _STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
+
+
+def _worth_showing(changes: list[Change], total: float) -> list[Change]:
+    """All that are real, and then the hottest of the rest, in their order."""
+    hot = sorted(changes, key=lambda change: -max(change.base, change.new))[:DEFAULT_ROWS]
+    chosen = {change for change in hot if max(change.base, change.new) > HOT_SHARE * total}
+    return [change for change in changes if change.verdict != "noise" or change in chosen]
 
 
 def _cells(change: Change) -> list[str]:
@@ -35,7 +44,7 @@ class Plain:
         self.may_paint = may_paint
 
     def paint(self, text: str, style: str | None) -> str:
-        return paint(text, style if self.may_paint else None)
+        return paint(fit(text), style) if self.may_paint else text
 
     def name(self, text: str) -> str:
         return printable(text)
@@ -63,8 +72,9 @@ class Plain:
             ratio = f" ({percent_change(new / base)})" if base else ""
             yield from self.heading(f"{self.name(event)}: {base:,.0f} to {new:,.0f} a run{ratio}")
             changes = [change for change in diff.changes if change.event == event]
-            real = sum(bool(change.significant) for change in changes)
-            shown = changes[: max(real, DEFAULT_ROWS) if top is None else top or None]
+            shown = (
+                _worth_showing(changes, max(base, new)) if top is None else changes[: top or None]
+            )
             yield from self.changes(shown)
             if rest := len(changes) - len(shown):
                 yield from ["", f"{plural(rest, 'smaller change')} not shown; --top 0 shows all."]
@@ -138,8 +148,12 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         return {name: getattr(each, name) for name in each.__slots__} if each else None
 
     def entry(change: Change) -> dict[str, object]:
-        fields = "name", "binary", "event", "base", "new", "ratio", "interval", "significant"
+        fields = "name", "binary", "event", "base", "new", "ratio", "significant", "verdict"
         result = {field: getattr(change, field) for field in fields}
+        # JSON has no infinity.
+        result["interval"] = change.interval and [
+            end if end < inf else None for end in change.interval
+        ]
         result["base_functions"] = sorted({function.name for function in change.base_functions})
         result["new_functions"] = sorted({function.name for function in change.new_functions})
         if with_listings:

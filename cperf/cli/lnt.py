@@ -26,7 +26,11 @@ def main(arguments: list[str]) -> int:
     # The test runner starts `lnt profile upgrade` for each profile, so that must be us too.
     with tempfile.TemporaryDirectory(prefix="cperf-") as folder:
         defaults = {"lnt": _write_launcher(os.path.join(folder, "lnt"))}
-        lnt(arguments, prog_name="cperf lnt", default_map={"runtest": {"test-suite": defaults}})
+        lnt(
+            arguments,
+            prog_name="cperf lnt",
+            default_map={"runtest": dict.fromkeys(("test-suite", "test_suite"), defaults)},
+        )
     return 0
 
 

@@ -8,6 +8,7 @@ import sys
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
 from cperf.files import write_file
+from cperf.loading import is_recording
 
 
 def format_for(output: str | None, suffixes: dict[str, str]) -> str | None:
@@ -23,7 +24,7 @@ def check_output(output: str | None, inputs: list[str]) -> None:
     if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
         raise UsageError(f"{output} is also the input; choose another name for the output")
     with open(output, "rb") as stream:
-        if stream.read(8) in (b"PERFILE2", b"2ELIFREP"):
+        if is_recording(stream.read(8)):
             raise UsageError(f"{output} is a recording; choose another name for the output")
 
 
@@ -31,5 +32,6 @@ def write_output(output: str | None, data: bytes) -> None:
     PROGRESS.close()
     if output is None or output == "-":
         sys.stdout.buffer.write(data)
+        sys.stdout.flush()
     else:
         write_file(output, data)

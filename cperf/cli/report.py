@@ -18,9 +18,9 @@ from cperf.cli.options import (
     source_for,
     warn_without_chains,
 )
-from cperf.cli.terminal import BOLD, DIM, heat, paint, say, show, table
-from cperf.model import Counted
-from cperf.profile import prepare_sampled_sources
+from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, show, table
+from cperf.model import Counted, Function
+from cperf.profile import prepare_sampled_sources, unique_names
 from cperf.text import plural, printable
 
 TYPE_CHECKING = False
@@ -76,7 +76,11 @@ def main(arguments: list[str]) -> int:
 
 
 def _functions(profile: Profile) -> Rows:
-    return {function: (function.binary.name, function.name) for function in profile._all_functions}
+    """Namesakes in one binary are numbered, as annotate takes them."""
+    return {
+        function: (function.binary.name, label.replace(f" ({function.binary.name})", "", 1))
+        for function, label in unique_names(profile._all_functions).items()
+    }
 
 
 def _binaries(profile: Profile) -> Rows:
@@ -99,6 +103,8 @@ def _lines(profile: Profile) -> Rows:
                 place = f"{source.file}:{source.line}" if source else f"{function.name} (no line)"
                 rows[lines.setdefault(key, Counted.zero())] = function.binary.name, place
             lines[key].add(samples, period)
+    if all(isinstance(key, Function) for key in lines):
+        say("there are no source lines: build with -g, and save profiles with --source")
     return rows
 
 
@@ -145,4 +151,4 @@ def _event_lines(
     yield paint(f"{printable(event)}: {plural(samples, 'sample')}, period {total:,}{lost}", BOLD)
     styles = [DIM, *(heat(cost[part] / (total or 1) / 2) for part in shown), DIM]
     for line, style in zip(table(grid, ">" * (len(grid[0]) - 2) + "<<"), styles, strict=False):
-        yield paint(line, style)
+        yield paint(fit(line), style)

@@ -18,8 +18,10 @@ from itertools import islice
 
 from cperf import resample
 from cperf.cli.options import Parser, count, has_filter, loader_for, source_for
-from cperf.cli.terminal import show
+from cperf.cli.terminal import say, show
 from cperf.errors import UsageError
+from cperf.loading import is_recording
+from cperf.saved.reader import is_saved_profile
 from cperf.text import printable
 
 TYPE_CHECKING = False
@@ -60,6 +62,8 @@ def main(arguments: list[str]) -> int:
     )
     if options.summary:
         summary = resample.summarize(rounds, len(locations))
+        if options.times > 1 and not any(spread for _, spread in summary):
+            say("there is no spread, as sizes of the interval or more are exact; try a larger -i")
         show(["# location total mean spread"])
         show(
             f"{name} {location.total} {mean:.1f} {spread:.1f}"
@@ -91,7 +95,8 @@ def _read(options: Namespace) -> list[resample.Location]:
 
 def _is_recording(stream: io.BufferedReader) -> bool:
     """Or something else that `load` should read or explain."""
-    return stream.peek(8).startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"\x1f\x8b", b'{"'))
+    head = stream.peek(8)
+    return is_recording(head) or is_saved_profile(head)
 
 
 def _read_lines(stream: IO[bytes], name: str, options: Namespace) -> list[resample.Location]:

@@ -26,6 +26,12 @@ def paint(text: str, style: str | None) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if style and uses_colour() else text
 
 
+def fit(line: str) -> str:
+    """On a terminal, a table's row is cut short and doesn't wrap: C++ names run to pages."""
+    width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+    return line[: width - 1] + "…" if 0 < width < len(line) else line
+
+
 def heat(share: float) -> str | None:
     """The style for a share from 0 to 1."""
     return HOT if share >= 0.2 else RED if share >= 0.05 else YELLOW if share >= 0.005 else None

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from cperf.compare.matching import parent_name
 from cperf.flow import LABELLED, block_starts
+from cperf.names import parent_name
 from cperf.profile import prepare_listings
 from cperf.text import instruction_text
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 # Distances to data, which change whenever anything moves.
 _DISTANCE = re.compile(r"-?(?:0x)?[0-9a-f]+(?=\(%rip\))|(?<=\[rip[+-])0x[0-9a-f]+")
 _LABEL_OFFSET = re.compile(r"\+0x[0-9a-f]+$")
-_EXACT_UP_TO = 4_000_000  # pairs of lines; past that, lines that are very common don't lead
+_MAX_PAIRS = 1 << 30  # of lines to compare at once, at a bit of memory each
 
 
 class Line:
@@ -61,12 +60,11 @@ def align(diff: Diff, change: Change) -> list[Row]:
     base = _lines(change.base_functions, change.event, len(diff.base))
     new = _lines(change.new_functions, change.event, len(diff.new))
     rows = []
-    for same, old_part, new_part in _pieces(base, new, _shape):
-        if same:
-            rows += [Row(*pair, True) for pair in zip(old_part, new_part, strict=True)]
-            continue
-        for _, *parts in _pieces(old_part, new_part, _mnemonic):
-            rows += [Row(old, fresh, False) for old, fresh in zip_longest(*parts)]
+    for old_part, new_part, old, fresh in _pieces(base, new, _shape):
+        for old_rest, new_rest, *alike in _pieces(old_part, new_part, _mnemonic):
+            rows += [Row(a, b, False) for a, b in zip_longest(old_rest, new_rest)]
+            rows += [Row(alike[0], alike[1], False)] if alike[0] else []
+        rows += [Row(old, fresh, True)] if old else []
     return rows
 
 
@@ -126,11 +124,41 @@ def _mnemonic(line: Line) -> str:
 
 def _pieces(
     base: list[Line], new: list[Line], key: Callable[[Line], str]
-) -> Iterator[tuple[bool, list[Line], list[Line]]]:
-    old_keys, new_keys = list(map(key, base)), list(map(key, new))
-    if old_keys == new_keys:
-        yield True, base, new
-        return
-    matcher = SequenceMatcher(None, old_keys, new_keys, len(base) * len(new) > _EXACT_UP_TO)
-    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        yield kind == "equal", base[old_start:old_end], new[new_start:new_end]
+) -> Iterator[tuple[list[Line], list[Line], Line | None, Line | None]]:
+    """Each pair of matching lines, after the lines before it that have no match. Last, the rest."""
+    old_at = new_at = 0
+    for old, fresh in _common(list(map(key, base)), list(map(key, new))) if base and new else ():
+        yield base[old_at:old], new[new_at:fresh], base[old], new[fresh]
+        old_at, new_at = old + 1, fresh + 1
+    yield base[old_at:], new[new_at:], None, None
+
+
+def _common(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The positions of a longest common subsequence.
+
+    It keeps each row of the usual table as one integer, in which a bit is 0 where the length grows.
+    So the time doesn't depend on how repetitive the code is, and unrolled loops are.
+    """
+    if old == new:
+        return [(position, position) for position in range(len(old))]
+    if len(old) * len(new) > _MAX_PAIRS:
+        i, j = len(old) // 2, len(new) // 2
+        return _common(old[:i], new[:j]) + [(i + a, j + b) for a, b in _common(old[i:], new[j:])]
+    places: dict[str, int] = {}
+    for position, key in enumerate(new):
+        places[key] = places.get(key, 0) | 1 << position
+    rows = [(1 << len(new)) - 1]
+    for key in old:
+        matched = rows[-1] & places.get(key, 0)
+        rows.append(((rows[-1] + matched) | (rows[-1] - matched)) & rows[0])
+    pairs = []
+    i, j = len(old), len(new)
+    while i and j:
+        if old[i - 1] == new[j - 1]:
+            i, j = i - 1, j - 1
+            pairs.append((i, j))
+        elif rows[i] >> (j - 1) & 1:
+            j -= 1
+        else:
+            i -= 1
+    return pairs[::-1]

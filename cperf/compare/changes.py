@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cperf.errors import FunctionLookupError, UsageError, warn
-from cperf.profile import Profile, suggestion, without_parameters
+from cperf.errors import UsageError, warn
+from cperf.profile import Profile
 from cperf.text import plural
 
 TYPE_CHECKING = False
@@ -19,14 +19,15 @@ class Change:
     """One function's change in one event. Its compiler-made clones count as part of it."""
 
     __slots__ = (
-        "_stands_out", "base", "base_functions", "binary", "event", "interval", "name", "new",
-        "new_functions", "ratio", "significant",
+        "_parent", "_stands_out", "base", "base_functions", "binary", "event", "interval", "name",
+        "new", "new_functions", "ratio", "significant",
     )  # fmt: skip
 
     def __init__(self, match: Match, event: str, judge: Judge, has_repeats: bool) -> None:
         from cperf.compare.statistics import Runs
 
         self.name = match.name
+        self._parent = match.parent
         self.binary = match.binary  #: Its name; the new one if it was renamed.
         self.event = event
         self.base_functions: list[Function] = [f for run in match.runs[0] for f in run]
@@ -45,11 +46,7 @@ class Change:
         self.new = new.mean
         self.ratio = new.mean / base.mean if base.mean and new.mean else None
         self.interval = judge.interval(base, new) if self.ratio else None
-        self._stands_out = (
-            not self.interval[0] <= 1 <= self.interval[1]
-            if self.interval
-            else judge.differ(base, new)
-        )
+        self._stands_out = judge.differ(base, new)
         self.significant = self._stands_out if has_repeats else None
 
     @property
@@ -113,6 +110,17 @@ class Diff:
         )
         return base, new
 
+    def total_interval(self, event: str) -> tuple[float, float]:
+        """The 95% interval on the ratio of whole runs."""
+        from cperf.compare.statistics import Judge, Runs
+
+        base, new = (
+            Runs(periods, max(sum(periods), 1) / sum(run.samples[event] for run in side))
+            for side in (self.base, self.new)
+            for periods in [[run.period.get(event, 0) for run in side]]
+        )
+        return Judge(1, self.has_repeats).interval(base, new)
+
     @property
     def regressions(self) -> list[Change]:
         """The significant increases. It takes repeat runs to know them."""
@@ -145,32 +153,26 @@ class Diff:
         return (
             f"{plural(up, 'regression')} and {plural(down, 'improvement')}, from {len(self.base)} "
             f"and {len(self.new)} runs. Intervals allow for all {len(self.changes):,} comparisons."
+        ) + " With so few runs, only a very large change stands out; record five of each." * (
+            min(len(self.base), len(self.new)) < 4
         )
 
     def function(self, name: str) -> list[Change]:
         """One function's changes, one for each event. Names are as for `Profile.function`."""
-        from cperf.compare.matching import parent_name
+        from cperf.names import look_up
 
         def label(change: Change) -> str:
+            number = change.name[len(change._parent) :]
+            if number.startswith(" #"):
+                return f"{change._parent} ({change.binary}){number}"
             return f"{change.name} ({change.binary})"
 
-        found = [c for c in self.changes if name in (c.name, label(c))] or [
-            change
-            for change in self.changes
-            for function in change.base_functions[:1] + change.new_functions[:1]
-            for parent in [parent_name(function.name)]
-            if parent_name(name) in (parent, without_parameters(parent))
-        ]
-        labels = list(dict.fromkeys(map(label, found)))
-        if len(labels) > 1:
-            choices = ", ".join(map(repr, labels[:20]))
-            raise FunctionLookupError(
-                f"several functions are called {name!r}; choose one of {choices}"
-            )
-        if not found:
-            hint = suggestion(name, (change.name for change in self.changes))
-            raise FunctionLookupError(f"no sampled function is called {name!r}{hint}")
-        return list(dict.fromkeys(found))
+        by_label: dict[str, list[Change]] = {}
+        for change in self.changes:
+            by_label.setdefault(label(change), []).append(change)
+        exact = [own for own in by_label.values() if own[0].name == name != own[0]._parent]
+        names = {key: (own[0]._parent, own[0].binary, key) for key, own in by_label.items()}
+        return exact[0] if len(exact) == 1 else by_label[look_up(name, names)]
 
     def __repr__(self) -> str:
         runs = f"{len(self.base)} and {len(self.new)} runs"
@@ -195,14 +197,28 @@ def _runs(side: Profile | Iterable[Profile], what: str) -> list[Profile]:
         raise UsageError(f"{what} has no runs")
     if len(set(map(id, runs))) < len(runs):
         raise UsageError(f"{what} has one run twice, which would hide the spread between runs")
+    builds: dict[str, set[str]] = {}
+    for run in runs:
+        for binary in run.binaries:
+            if binary.build_id and run.share(binary) > 0.05:
+                builds.setdefault(binary.path, set()).add(binary.build_id)
+    mixed = [path for path, ids in builds.items() if len(ids) > 1]
+    warn(
+        [
+            f"the {what} runs are of several builds of {path}; leave out the stale ones"
+            for path in mixed
+        ]
+    )
     return runs
 
 
 def _common_events(runs: list[Profile]) -> list[str]:
     events = list(dict.fromkeys(event for run in runs for event in run.events))
     common = [event for event in events if all(event in run.samples for run in runs)]
+    if not all(run.samples for run in runs):
+        raise UsageError("some runs have no samples; check the filters, or record for longer")
     if not common:
-        kinds = " and ".join(dict.fromkeys(", ".join(run.events) or "no samples" for run in runs))
+        kinds = " and ".join(dict.fromkeys(", ".join(run.events) for run in runs))
         raise UsageError(f"the runs have no event in common ({kinds}); record all with the same -e")
     if others := [event for event in events if event not in common]:
         warn([f"not comparing {', '.join(others)}, of which some runs have no samples"])

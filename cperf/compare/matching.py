@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from cperf.names import parent_name
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -11,11 +13,7 @@ if TYPE_CHECKING:
     from cperf.model import Binary, Function
     from cperf.profile import Profile
 
-_SUFFIX = (
-    r"(?:\.(?:constprop|isra|part|cold|llvm|lto_priv|localalias|specialized|__uniq)(?:\.\d+)*)+"
-)
-# As C has it, and as GNU's and LLVM's demanglers print it.
-_CLONE = re.compile(rf"(?:{_SUFFIX}| \[clone {_SUFFIX}\]| \({_SUFFIX}\))+$")
+_RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 _NAMELESS = re.compile(r"sub_[0-9a-f]+$")
 # Names that unrelated binaries share.
 _BOILERPLATE = re.compile(r"\[unknown\]$|sub_|_init$|_fini$|_start$|\.plt|__do_global|.*@plt$")
@@ -23,18 +21,14 @@ _BOILERPLATE = re.compile(r"\[unknown\]$|sub_|_init$|_fini$|_start$|\.plt|__do_g
 BASE, NEW = 0, 1
 
 
-def parent_name(name: str) -> str:
-    """The function that the compiler made this one from, or else its own name."""
-    return _CLONE.sub("", name) if "." in name else name
-
-
 class Match:
     """One function, with its clones, in each run of each side."""
 
-    __slots__ = ("binary", "name", "runs")
+    __slots__ = ("binary", "name", "parent", "runs")
 
-    def __init__(self, name: str, binary: str, run_counts: Sequence[int]) -> None:
+    def __init__(self, name: str, parent: str, binary: str, run_counts: Sequence[int]) -> None:
         self.name = name
+        self.parent = parent  #: `name`, without what tells it from namesakes.
         self.binary = binary
         self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in run_counts]
 
@@ -67,9 +61,10 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
         for (name, _), seen in by_name.items():
             families = [seen] if binary_name == "[jit]" else _tell_apart(name, seen)
             for number, family in enumerate(families, 1):
-                unit = family[-1][3].unit
+                unit = _identity(family[-1][3])[0]
+                unit = unit if [_identity(f[-1][3])[0] for f in families].count(unit) == 1 else None
                 label = f"{name} ({unit})" if unit else f"{name} #{number}" if number > 1 else name
-                match = Match(label if len(families) > 1 else name, binary_name, run_counts)
+                match = Match(label if len(families) > 1 else name, name, binary_name, run_counts)
                 for side, run, _, function in family:
                     match.runs[side][run].append(function)
                 matches.append(match)
@@ -146,29 +141,58 @@ if TYPE_CHECKING:
     _Seen = tuple[int, int, object, Function]  # side, run, build, function
 
 
+def _identity(function: Function) -> tuple[str | None, str]:
+    """Its source file and mangled name. Rust's units are arbitrary, and its names unique."""
+    symbol = parent_name(function.symbol or "")
+    return None if _RUST.match(symbol) else function.unit, symbol
+
+
 def _tell_apart(name: str, seen: list[_Seen]) -> list[list[_Seen]]:
-    """Split namesakes by their source file, and within one file by the order of their addresses."""
-    addresses: dict[tuple[object, str | None], set[int]] = {}
-    for _, _, build, function in seen:
-        own = addresses.setdefault((build, function.unit), set())
-        if function.name == name:
+    """Split namesakes by identity, and those that share even that by the order of addresses."""
+    addresses: dict[tuple[object, object], set[int]] = {}
+    identities = [_identity(each[3]) for each in seen]
+    for (_, _, build, function), identity in zip(seen, identities, strict=True):
+        own = addresses.setdefault((build, identity), set())
+        if function.name == name and not _RUST.match(identity[1]):
             own.add(function.address)
-    if all(unit is None and len(own) < 2 for (_, unit), own in addresses.items()):
+    if len(set(identities)) == 1 and all(len(own) < 2 for own in addresses.values()):
         return [seen]
 
-    families: dict[tuple[str | None, int], list[_Seen]] = {}
+    families: dict[object, list[_Seen]] = {}
     ranks = {key: {a: n for n, a in enumerate(sorted(own))} for key, own in addresses.items()}
-    for each in sorted(seen, key=lambda each: each[3].address):
+    for each, identity in sorted(zip(seen, identities, strict=True), key=lambda p: p[0][3].address):
         _, _, build, function = each
-        rank = ranks[build, function.unit].get(function.address, 0)
-        families.setdefault((function.unit, rank), []).append(each)
+        rank = ranks[build, identity].get(function.address, 0)
+        families.setdefault((identity, rank), []).append(each)
+    _join_leftovers(list(families.values()))
+    return [family for family in families.values() if family]
 
-    # Source files can be renamed, too. But one that went and one that came may just be two.
-    went, came = (
-        [key for key, family in families.items() if all(each[0] == side for each in family)]
-        for side in (BASE, NEW)
-    )
-    if len(went) == len(came) and (len(went) != 1 or None in (went[0][0], came[0][0])):
-        for old, new in zip(went, came, strict=True):
-            families[old] += families.pop(new)
-    return list(families.values())
+
+def _join_leftovers(families: list[list[_Seen]]) -> None:
+    """Source files get renamed, and Rust's hashes change. A family that is joined is emptied."""
+
+    def join(first: list[_Seen], others: list[list[_Seen]]) -> None:
+        for other in others:
+            first += other
+            other.clear()
+
+    def leftovers(side: int) -> list[list[_Seen]]:
+        return [family for family in families if family and all(e[0] == side for e in family)]
+
+    went, came = leftovers(BASE), leftovers(NEW)
+    if {each[2] for family in went for each in family} & {e[2] for family in came for e in family}:
+        return  # One build has them all, so they are different functions.
+    if len(went) == len(came) == 1:
+        # One that went and one that came, each from a file of its own, may well be two.
+        old_unit, new_unit = (_identity(family[0][3])[0] for family in went + came)
+        if old_unit == new_unit or None in (old_unit, new_unit):
+            join(went[0], came)
+        return
+    for size in {family[0][3].size for family in went}:
+        old, new = ([f for f in side if f and f[0][3].size == size] for side in (went, came))
+        if len(old) == len(new) == 1 and (len(went) == len(came) or not old[0][0][3].unit):
+            join(old[0], new)
+    # What can't be told apart is summed, which is coarse but never wrong.
+    went, came = leftovers(BASE), leftovers(NEW)
+    if went and came and (len(went) == len(came) or not _identity(went[0][0][3])[0]):
+        join(went[0], went[1:] + came)

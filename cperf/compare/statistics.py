@@ -1,4 +1,4 @@
-"""Telling a change from noise: Welch's t test on the logarithm of a ratio of means."""
+"""Telling a change from noise: Welch's t test, and Fieller's interval for a ratio of means."""
 
 from __future__ import annotations
 
@@ -69,23 +69,32 @@ class Judge:
         self._has_repeats = has_repeats
         self._critical: dict[float, float] = {}
 
-    def _margin(self, base: Runs, new: Runs, base_variance: float, new_variance: float) -> float:
-        variance = base_variance + new_variance
+    def _critical_value(self, base: Runs, new: Runs) -> float:
         freedom = math.inf
         if self._has_repeats:
-            parts = base_variance**2 / (base.count - 1) + new_variance**2 / (new.count - 1)
+            # This is Welch's form of 1947. Satterthwaite's comes out too low for so few runs.
+            parts = base.variance**2 / (base.count + 1) + new.variance**2 / (new.count + 1)
+            freedom = min((base.variance + new.variance) ** 2 / parts, base.count + new.count) - 2
             # Rounding down errs on the safe side, and leaves few critical values to find.
-            freedom = math.floor(10 * variance**2 / parts + 1e-9) / 10
+            freedom = math.floor(10 * freedom + 1e-9) / 10
         if freedom not in self._critical:
             self._critical[freedom] = critical_value(self._tail, freedom)
-        return self._critical[freedom] * math.sqrt(variance)
+        return self._critical[freedom]
 
     def interval(self, base: Runs, new: Runs) -> tuple[float, float]:
-        """For new / base. Neither mean may be 0."""
-        margin = self._margin(base, new, base.variance / base.mean**2, new.variance / new.mean**2)
-        factor = math.exp(min(margin, 100))
-        return new.mean / base.mean / factor, new.mean / base.mean * factor
+        """The ratios r for which the test can't tell `new` from r times `base`.
+
+        It reaches 0 if `new` can't be told from nothing, and infinity if `base` can't.
+        """
+        square = self._critical_value(base, new) ** 2
+        # The ends are the roots of a r^2 - 2 b r + c.
+        a = base.mean**2 - square * base.variance
+        b = base.mean * new.mean
+        c = new.mean**2 - square * new.variance
+        far = b + math.sqrt(max(b * b - a * c, 0))
+        return c / far if c > 0 else 0.0, far / a if a > 0 else math.inf
 
     def differ(self, base: Runs, new: Runs) -> bool:
-        """For a function that came or went, and so has no ratio."""
-        return abs(new.mean - base.mean) > self._margin(base, new, base.variance, new.variance)
+        """Whether the interval leaves out 1. Either mean may be 0."""
+        margin = self._critical_value(base, new) * math.sqrt(base.variance + new.variance)
+        return abs(new.mean - base.mean) > margin

@@ -126,7 +126,8 @@ typedef struct {
     size_t binary; /* an index for cperf_binary_at */
     uint64_t address;
     uint64_t size;
-    const char *unit; /* its source file, if it is static and others have its name; else NULL */
+    const char *symbol; /* as the symbol table has it; NULL if that is `name` */
+    const char *unit;   /* its source file, if it is static and others have its name; else NULL */
     cperf_counts counts;
     const cperf_instruction *hits; /* the sampled addresses, in order, with no text */
     size_t hit_count;

@@ -99,8 +99,8 @@ static int compare_places(const void *left, const void *right)
     const Function *a = *(Function *const *)left;
     const Function *b = *(Function *const *)right;
     int order = strcmp(a->binary->view.path, b->binary->view.path);
-    order = order ? order : COMPARE(a->binary->image, b->binary->image);
-    return order ? order : COMPARE(a->view.address, b->view.address);
+    order = order ? order : COMPARE(a->view.address, b->view.address);
+    return order ? order : COMPARE(a->index, b->index);
 }
 
 /* Functions that share a name get their binary's too, and then a number in address order. */

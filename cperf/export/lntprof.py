@@ -12,7 +12,7 @@ import bz2
 import struct
 
 from cperf.export.varint import varint
-from cperf.text import printable
+from cperf.text import lnt_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,13 +20,6 @@ if TYPE_CHECKING:
 
 _VERSION = 2
 _TEXT_POOL = 6  # This section's entry also names an outside file, which LNT has never used.
-
-
-def lnt_text(text: str) -> str:
-    """LNT stores lines of UTF-8, in which tabs are welcome."""
-    if text.isascii() and "\n" not in text:
-        return text
-    return "\t".join(map(printable, text.split("\t")))
 
 
 def _string(text: str) -> bytes:

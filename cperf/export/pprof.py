@@ -46,8 +46,7 @@ def pprof(profile: Profile) -> bytes:
     names = unique_names(profile._all_functions)
     ids: dict[Function, bytes] = {}
     for mapping, (binary, functions) in enumerate(by_binary.items(), 1):
-        # Addresses are the binary's own, as if it were mapped at 0.
-        limit = min(max((each.address + each.size for each in functions), default=0) + 1, 2**64 - 1)
+        limit = 2**64 - 1  # With this, pprof takes addresses as the binary's own.
         parts.append(
             _message(
                 _MAPPING,

@@ -42,7 +42,8 @@ def diff_page(
                 "new": change.new,
                 "ratio": change.ratio,
                 "text": change.describe(),
-                "interval": change.interval,
+                "interval": change.interval
+                and [min(max(end, 1e-3), 1e3) for end in change.interval],
                 "intervalText": " to ".join(map(percent_change, change.interval or ())),
                 "listing": listings.get(change),
             }

@@ -135,6 +135,7 @@ class _Reader:
             _number(entry["address"]),
             _number(entry["size"]),
             _optional_text(entry["unit"]),
+            _optional_text(entry["symbol"]),
             self.listings,
             index,
         )

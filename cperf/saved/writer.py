@@ -57,6 +57,7 @@ class _Writer:
             "address": function.address,
             "size": function.size,
             "unit": function.unit,
+            "symbol": function.symbol,
             "instructions": [
                 (address, text, self.triples(samples, period) if samples else ())
                 for samples, period, address, text in rows

@@ -6,6 +6,7 @@ import weakref
 import pytest
 
 import cperf
+from support.profiles import profile_of
 from support.scenes import Scene, busy_scene, counts
 from support.tools import build, run, script
 
@@ -36,9 +37,30 @@ def test_a_function_is_found_with_or_without_its_parameters(shapes):
 
 
 def test_a_miss_suggests_near_names(shapes):
-    for typed in "geometry::perimter", "perimeter":
+    for typed in "geometry::perimter", "perim":
         with pytest.raises(KeyError, match="did you mean 'geometry::perimeter'"):
             shapes.function(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("ir::fold<double>", "double ir::fold<double>(double)"),
+        ("fold", "double ir::fold<double>(double)"),
+        ("Pass::run", "ir::Pass::run(int) const [clone .isra.0]"),
+        ("ir::Pass::run(int) const", "ir::Pass::run(int) const [clone .isra.0]"),
+        ("mix", "mix(int)"),
+        ("lex", "m::lex"),
+    ],
+)
+def test_names_may_be_typed_short(typed, name):
+    others = {"mix(int) [clone .cold]": 1, "remix(int)": 1, "ir::Pass::rerun()": 1}
+    assert profile_of({**others, name: 1}).function(typed).name == name
+
+
+def test_a_mistyped_event_is_no_zero(shapes):
+    with pytest.raises(cperf.UsageError, match="cpu-clock"):
+        shapes.share(shapes.functions[0], "cycles")
 
 
 def test_several_matches_are_listed(shapes):

@@ -98,3 +98,15 @@ def test_dwarf_dumps_keep_exact_counts_and_say_what_to_do(calls, tmp_path):
         stacks_of(profile, "cpu-clock:u")["leaf"] == profile.function("leaf").samples["cpu-clock:u"]
     )
     assert cperf.load(path).samples == profile.samples
+
+
+@pytest.mark.parametrize(
+    ("link", "expected"),
+    [("heavy", "main;heavy"), ("main", "main;heavy"), ("light", "main;light;heavy")],
+    ids=["left over", "saved already", "of a leaf"],
+)
+def test_powerpcs_link_register_is_a_frame_only_if_it_adds_one(
+    three_to_one, tmp_path, link, expected
+):
+    scene = Scene(three_to_one, with_chains(), arch="ppc64le").hit("heavy", callers=[link, "main"])
+    assert stacks_of(cperf.load(scene.write(tmp_path / "perf.data"), stacks=True)) == {expected: 1}

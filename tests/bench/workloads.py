@@ -167,7 +167,8 @@ def go_compiler(path, scale):
 @kept
 def cpp_with_debug_info(path, scale):
     source, program = FOLDER / "debug.cpp", FOLDER / "programs" / "debug"
-    loop = 'for (int i = 0; i < 1000000; i++) std::cout << std::regex_match(words[1], std::regex("(a+|c{2,})b"));'
+    match = 'std::regex_match(words[1], std::regex("(a+|c{2,})b"))'
+    loop = f"for (int i = 0; i < 1000000; i++) std::cout << {match};"
     source.write_text(CPP_WORK.rsplit("\n", 3)[0] + loop + "}")
     run("g++", "-O2", "-g", "-static", source, "-o", program)
     record(path, program, options=f"-m 4096 -F {4000 * scale}")

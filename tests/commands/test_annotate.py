@@ -39,6 +39,7 @@ def test_source_lines_come_from_under_the_root():
 
 
 def test_a_lone_argument_may_be_the_function(busy):
+    busy.with_name("light").mkdir()
     assert cperf_command("annotate", "light").stdout.startswith("light in three_to_one\n")
     assert "did you mean 'heavy'" in error_of("annotate", "hevy")
     assert "missing.data: No such file" in error_of("annotate", "missing.data")

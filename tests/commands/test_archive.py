@@ -7,7 +7,7 @@ from support import perf
 from support.command import cperf_command, error_of
 from support.scenes import BASE, Scene, counts, symbols
 from support.tools import build, run
-from support.writer import Recording
+from support.writer import KERNEL, Recording
 
 
 def files_in(folder):
@@ -72,3 +72,27 @@ def test_the_kernels_symbols_are_kept_private(tmp_path):
     (copy,) = (tmp_path / "root").glob(".build-id/*/*/kallsyms")
     assert copy.stat().st_mode & 0o777 == 0o600
     assert " T _stext\n" in copy.read_text()
+
+
+def test_a_modules_list_of_symbols_is_kept_as_the_kernels(tmp_path):
+    start, module = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
+    (tmp_path / "list").write_text(f"{start:x} T _text\n{module:x} t play\t[snd]\n")
+    recording = Recording().list_build_id("[kernel.kallsyms]", "ab" * 20, KERNEL)
+    recording.mmap(start, 4096, "[kernel.kallsyms]_text", offset=start, pid=-1, mode=KERNEL)
+    recording.mmap(module, 4096, "/lib/modules/snd.ko", pid=-1, mode=KERNEL)
+    path = recording.sample(start, mode=KERNEL).sample(module, mode=KERNEL).write(tmp_path / "d")
+    cperf_command("archive", path, tmp_path / "root", "--kallsyms", tmp_path / "list")
+    (copy,) = files_in(tmp_path / "root")
+    assert (copy.name, copy.stat().st_mode & 0o777) == ("kallsyms", 0o600)
+    assert "play" in counts(cperf.load(path, root=tmp_path / "root").functions)
+
+
+def test_another_recordings_jit_map_is_not_replaced(tmp_path):
+    path = Recording().mmap(4096, 4096, "//anon").sample(4096).write(tmp_path / "perf.data")
+    (tmp_path / "tmp").mkdir()
+    arguments = "archive", path, tmp_path / "root", "--root", tmp_path
+    (tmp_path / "tmp" / "perf-100.map").write_text("1000 10 first\n")
+    cperf_command(*arguments)
+    (tmp_path / "tmp" / "perf-100.map").write_text("1000 10 second\n")
+    assert "has another file there" in error_of(*arguments)
+    assert counts(cperf.load(path, root=tmp_path / "root").functions) == {"first": 1}

@@ -1,12 +1,14 @@
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from support import binutils
-from support.command import cperf_command, error_of, on_terminal
+from support.command import CPERF, cperf_command, error_of, on_terminal
 from support.scenes import Scene, busy_scene
 from support.tools import run
+from support.writer import Recording
 
 
 def test_folded_stacks_weigh_the_event_with_most_samples(busy):
@@ -68,3 +70,19 @@ def test_mistakes_are_explained(busy):
     assert "--event goes with" in error_of("export", "-o", "out.json", "-e", "faults")
     assert "no/out.json: No such file" in error_of("export", "-o", "no/out.json")
     assert "not text" in on_terminal("export", "-f", "pprof")
+
+
+def test_standard_output_by_name_keeps_what_it_has(busy, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with open(tmp_path / "log", "a") as log:
+        subprocess.run(
+            [*CPERF, "export", "-f", "folded", "-o", "/dev/stdout"], stdout=log, check=True
+        )
+    assert (tmp_path / "log").read_text().startswith("earlier\nmain;heavy 600\n")
+
+
+def test_in_a_batch_each_warning_names_its_file(tmp_path):
+    recording = Recording().mmap(4096, 4096, "/no/such/app").sample(4096)
+    paths = [recording.write(tmp_path / name) for name in "ab"]
+    warnings = cperf_command("export", *paths, "-f", "json", "-o", tmp_path / "out").stderr
+    assert all(f"warning: {path}: no names" in warnings for path in paths)

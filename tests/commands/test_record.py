@@ -1,10 +1,13 @@
 import os
+import signal
+import subprocess
 
 import pytest
 
 import cperf
 from support import perf
-from support.command import cperf_command, error_of
+from support.command import CPERF, cperf_command, error_of
+from support.native import wait_until
 from support.tools import need, script
 
 
@@ -62,3 +65,15 @@ def test_failures_come_with_their_cure(tmp_path):
     )
     message = error_of("record", "./app", env={**os.environ, "PATH": str(tmp_path)})
     assert "sysctl kernel.perf_event_paranoid" in message
+
+
+@pytest.mark.parametrize(("runs", "kept"), [("1", "perf.data"), ("2", "perf.data.1.failed")])
+def test_ctrl_c_keeps_a_lone_recording_but_spoils_no_series(tmp_path, runs, kept):
+    app = script(tmp_path / "app", "touch started; exec sleep 60")
+    command = [*CPERF, "record", "-r", runs, "--no-bpf-event", "--", app]
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        wait_until((tmp_path / "started").exists)
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, sorted(os.listdir())) == (130, ["app", kept, "started"])

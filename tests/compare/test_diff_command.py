@@ -1,11 +1,17 @@
+import functools
+import itertools
 import json
+import os
 import re
+import subprocess
 
 import pytest
+from hypothesis import given, settings, strategies
 
 import cperf
+from cperf.compare.alignment import _common
 from support import binutils, perf
-from support.command import cperf_command, error_of
+from support.command import CPERF, cperf_command, error_of
 from support.scenes import Scene
 from support.tools import build, run
 
@@ -119,3 +125,39 @@ def test_mistakes_are_explained(runs):
     assert "--vs" in error_of("diff", *runs[:3])
     assert "given twice" in error_of("diff", runs[0], runs[0], *runs[3:])
     assert "did you mean 'slowed'" in error_of("diff", *runs, "--function", "slowd")
+
+
+def test_the_gate_sees_a_new_function_and_needs_no_reader(builds, tmp_path):
+    sides = [
+        [
+            Scene(builds[0])
+            .hit("steady", 2000 + n)
+            .hit("slowed", extra)
+            .write(tmp_path / f"{extra}.{n}")
+            for n in range(3)
+        ]
+        for extra in (0, 2000)
+    ]
+    arguments = "diff", *sides[0], "--vs", *sides[1], "--fail-over", "10"
+    assert "the whole run" in cperf_command(*arguments, status=1).stderr
+    reading, writing = os.pipe()
+    os.close(reading)
+    environment = {**os.environ, "PYTHONUNBUFFERED": ""}
+    assert subprocess.run([*CPERF, *arguments], stdout=writing, env=environment).returncode == 1
+    os.close(writing)
+    assert "earlier recording" in error_of("diff", *sides[0], "z.old", "--vs", *sides[1])
+
+
+@given(*[strategies.text("abc", max_size=12)] * 2)
+@settings(derandomize=True, database=None)
+def test_alignment_finds_a_longest_common_subsequence(old, new):
+    @functools.cache
+    def longest(i, j):
+        if i == len(old) or j == len(new):
+            return 0
+        return max(longest(i + 1, j), longest(i, j + 1), longest(i + 1, j + 1) + (old[i] == new[j]))
+
+    found = _common(list(old), list(new))
+    assert len(found) == longest(0, 0)
+    assert all(old[i] == new[j] for i, j in found)
+    assert all(a < c and b < d for (a, b), (c, d) in itertools.pairwise(found))

@@ -32,7 +32,7 @@ def test_clones_are_summed_under_their_parent(parent, clone):
 
 def test_overloads_and_dotted_names_stay_apart():
     periods = {"f(int)": 1, "f(long)": 2, "main.coldStart": 3, "main": 4}
-    found = changes(profile_of(periods), profile_of(dict(reversed(periods.items()))))
+    found = changes(profile_of(periods), profile_of(dict(reversed(periods.items())), build_id="11"))
     assert found == {(name, "app"): (period, period) for name, period in periods.items()}
 
 
@@ -102,3 +102,33 @@ def test_runs_that_cannot_be_compared_are_refused():
         cperf.diff([one, one], one)
     with pytest.raises(TypeError, match=r"cperf\.load"):
         cperf.diff("base.data", "new.data")
+
+
+def instances(build_id, *rows):
+    """Functions of one name. Each row is a mangled name, a size and a period."""
+    profile = profile_of({str(n): row[2] for n, row in enumerate(rows)}, build_id=build_id)
+    for function, (symbol, size, _) in zip(profile.functions, rows, strict=True):
+        function.name, function.symbol, function.size = "f", symbol, size
+    return profile
+
+
+def pairs(base, new):
+    return sorted((change.base, change.new) for change in cperf.diff(base, new).changes)
+
+
+def test_destructors_are_matched_by_their_mangled_names():
+    new = instances("11", ("_ZN1AD2Ev", 8, 70), ("_ZN1AD0Ev", 9, 50))
+    assert pairs(instances("00", ("_ZN1AD0Ev", 8, 50)), new) == [(0, 70), (50, 50)]
+
+
+def test_rusts_instances_are_matched_by_size_or_else_summed():
+    a, b, c, d = (f"_ZN1f17h{digit * 16}E" for digit in "abcd")
+    base = instances("00", (a, 8, 1), (b, 9, 20))
+    assert pairs(base, instances("11", (c, 9, 20), (d, 12, 2))) == [(1, 2), (20, 20)]
+    assert pairs(base, instances("11", (c, 11, 20), (d, 12, 2))) == [(21, 22)]
+
+
+def test_mixed_builds_on_one_side_are_pointed_out():
+    runs = [profile_of({"f": 1}, build_id=build_id) for build_id in ("00", "11")]
+    with pytest.warns(cperf.ProfileWarning, match="base runs are of several builds of app"):
+        cperf.diff(runs, runs[0])

@@ -18,16 +18,26 @@ def test_critical_values_are_scipys(tail, freedom):
     assert critical_value(tail, freedom) == pytest.approx(stats.t.isf(tail / 2, freedom), rel=1e-5)
 
 
-def test_the_interval_is_welchs_for_the_log_ratio():
+def test_the_intervals_ends_are_where_welchs_test_tips():
     stats = pytest.importorskip("scipy.stats")
     base, new = [1000, 1100, 950, 1020, 990], [1300, 1500, 1210, 1420]
     sides = ([profile_of({"f": p * 10**6, "g": 10**9}) for p in side] for side in (base, new))
     (change,) = cperf.diff(*sides).function("f")
-    relative = [[period * len(side) / sum(side) for period in side] for side in (base, new)]
-    margin = stats.ttest_ind(*relative, equal_var=False).confidence_interval(1 - 0.05 / 2).high
     assert change.ratio == pytest.approx(1357.5 / 1012)
-    assert math.log(change.interval[1] / change.ratio) == pytest.approx(margin, rel=0.01)
-    assert math.log(change.ratio / change.interval[0]) == pytest.approx(margin, rel=0.01)
+    parts = stats.sem(base) ** 2, stats.sem(new) ** 2
+    critical = stats.t.isf(
+        0.05 / 2 / 2, sum(parts) ** 2 / (parts[0] ** 2 / 6 + parts[1] ** 2 / 5) - 2
+    )
+    for end in change.interval:
+        test = stats.ttest_ind([end * period for period in base], new, equal_var=False)
+        assert abs(test.statistic) == pytest.approx(critical, rel=0.02)
+
+
+def test_a_function_that_was_hardly_sampled_can_regress():
+    base = [profile_of({"f": period, "g": 10**6}, 1000) for period in (0, 1000, 0)]
+    new = [profile_of({"f": period, "g": 10**6}, 1000) for period in (990_000, 10**6, 1_010_000)]
+    (change,) = cperf.diff(base, new).regressions
+    assert 100 < change.interval[0] < change.ratio < change.interval[1] == math.inf
 
 
 def test_runs_that_agree_by_luck_are_no_better_than_sampling_allows():
@@ -39,7 +49,7 @@ def test_one_run_a_side_gives_no_verdict():
     diff = cperf.diff(profile_of({"f": 10_000}), profile_of({"f": 20_000}))
     (change,) = diff.changes
     assert (change.ratio, change.significant) == (2, None)
-    assert change.interval[1] == pytest.approx(2 * math.exp(1.959964 * math.sqrt(1e-4 + 0.5e-4)))
+    assert change.interval[1] == pytest.approx(2 + 1.96 * 2 * math.sqrt(1e-4 + 0.5e-4), rel=1e-3)
     for verdicts in "regressions", "improvements":
         with pytest.raises(cperf.Error, match="cperf record -r 5"):
             getattr(diff, verdicts)

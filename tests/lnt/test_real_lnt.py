@@ -147,7 +147,8 @@ def test_lnt_may_ask_for_mangled_names(tmp_path):
     assert list(importPerf(path, "objdump", "", False)["functions"]) == ["_Z4areai"]
 
 
-def test_the_test_runners_workers_use_cperf(three_to_one, tmp_path):
+@pytest.mark.parametrize("suite_name", ["test-suite", "test_suite"])
+def test_the_test_runners_workers_use_cperf(three_to_one, tmp_path, suite_name):
     """LNT's own importer can't read a compressed pipe, so only cperf can make this profile."""
     recording = busy_scene(three_to_one).write(tmp_path / "X", "pipe", zstd=81)
     suite = tmp_path / "suite"
@@ -164,7 +165,7 @@ def test_the_test_runners_workers_use_cperf(three_to_one, tmp_path):
     (tmp_path / "results.json").write_text(json.dumps(results))
     lit = f'while [ "$1" != -o ]; do shift; done; cp {tmp_path}/results.json "$2"'
     cperf_command(
-        "lnt", "runtest", "test-suite", "--sandbox", tmp_path / "sandbox", "--no-timestamp",
+        "lnt", "runtest", suite_name, "--sandbox", tmp_path / "sandbox", "--no-timestamp",
         "--test-suite", suite, "--cc", gcc, "--cxx", gcc, "--use-perf", "profile",
         "--use-cmake", script(tmp_path / "cmake", f"touch CMakeCache.txt\n{listing}"),
         "--use-make", script(tmp_path / "make", ""), "--use-lit", script(tmp_path / "lit", lit),

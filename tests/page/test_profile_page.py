@@ -118,7 +118,7 @@ def test_reload_keeps_the_function_and_the_place(visit, report, program, expect)
 
 def test_a_stale_link_still_opens(visit, report, expect):
     page = visit(report, "#fn=absent&event=absent&sort=absent&zoom=1e9&at=z&view=absent")
-    expect(page.locator(".note")).to_contain_text("no samples")
+    expect(page.locator(".note")).to_contain_text("No function of this name")
     page.keyboard.press("2")
     expect(page.locator(".flame footer")).to_contain_text("100.00% of cpu-clock")
 

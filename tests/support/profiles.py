@@ -17,7 +17,9 @@ def profile_of(periods, weight=1, *, binary="app", build_id="00", event="cycles"
         name = path.rpartition("/")[2]
         binaries.append(Binary(*counts(sum(own.values())), name, path, build_id + name, None))
         functions += [
-            Function(*counts(period), name, binaries[-1], 16 * index, 16, None, listings, index)
+            Function(
+                *counts(period), name, binaries[-1], 16 * index, 16, None, None, listings, index
+            )
             for index, (name, period) in enumerate(own.items())
             if period
         ]

@@ -53,7 +53,9 @@ def everything(profile):
     return {
         "profile": values(profile, "events", "lost", "partial", "machine"),
         "binaries": [values(b, "name", "path", "build_id", "problem") for b in profile.binaries],
-        "functions": [values(f, "name", "address", "size", "unit") for f in profile.functions],
+        "functions": [
+            values(f, "name", "address", "size", "unit", "symbol") for f in profile.functions
+        ],
         "listings": [
             [values(each, "address", "text") for each in function.instructions]
             for function in profile.hot_functions()

@@ -132,6 +132,9 @@ bool binaries_link_calls(Task *task, Binaries *binaries, const Tally *tally)
         const Spot *spot = &binary->spots.items[vec_count_up_to(&binary->spots, node->offset) - 1];
         cperf_call call = {node->caller == NO_CALLER ? SIZE_MAX : call_of_node[node->caller],
                            .function = binary->functions.items[spot->function].index};
+        if (node->caller != NO_CALLER && tally->stacks.nodes.items[node->caller].is_link &&
+            binaries->calls.items[call.caller].function == call.function)
+            call.caller = binaries->calls.items[call.caller].caller;
         NumberEntry *entry = table_insert(task, &calls, key_of(call.caller, call.function));
         TRY(entry && (entry->number || vec_push(task, &binaries->calls, call)));
         entry->number = entry->number ? entry->number : binaries->calls.size;

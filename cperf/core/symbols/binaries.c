@@ -271,6 +271,8 @@ bool binaries_finish_names(Task *task, Binaries *binaries, const Toolbox *toolbo
         return true;
     FOR_EACH (function, binaries->functions) {
         cperf_function *view = &(*function)->view;
+        if ((*function)->symbol && view->name != (*function)->symbol->name)
+            view->symbol = (*function)->symbol->name;
         TRY(!(*function)->symbol || (view->name = symbol_shown_name(
                                          task, &binaries->arena, (*function)->symbol, view->name)));
     }

@@ -50,7 +50,8 @@ static Entry *find_or_claim(cperf_cache *cache, const CacheKey *key, SymbolTable
 {
     Entry *oldest = NULL;
     for (Entry *entry = cache->entries; entry < cache->entries + CACHE_SIZE; entry++) {
-        if (entry->last_use && same_file(&entry->key.files[0], &key->files[0]) &&
+        if (entry->last_use && entry->key.has_units == key->has_units &&
+            same_file(&entry->key.files[0], &key->files[0]) &&
             same_file(&entry->key.files[1], &key->files[1]) &&
             (!key->id.size || build_id_matches(&entry->key.id, &key->id))) {
             entry->last_use = ++cache->uses;

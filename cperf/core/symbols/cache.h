@@ -11,6 +11,7 @@
 typedef struct {
     struct stat files[2];
     BuildId id;
+    bool has_units;
 } CacheKey;
 
 struct Carpool *cache_carpool(cperf_cache *cache);

@@ -213,7 +213,8 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
 
 static bool read_or_recall(Task *task, const Search *search, const ElfFile *named, Origin *origin)
 {
-    CacheKey key = {{origin->file.status, named->status}, origin->file.elf.build_id};
+    CacheKey key = {
+        {origin->file.status, named->status}, origin->file.elf.build_id, search->wants_units};
     return cache_get(task, search->cache, &key, read_table, &(Request){search, named, origin},
                      &origin->table);
 }

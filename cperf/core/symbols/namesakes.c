@@ -10,9 +10,18 @@ typedef struct {
     bool has_two_units;
 } Stem;
 
+/* A clone's suffix starts with a dot. Two dots are Rust's way to write "::". */
+static size_t stem_length(const char *name)
+{
+    size_t length = strcspn(name, ".");
+    while (name[length] && name[length + 1] == '.')
+        length += 2 + strcspn(name + length + 2, ".");
+    return length;
+}
+
 static Key stem_key(const Symbol *symbol, uint64_t unit)
 {
-    return key_of(hash_bytes(symbol->name, strcspn(symbol->name, ".")), unit);
+    return key_of(hash_bytes(symbol->name, stem_length(symbol->name)), unit);
 }
 
 static const Symbol *unit_of(const SymbolTable *table, const Symbol *symbol)
@@ -34,7 +43,8 @@ static bool survey(Task *task, const SymbolTable *table, const Table *stems, Tab
         }
         stem->has_two_units |= stem->last_unit && stem->last_unit != unit->size;
         stem->last_unit = unit->size;
-        TRY(strchr(symbol->name, '.') || table_insert(task, owners, stem_key(symbol, unit->size)));
+        TRY(symbol->name[stem_length(symbol->name)] ||
+            table_insert(task, owners, stem_key(symbol, unit->size)));
     }
     return true;
 }

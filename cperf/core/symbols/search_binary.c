@@ -49,7 +49,8 @@ static const char *doubt(const Hunt *hunt)
                "recorded machine's files";
     if (!same_inode)
         return "is not the file that ran (its inode differs, and the recording has no build id); "
-               "if it is a true copy, vouch for it with the binary cache root \"/\"";
+               "if it was rebuilt, record again, and only if it is a true copy, vouch for it with "
+               "the binary cache root \"/\"";
     if (recording->written.tv_sec && is_later(file->status.st_mtim, recording->written))
         return "is newer than the recording, which has no build id for it; if it wasn't rebuilt, "
                "vouch for it with the binary cache root \"/\"";

@@ -34,8 +34,8 @@ static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store 
 {
     Cursor chain = {sample->chain, (size_t)sample->chain_size * 8, store->big_endian, false};
     unsigned mode = sample->mode;
-    bool is_first = true;   /* of the chain: the sampled instruction again, give or take skid */
-    bool is_return = false; /* The first of each context is where it was interrupted instead. */
+    bool is_first = true; /* of the chain: the sampled instruction again, give or take skid */
+    size_t depth = 0;     /* within a context, whose first entry is where it was interrupted */
     bool may_defer = true;
     while (chain.left) {
         uint64_t entry = cursor_u64(&chain);
@@ -48,15 +48,21 @@ static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store 
             mode = entry == (uint64_t)CHAIN_KERNEL ? MODE_KERNEL
                    : entry == (uint64_t)CHAIN_USER ? MODE_USER
                                                    : MODE_HYPERVISOR;
-            is_return = false;
+            depth = 0;
             continue;
         }
         /* A return address may lie past the end of its function, after a call that never returns.
          */
-        if (entry && !(is_first && (mode == sample->mode || entry == sample->ip)))
-            TRY(add_frame(task, stacks, places, sample, mode, entry - is_return));
+        Cursor rest = chain;
+        bool is_link = stacks->has_link_register && depth == 1;
+        bool repeats = is_link ? entry == cursor_u64(&rest)
+                               : is_first && (mode == sample->mode || entry == sample->ip);
+        if (entry && !repeats) {
+            TRY(add_frame(task, stacks, places, sample, mode, entry - (depth > 0)));
+            stacks->frames.items[stacks->frames.size - 1].is_link = is_link;
+        }
         is_first = false;
-        is_return = true;
+        depth++;
     }
     return true;
 }
@@ -74,7 +80,8 @@ bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
         StackNode frame = stacks->frames.items[--stacks->frames.size];
         frame.caller = node;
         NumberEntry *entry =
-            table_insert(task, &stacks->by_place, counter_key(frame.offset, frame.image, node));
+            table_insert(task, &stacks->by_place,
+                         counter_key(frame.offset, frame.image << 1 | frame.is_link, node));
         TRY(entry);
         if (!entry->number) {
             TRY(stacks->nodes.size < NO_CALLER || fail_memory(task));

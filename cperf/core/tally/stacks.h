@@ -11,14 +11,16 @@ typedef struct {
     uint64_t offset;
     uint32_t image;
     uint32_t caller; /* a node that comes before this one */
+    bool is_link; /* It came from a link register, which may be left over from a finished call. */
 } StackNode;
 
 typedef struct {
     VEC(StackNode) nodes;
-    Table by_place;        /* of NumberEntry */
-    Table counters;        /* grouped by the node where a stack ends; the id is 0, or the period */
-    bool by_period;        /* as in cperf_options */
-    VEC(StackNode) frames; /* of the sample in hand, innermost first */
+    Table by_place;         /* of NumberEntry */
+    Table counters;         /* grouped by the node where a stack ends; the id is 0, or the period */
+    bool has_link_register; /* second in each part of a chain, as on PowerPC */
+    bool by_period;         /* as in cperf_options */
+    VEC(StackNode) frames;  /* of the sample in hand, innermost first */
 } Stacks;
 
 Stacks stacks_create(void);

@@ -1,6 +1,7 @@
 #include "tally/tally.h"
 
 #include "base/parallel.h"
+#include "base/text.h"
 
 enum { BATCH_SIZE = 128, THREAD_CACHE_SIZE = 64, MAX_COMM_LENGTH = 15 };
 
@@ -180,6 +181,8 @@ bool tally_recording(Task *task, Tally *tally, Recording *recording, const cperf
     TRY(history_init(task, history));
     TRY(recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
 
+    const char *arch = recording->features.arch;
+    tally->stacks.has_link_register = arch && starts_with(arch, "ppc");
     uint64_t size = 0;
     FOR_EACH (part, recording->store.parts)
         size += part->bytes.left;

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { MAX_RIDERS = 64 };
+enum { MAX_RIDERS = 64, MAX_FAILURES = 3 };
 
 typedef struct Rider {
     const Command *command;
@@ -111,7 +111,7 @@ static bool take_the_wheel(Task *task, const Toolbox *toolbox, Rider *driver)
     bool arrived = drive(task, toolbox, driver, &car);
     pthread_mutex_lock(&carpool->lock);
     carpool->free_runs++;
-    carpool->is_broken |= !arrived;
+    carpool->failures = arrived ? 0 : carpool->failures + 1;
     for (size_t i = 0; i < car.size; i++) {
         car.items[i]->state = arrived ? ARRIVED : STRANDED;
         pthread_cond_signal(&car.items[i]->news);
@@ -125,7 +125,7 @@ static bool travel(Task *task, const Toolbox *toolbox, Rider *rider)
     Carpool *carpool = toolbox->carpool;
     bool goes_on = true;
     while (rider->state == WAITING || rider->state == RIDING) {
-        if (rider->state == WAITING && (!goes_on || carpool->is_broken)) {
+        if (rider->state == WAITING && (!goes_on || carpool->failures >= MAX_FAILURES)) {
             board(carpool, rider, 0, &(Car){0});
             break;
         }
@@ -166,7 +166,7 @@ bool carpool_ride(Task *task, const Toolbox *toolbox, const Command *command,
         end = &(*end)->next;
     *end = &rider;
     bool goes_on = travel(task, toolbox, &rider);
-    if (carpool->queue && (carpool->free_runs || carpool->is_broken))
+    if (carpool->queue && (carpool->free_runs || carpool->failures >= MAX_FAILURES))
         pthread_cond_signal(&carpool->queue->news);
     pthread_mutex_unlock(&carpool->lock);
     pthread_cond_destroy(&rider.news);

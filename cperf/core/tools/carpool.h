@@ -13,7 +13,7 @@ typedef struct Carpool {
     pthread_mutex_t lock;
     struct Rider *queue;
     size_t free_runs;
-    bool is_broken; /* A shared run has failed: the tool may be a wrapper that takes one file. */
+    size_t failures; /* in a row. After a few, it stops: the tool may be a wrapper for one file. */
 } Carpool;
 
 void carpool_init(Carpool *carpool);

@@ -45,7 +45,7 @@ class CodePane {
       this.title.textContent = this.title.title = item?.name ?? fn;
       for (const part of [this.about, this.note, this.status]) part.replaceChildren();
       if (item) this.load();
-      else this.note.append("This function has no samples of this event.");
+      else this.note.append("No function of this name has samples of this event.");
       this.spots = [...this.heat.keys()].sort((a, b) => this.heat.get(b) - this.heat.get(a));
       this.next.disabled = !this.spots.length;
       this.main.hidden = this.status.hidden = this.tools.hidden = !this.rows.count;
