@@ -69,6 +69,8 @@ def arrows(instructions: Sequence[Instruction]) -> list[Arrow]:
         source, target = arrow.source, arrow.target
         low, high = (source, target + 1) if source < target else (target, source + 1)
         for lane, cells in enumerate(taken):
+            if cells[source] and (lane, target) not in reach:
+                continue
             start, end = reach.get((lane, target)) or (target, target)
             if cells.find(1, low, start) < 0 and cells.find(1, end, high) < 0:
                 cells[low:high] = b"\1" * (high - low)

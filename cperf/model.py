@@ -105,8 +105,10 @@ class Function(Counted):
         if self._instructions is None:
             listings, index = self._listings, self._index
             self._instructions = [
-                Instruction(*row, listings, index, position)
-                for position, row in enumerate(listings.instructions(index))
+                Instruction(samples, period, address, text, listings, index, position)
+                for position, (samples, period, address, text) in enumerate(
+                    listings.instructions(index)
+                )
             ]
         return self._instructions
 

@@ -18,7 +18,8 @@ def _escape(code: int) -> str:
 
 def instruction_text(text: str | None) -> str:
     """An instruction's text, with no tabs or margin."""
-    return "(no code)" if text is None else printable(text.strip().expandtabs())
+    text = "(no code)" if text is None else text.strip()
+    return text if text.isprintable() else printable(text.expandtabs())
 
 
 def plural(count: int, noun: str) -> str:

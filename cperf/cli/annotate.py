@@ -106,27 +106,30 @@ def _heading(
         yield paint("no source lines: build with -g, and save profiles with --source", DIM)
 
 
-def _listing(function: Function, events: list[str], sources: SourceText | None) -> Iterator[str]:
+def _listing(function: Function, events: list[str], sources: SourceText | None) -> list[str]:
     instructions = function.instructions
     cells = _arrow_cells(instructions)
     margins = _draw(cells, _BOX, len(instructions))
-    gaps = _draw(cells, _PASSING, len(instructions)) if sources else margins
     blank = " " * 8 * len(events)
     width = len(f"{function.address + function.size:x}")
-    layout = f" %{width}x %s %s"  # faster than a nested f-string
+    layout = f"{blank} %{width}x %s %s"  # faster than a nested f-string
+    lines = [
+        layout % (instruction.address, margin, instruction_text(instruction.text))
+        for instruction, margin in zip(instructions, margins, strict=True)
+    ]
+    for row in [row for row, instruction in enumerate(instructions) if instruction.period]:
+        shares = [instructions[row].period.get(e, 0) / function.period.get(e, 1) for e in events]
+        columns = "".join([f"{share:7.2%} " if share else " " * 8 for share in shares])
+        lines[row] = paint(columns + lines[row][len(blank) :], heat(max(shares)))
+    if not sources:
+        return lines
     last_source = None
-    for instruction, margin, gap in zip(instructions, margins, gaps, strict=True):
-        if sources and (source := instruction.source) and source is not last_source:
+    for row, gap in enumerate(_draw(cells, _PASSING, len(instructions))):
+        if (source := instructions[row].source) and source is not last_source:
             last_source = source
             note = paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN)
-            yield f"{blank} {'':{width}} {gap} {note}"
-        line = layout % (instruction.address, margin, instruction_text(instruction.text))
-        if not instruction.period:
-            yield blank + line
-            continue
-        shares = [instruction.period.get(e, 0) / function.period.get(e, 1) for e in events]
-        columns = "".join([f"{share:7.2%} " if share else " " * 8 for share in shares])
-        yield paint(columns + line, heat(max(shares)))
+            lines[row] = f"{blank} {'':{width}} {gap} {note}\n{lines[row]}"
+    return lines
 
 
 def _arrow_cells(instructions: list[Instruction]) -> bytearray:

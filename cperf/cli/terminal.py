@@ -44,7 +44,7 @@ def say(message: str) -> None:
 
 
 def show(lines: Iterable[str]) -> None:
-    text = "".join([line + "\n" for line in lines])
+    text = "\n".join([*lines, ""])
     PROGRESS.close()
     sys.stdout.write(text)
 

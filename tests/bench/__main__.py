@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from statistics import geometric_mean
+from unittest import mock
 
 import cperf
 from bench import workloads
@@ -53,7 +54,8 @@ def importer():
 def containers():
     heading("Kinds of recording", "recording", "size", "importPerf", "perf report", "ratio", "peak")
     kinds = {
-        f"CPython, `{flags} -F {rate}`": workloads.cpython(f"{flags} -m 4096 -F {rate}")
+        f"{name}, `{flags} -F {rate}`": make(f"{flags} -m 4096 -F {rate}")
+        for name, make in (("small C", workloads.small_c), ("CPython", workloads.cpython))
         for flags in ("-z", "-o -", "-g", "--call-graph dwarf")
         for rate in (4000, 40000)
     }
@@ -66,8 +68,8 @@ def containers():
         row(name, size, *versus(*times), f"{ours.peak_megabytes:.0f} MB")
 
 
-def against_perf(name, *perf_options):
-    heading(f"cperf {name}", "recording", "cperf", "perf", "ratio")
+def against_perf(name, *perf_options, note=""):
+    heading(f"cperf {name}{note}", "recording", "cperf", "perf", "ratio")
     ratios = []
     for label, make in SIX.items():
         perf = command("perf", name, "-i", make(), "--stdio", *perf_options)
@@ -79,6 +81,8 @@ def against_perf(name, *perf_options):
 
 def report():
     against_perf("report", "--sort", "dso,sym")
+    with mock.patch.dict(os.environ, PERF_BUILDID_DIR=str(workloads.build_id_cache())):
+        against_perf("report", "--sort", "dso,sym", note=", with perf's cache")
 
 
 def annotate():

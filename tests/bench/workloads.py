@@ -103,8 +103,9 @@ def small_source(salt):
 
 
 @kept
-def small_c(path):
-    record(path, compile_c("small", small_source(0), "-DTURNS=200"))
+def small_c(path, options=""):
+    name = "small" + "".join(options.split())
+    record(path, compile_c(name, small_source(0), "-DTURNS=200"), options=options)
 
 
 @kept
@@ -148,6 +149,16 @@ def deep_stacks(path):
     program = compile_c("deep", DEEP_WORK, "-O1", "-fno-omit-frame-pointer")
     record(path.with_suffix(".once"), program, options="-g -F 2000")
     repeat(path.with_suffix(".once"), path, samples=500_000)
+
+
+@kept
+def build_id_cache(path):
+    """As a recording without -N leaves it: with a copy of the kernel's symbols."""
+    path.mkdir()
+    work = "dd", "if=/dev/zero", "of=/dev/null", "count=100000"
+    run(
+        "perf", "--buildid-dir", path, "record", "-q", "-e", "cpu-clock", "-o", path / "data", *work
+    )
 
 
 @kept

@@ -244,8 +244,10 @@ bool scan_window(Task *task, Scan *scan, Cursor *window)
     /* Even after damage, the records before it are kept: a partial read wants them. */
     if (scan->mapped && records.left)
         TRY(store_add_part(task, scan->collector->store, records, scan->release));
+    /* A fault maps its neighbours too, so some of the last window has come back. */
     if (scan->release)
-        release_pages(whole.at, whole.left);
+        release_pages(whole.at - scan->last_window_size, scan->last_window_size + whole.left);
+    scan->last_window_size = whole.left;
     return sound && task_advance(task, whole.left);
 }
 

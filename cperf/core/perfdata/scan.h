@@ -40,6 +40,8 @@ typedef struct {
     bool mapped;      /* whether windows stay where they are until the second pass */
     bool release;     /* whether to let go of their pages in the meantime */
 
+    size_t last_window_size;
+
     Zstd *zstd;
     Buffer decompressed;
     uint64_t decompressed_to_skip;

@@ -127,8 +127,13 @@ static bool count_part(Task *task, void *context, size_t index, size_t worker_nu
         for (size_t i = 0; i < count; i++)
             TRY(counter_add(task, &worker->by_place, keys[i], 1, samples[i].period));
     }
+    /* A fault maps its neighbours too, so some of a part comes back while those beside it are read.
+     */
+    const Part *earlier = whole - MIN(index, 2 * counting->workers.size);
     if (whole->release)
         release_pages(whole->bytes.at, whole->bytes.left);
+    if (earlier->release)
+        release_pages(earlier->bytes.at, earlier->bytes.left);
     return task_advance(task, whole->bytes.left);
 }
 
