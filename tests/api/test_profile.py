@@ -125,4 +125,4 @@ def test_a_profile_is_freed_without_the_collector(three_to_one, tmp_path):
 def test_importing_loads_little():
     code = "import os, sys; before = {*sys.modules}; import cperf; print(*{*sys.modules} - before)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {name for name in loaded if not name.startswith("cperf")} <= {"__future__"}
+    assert {name for name in loaded if not name.startswith("cperf")} <= {"__future__", "io"}

@@ -35,7 +35,9 @@ def libc_user(tmp_path_factory):
 def functions_of(program, triple):
     """{address: name}. In an ARM symbol, the low bit says Thumb."""
     rows = binutils.symbol_rows(program, f"{triple}-nm")
-    return {at & ~(triple == ARM): name for at, size, kind, name in rows if size and kind in "TtW"}
+    return {
+        at & ~int(triple == ARM): name for at, size, kind, name in rows if size and kind in "TtW"
+    }
 
 
 @pytest.fixture
