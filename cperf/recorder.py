@@ -60,9 +60,9 @@ def run_perf(
     *,
     keeps_failure: bool,
     is_alone: bool,
-    report: Callable[[str, bool], object] = lambda path, is_good: None,
+    report: Callable[[str], object] = lambda path: None,
 ) -> None:
-    """Record to `path`, and `report` each file. An earlier one stays until this one is good.
+    """Record to `path`, and `report` each good file. An earlier one stays until this one is good.
 
     If it `is_alone`, and not one of a series, Ctrl-C is a good way to end, and the earlier one is
     kept as `path`.old. The recording of a failed command can be kept as `path`.failed.
@@ -104,7 +104,8 @@ def run_perf(
             if is_good and is_alone and os.path.exists(target):
                 _move(target, target + ".old")
             _move(os.path.join(scratch, entry), target)
-            report(f"{path}{entry[len(name) :]}{suffix}", is_good)
+            if is_good:
+                report(path + entry[len(name) :])
     if status is None:
         raise KeyboardInterrupt
     if status:

@@ -40,7 +40,6 @@ def main(arguments: list[str]) -> int:
         parser.error("to record into a pipe, run `perf record -o -` itself")
 
     paths = [f"{options.output}.{run}" for run in range(1, options.runs + 1)]
-    written: dict[str, bool] = {}
     try:
         for path in paths if options.runs > 1 else [options.output]:
             run_perf(
@@ -49,20 +48,12 @@ def main(arguments: list[str]) -> int:
                 path,
                 keeps_failure=True,
                 is_alone=options.runs == 1,
-                report=written.__setitem__,
+                report=lambda written: say(f"recorded {written}"),
             )
-            _say_recorded(written)
     except KeyboardInterrupt:
-        _say_recorded(written)
         if options.runs > 1:
             say(f"the series stopped short, so {path} and later runs are stale or missing")
         raise
     if options.runs > 1 and os.path.exists(stale := f"{options.output}.{options.runs + 1}"):
         warn([f"{stale} is left from an earlier, longer series; remove it before comparing"])
     return 0
-
-
-def _say_recorded(written: dict[str, bool]) -> None:
-    for path in filter(written.get, written):
-        say(f"recorded {path}")
-    written.clear()
