@@ -23,9 +23,9 @@ int main(int argc, char **argv)
     for (int i = 1 + cuts; i < argc; i++) {
         struct stat status;
         AUTO_CLOSE int fd = open_regular(argv[i], &status);
-        AUTO_FREE Buffer contents = {0};
+        AUTO_TEXT contents = {0};
         fprintf(stderr, "%s\n", argv[i]);
-        CHECK(fd >= 0 && read_whole(&task, fd, &contents, argv[i]));
+        CHECK(fd >= 0 && text_read(&task, &contents, fd, argv[i]));
         for (size_t size = cuts ? 0 : contents.size; size <= contents.size; size++, runs++)
             run(&task, contents.items, size);
     }

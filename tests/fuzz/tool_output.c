@@ -25,7 +25,13 @@ static bool parse_symbols(Task *task, SymbolParser *parse, SymbolTable *table, u
            symbol_table_fill(task, table, &symbols);
 }
 
-static bool parse_segments(Task *task, Buffer *text)
+static bool parse_either_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+{
+    bool starts_with_number = hex_digit(table->listing.items[0]) >= 0;
+    return parse_nm(task, table, arch, starts_with_number ? NM_BSD : NM_POSIX, symbols);
+}
+
+static bool parse_segments(Task *task, Text *text)
 {
     CLEANUP(elf_destroy) Elf elf = {0};
     return parse_objdump_segments(task, text, &elf);
@@ -37,7 +43,7 @@ static Function function_at(size_t index)
                       .has_code = true};
 }
 
-static bool parse_listing(Task *task, Buffer *text, size_t only)
+static bool parse_listing(Task *task, Text *text, size_t only)
 {
     Function functions[FUNCTIONS] = {function_at(0), function_at(1)};
     CLEANUP(batch_destroy)
@@ -53,7 +59,7 @@ static bool parse_listing(Task *task, Buffer *text, size_t only)
     return true;
 }
 
-static bool parse_source_lines(Task *task, Buffer *text)
+static bool parse_source_lines(Task *task, Text *text)
 {
     Function functions[FUNCTIONS] = {function_at(0), function_at(1)};
     cperf_instruction instructions[FUNCTIONS][INSTRUCTIONS] = {0};
@@ -82,7 +88,7 @@ static bool parse(Task *task, SymbolTable *table, uint8_t parser, uint8_t choice
 {
     switch (parser % 8) {
     case 0:
-        return parse_symbols(task, parse_nm, table, choice);
+        return parse_symbols(task, parse_either_nm, table, choice);
     case 1:
         return parse_symbols(task, parse_objdump_symbols, table, choice);
     case 2:
@@ -110,9 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t choice = cursor_u8(&input);
     CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(&task);
     /* It has no room to spare after its NUL, so that the sanitizer sees a step too far. */
-    CHECK(table && (table->listing.items = allocate(&task, input.left + 1, 1)));
-    table->listing.capacity = input.left + 1;
-    CHECK(buffer_append(&task, &table->listing, input.at, input.left));
+    CHECK(table && text_copy(&task, &table->listing, input.at, input.left));
     CHECK(parse(&task, table, parser, choice));
     check_symbol_table(table);
     return 0;

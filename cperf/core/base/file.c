@@ -61,29 +61,6 @@ void release_pages(const uint8_t *bytes, size_t size)
     madvise((void *)(bytes - into_page), size + into_page, MADV_DONTNEED);
 }
 
-bool read_whole(Task *task, int fd, Buffer *contents, const char *path)
-{
-    enum { SPARE = 4096, CHUNK = 1 << 20 };
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return fail_system(task, NULL, path);
-    /* Files under /proc claim to be empty, so the size is only a first guess. */
-    TRY(vec_reserve(task, contents, contents->size + (size_t)status.st_size + SPARE));
-    for (off_t offset = 0;;) {
-        TRY(task_poll(task) && vec_reserve(task, contents, contents->size + SPARE));
-        size_t room = contents->capacity - contents->size;
-        ssize_t got = pread(fd, contents->items + contents->size, MIN(room, CHUNK), offset);
-        if (got < 0 && errno != EINTR)
-            return fail_system(task, NULL, path);
-        if (got == 0) {
-            contents->items[contents->size] = '\0';
-            return true;
-        }
-        contents->size += (size_t)MAX(got, 0);
-        offset += MAX(got, 0);
-    }
-}
-
 bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char *what)
 {
     for (size_t done = 0; done < size;) {
@@ -98,7 +75,7 @@ bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char 
 bool memory_file(Task *task, int *fd, const void *bytes, size_t size)
 {
     const char *what = "cannot make a file in memory";
-    AUTO_CLOSE int lowest = memfd_create("cperf", MFD_CLOEXEC);
+    AUTO_CLOSE int lowest = memfd_create("cperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     *fd = lowest < 0 ? -1 : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (*fd < 0)
         return fail_system(task, what, NULL);

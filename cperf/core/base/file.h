@@ -30,8 +30,6 @@ void mapping_destroy(Mapping *mapping);
 /* Lets go of the pages under some bytes of a mapping. They are read again if needed. */
 void release_pages(const uint8_t *bytes, size_t size);
 
-/* Appends a file's contents, from its start, with a NUL after them that `size` doesn't count. */
-bool read_whole(Task *task, int fd, Buffer *contents, const char *path);
 bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char *what);
 
 /* Makes a file in memory with these contents. Its descriptor is none of the standard three. */

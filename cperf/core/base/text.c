@@ -1,51 +1,74 @@
 #include "base/text.h"
 
-int hex_digit(char character)
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void text_destroy(Text *text)
 {
-    /* Each value plus one. A table has no branch to mispredict on random digits. */
-    static const int8_t values[256] = {
-        ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,
-        ['6'] = 7,  ['7'] = 8,  ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12,
-        ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16, ['A'] = 11, ['B'] = 12,
-        ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
-    };
-    return values[(uint8_t)character] - 1;
+    if (text->is_mapped)
+        munmap(text->items, text->size + 1);
+    else
+        free(text->items);
+    *text = (Text){0};
 }
 
-bool parse_hex(char **text, uint64_t *value)
+bool text_copy(Task *task, Text *text, const void *bytes, size_t size)
 {
-    char *start = *text + ((*text)[0] == '0' && (*text)[1] == 'x' ? 2 : 0);
-    char *at = start;
-    uint64_t result = 0;
-    while (*at == '0')
-        at++;
-    for (int digit; (digit = hex_digit(*at)) >= 0; at++)
-        result = result << 4 | (uint64_t)digit;
-    if (at == start || at - start > 16)
-        return false;
-    *text = at;
-    *value = result;
+    text_destroy(text);
+    TRY(text->items = allocate(task, size + 1, 1));
+    text->size = size;
+    if (size)
+        memcpy(text->items, bytes, size);
     return true;
 }
 
-Lines lines_of(Buffer *text)
+bool text_read(Task *task, Text *text, int fd, const char *path)
+{
+    enum { SPARE = 4096, CHUNK = 1 << 20 };
+    text_destroy(text);
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return fail_system(task, NULL, path);
+    /* Files under /proc claim to be empty, so the size is only a first guess. */
+    AUTO_FREE Buffer contents = {0};
+    TRY(vec_reserve(task, &contents, (size_t)status.st_size + SPARE));
+    for (ssize_t got = -1; got != 0; contents.size += (size_t)MAX(got, 0)) {
+        TRY(task_poll(task) && vec_reserve(task, &contents, contents.size + SPARE));
+        got = pread(fd, contents.items + contents.size,
+                    MIN(contents.capacity - contents.size, CHUNK), (off_t)contents.size);
+        if (got < 0 && errno != EINTR)
+            return fail_system(task, NULL, path);
+    }
+    contents.items[contents.size] = '\0';
+    *text = (Text){contents.items, .size = contents.size};
+    contents.items = NULL;
+    return true;
+}
+
+bool text_take(Task *task, Text *text, int fd)
+{
+    enum { WORTH_MAPPING = 128 << 10 };
+    off_t size = lseek(fd, 0, SEEK_END);
+    if (size < WORTH_MAPPING)
+        return text_read(task, text, fd, NULL);
+    text_destroy(text);
+    /* The seal keeps a child that the tool left running from taking pages away. */
+    void *pages = ftruncate(fd, size + 1) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0
+                      ? mmap(NULL, (size_t)size + 1, PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_POPULATE, fd, 0)
+                      : MAP_FAILED;
+    if (pages == MAP_FAILED)
+        return fail_system(task, "cannot map a tool's output", NULL);
+    *text = (Text){pages, (size_t)size, .is_mapped = true};
+    return true;
+}
+
+Lines lines_of(Text *text)
 {
     const char *byte_order_mark = "\xef\xbb\xbf";
     size_t skipped = starts_with(text->items, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    return (Lines){text->items + skipped, text->items + text->size};
-}
-
-char *next_line(Lines *lines)
-{
-    char *line = lines->next;
-    if (line == lines->end)
-        return NULL;
-    char *end = memchr(line, '\n', (size_t)(lines->end - line));
-    lines->next = end ? end + 1 : lines->end;
-    if (!end)
-        end = lines->end;
-    while (end > line && end[-1] == '\r')
-        end--;
-    *end = '\0';
-    return line;
+    return (Lines){text->items + skipped, .end = text->items + text->size};
 }

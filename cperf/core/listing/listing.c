@@ -147,7 +147,7 @@ static bool list_batch(Task *task, Batch *batch)
     /* Most instructions' text stays where objdump's output has it. */
     Binary *binary = batch->functions[0]->binary;
     while (batch->outputs.size) {
-        TRY(vec_push(task, &binary->texts, batch->outputs.items[batch->outputs.size - 1].items));
+        TRY(vec_push(task, &binary->texts, batch->outputs.items[batch->outputs.size - 1]));
         batch->outputs.size--;
     }
     for (size_t i = 0, end = 0; i < batch->count; i++) {

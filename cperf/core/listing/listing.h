@@ -12,4 +12,4 @@ bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox,
 bool listing_find_sources(Task *task, const Search *search, Binaries *binaries, bool of_hits);
 /* Parses what `addr2line -a -f -i` printed for the instructions of those functions that have code.
  */
-bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Buffer *output);
+bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Text *output);

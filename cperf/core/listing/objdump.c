@@ -10,7 +10,7 @@
 static void forget_lines(Batch *batch)
 {
     while (batch->outputs.size)
-        free(batch->outputs.items[--batch->outputs.size].items);
+        text_destroy(&batch->outputs.items[--batch->outputs.size]);
     batch->lines.size = 0;
 }
 
@@ -51,7 +51,7 @@ static void cut_label(CodeLine *line)
         line->after_label = end;
 }
 
-bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only)
+bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only)
 {
     const char *heading = "Disassembly of section ";
     bool is_slice = only >= batch->count;
@@ -90,8 +90,8 @@ bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only)
 static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch,
                 const char *const *arguments, Cursor input, size_t only)
 {
-    TRY(vec_push(task, &batch->outputs, (Buffer){0}));
-    Buffer *output = &batch->outputs.items[batch->outputs.size - 1];
+    TRY(vec_push(task, &batch->outputs, (Text){0}));
+    Text *output = &batch->outputs.items[batch->outputs.size - 1];
     /* On ARM and RISC-V, what objdump learns from one file's attributes can carry over to the next.
      */
     bool arrived = false;

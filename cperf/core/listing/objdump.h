@@ -20,7 +20,7 @@ typedef struct {
     Function *const *functions;
     size_t count;
     VEC(CodeLine) lines; /* by function, then by address; each function has some */
-    VEC(Buffer) outputs; /* which the lines point into */
+    VEC(Text) outputs; /* which the lines point into */
     bool is_stale;       /* It needed the real file, which has changed: there are no lines. */
     Arena arena;
 } Batch;
@@ -31,4 +31,4 @@ void batch_destroy(Batch *batch);
 bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch);
 
 /* Adds the lines of a slice, or with `only` below the batch's count, of a run on that function. */
-bool objdump_parse(Task *task, Batch *batch, Buffer *output, size_t only);
+bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only);

@@ -75,7 +75,7 @@ static cperf_instruction *subjects(const Function *function, bool of_hits, size_
     return (cperf_instruction *)(of_hits ? view->hits : view->instructions);
 }
 
-bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Buffer *output)
+bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Text *output)
 {
     CLEANUP(parser_destroy)
     Parser parser = {lines_of(output), .strings = TABLE_OF(StringEntry), .arena = &binary->arena};
@@ -151,7 +151,7 @@ static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bo
                                               {"addr2line", "llvm-addr2line", NULL}};
     Command command;
     AUTO_FREE Buffer addresses = {0};
-    AUTO_FREE Buffer output = {0};
+    AUTO_TEXT output = {0};
     TRY(list_addresses(task, binary, of_hits, &addresses) &&
         toolbox_find(task, toolbox, &binary->arena, PROGRAMS[is_zstd_compressed(file)], &command));
     if (!command.size)

@@ -104,7 +104,7 @@ static bool read_simpleperf_info(Task *task, Features *features, Events *events,
     }
     if (!value)
         return true;
-    Buffer text = {.size = strlen(value)};
+    Text text = {.size = strlen(value)};
     TRY(text.items = arena_copy(task, &features->strings, value, text.size));
     Lines lines = lines_of(&text);
     for (size_t index = 0; index < events->list.size; index++) {

@@ -17,8 +17,7 @@ void binaries_destroy(Binaries *binaries)
     FOR_EACH (binary, binaries->list) {
         symbol_table_release(&binary->table);
         FOR_EACH (text, binary->texts)
-            free(*text);
-        free((void *)binary->texts.items);
+            text_destroy(text); free(binary->texts.items);
         free(binary->functions.items);
         free(binary->spots.items);
         arena_destroy(&binary->arena);

@@ -47,7 +47,7 @@ struct Binary {
     Target target;
     Section attributes; /* which instruction set extensions it uses; may be empty */
 
-    VEC(char *) texts; /* that instructions point into */
+    VEC(Text) texts; /* that instructions point into */
     VEC(Function) functions;
     VEC(Spot) spots; /* only with stacks */
 

@@ -203,7 +203,7 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
         return true;
     }
     TRY(!list || (elf->type == ET_REL && !table->sections.size) ||
-        parse_nm(task, table, arch_of(elf->target), &symbols));
+        parse_nm(task, table, arch_of(elf->target), run.format, &symbols));
     refine(elf, &notes, &symbols, first);
     TRY(symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);

@@ -28,8 +28,8 @@ bool host_build_id(Task *task, const char *module, BuildId *id)
         format_path(path, "/sys/module/%s/notes/.note.gnu.build-id", module);
     struct stat status;
     AUTO_CLOSE int fd = open_regular(path, &status);
-    AUTO_FREE Buffer notes = {0};
-    TRY(fd < 0 || read_whole(task, fd, &notes, path));
+    AUTO_TEXT notes = {0};
+    TRY(fd < 0 || text_read(task, &notes, fd, path));
     *id = build_id_from_notes(
         (Cursor){(uint8_t *)notes.items, notes.size, HOST_IS_BIG_ENDIAN, false});
     return true;

@@ -7,7 +7,7 @@
 #include "symbols/host.h"
 #include "symbols/symbol_text.h"
 
-enum { PAGE_MASK = 0xfff, USUAL_SIZE = 16 << 20 };
+enum { PAGE_MASK = 0xfff };
 
 typedef struct {
     const Search *search;
@@ -126,10 +126,8 @@ static bool read_list(Task *task, const void *path, SymbolTable **table)
     if (fd < 0)
         return true;
     TRY(*table = symbol_table_create(task));
-    TRY(status.st_size ||
-        vec_reserve(task, &(*table)->listing, USUAL_SIZE)); /* /proc tells no size. */
     TRY((*table)->list_path = arena_format(task, &(*table)->arena, "%s", (const char *)path));
-    return read_whole(task, fd, &(*table)->listing, path) && parse_kallsyms(task, *table);
+    return text_read(task, &(*table)->listing, fd, path) && parse_kallsyms(task, *table);
 }
 
 typedef enum {

@@ -3,7 +3,6 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/elf_writer.h"
-#include "symbols/symbol_text.h"
 #include "tools/carpool.h"
 
 #include <sys/wait.h>
@@ -40,7 +39,11 @@ bool nm_start(Task *task, NmRun *run)
     const char **arguments = run->arguments;
     size_t count = 0;
     arguments[count++] = "-p";
-    arguments[count++] = "-S";
+    /* The POSIX format is a fifth shorter. A wrapper may know only the usual one. */
+    bool is_large = run->contents.left > LARGEST_RIDER;
+    bool is_terse = is_large && !run->is_portable && !run->command->is_named && !run->demangle;
+    run->format = is_terse ? NM_POSIX : NM_BSD;
+    arguments[count++] = is_terse ? "-P" : "-S";
     arguments[count++] = "--defined-only";
     if (!run->is_portable)
         arguments[count++] = format_option(run->target);
@@ -55,25 +58,11 @@ bool nm_start(Task *task, NmRun *run)
     arguments[count++] = run->path ? run->path : INPUT_PATH;
     arguments[count] = NULL;
     process_destroy(&run->process);
-    return (run->toolbox->carpool && run->target && run->contents.left <= LARGEST_RIDER) ||
+    return (run->toolbox->carpool && run->target && !is_large) ||
            start_alone(task, run);
 }
 
-static bool lists_a_symbol(const Buffer *output)
-{
-    for (const char *line = output->items; line; line = strchr(line + 1, '\n')) {
-        char start[64];
-        Symbol symbol;
-        snprintf(start, sizeof start, "%.60s", line + (*line == '\n'));
-        if (parse_nm_line(start, &symbol))
-            return true;
-        if (!*line)
-            break;
-    }
-    return false;
-}
-
-bool nm_finish(Task *task, NmRun *run, Buffer *output)
+bool nm_finish(Task *task, NmRun *run, Text *output)
 {
     for (;;) {
         bool arrived = false;
@@ -82,7 +71,7 @@ bool nm_finish(Task *task, NmRun *run, Buffer *output)
                              output, &arrived) &&
                 (arrived || start_alone(task, run)));
         if ((arrived || process_finish(task, &run->process, output)) &&
-            (!run->expects_symbols || lists_a_symbol(output) ||
+            (!run->expects_symbols || nm_lists_a_symbol(output, run->format) ||
              fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name)))
             return true;
         if (run->is_portable || !tool_failed(task))
@@ -93,7 +82,7 @@ bool nm_finish(Task *task, NmRun *run, Buffer *output)
 }
 
 /* Runs nm on a new file in which each name's value is its index. */
-static bool run_on_names(Task *task, NmRun request, const Strings *names, Buffer *output)
+static bool run_on_names(Task *task, NmRun request, const Strings *names, Text *output)
 {
     CLEANUP(elf_writer_destroy) ElfWriter writer = {0};
     TRY(elf_writer_init(task, &writer, *request.target));
@@ -110,7 +99,7 @@ bool nm_blames_file(Task *task, const NmRun *run)
     if (!tool_failed(task) || WIFSIGNALED(run->process.status))
         return false;
     cperf_error ignored;
-    AUTO_FREE Buffer output = {0};
+    AUTO_TEXT output = {0};
     Strings names = {(const char *[]){"_sound"}, 1, 1};
     NmRun probe = {run->toolbox, run->command, .target = run->target, .expects_symbols = true};
     return run_on_names(&(Task){&ignored, task->control}, probe, &names, &output) &&
@@ -127,7 +116,7 @@ static bool demangle_with(Task *task, const Toolbox *toolbox, const Command *com
                           Strings *names)
 {
     static const Target ANY = {.machine = EM_386};
-    AUTO_FREE Buffer output = {0};
+    AUTO_TEXT output = {0};
     TRY(run_on_names(task, (NmRun){toolbox, command, .target = &ANY, .demangle = true}, names,
                      &output));
     AUTO_FREE Strings results = {0};

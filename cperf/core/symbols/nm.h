@@ -1,7 +1,7 @@
 /* Running nm: for a file's symbols, and to demangle the few names that are shown. */
 #pragma once
 
-#include "symbols/elf.h"
+#include "symbols/symbol_text.h"
 #include "tools/process.h"
 
 /* One request, which is put to nm in up to two ways: GNU's fast one, then a portable one. */
@@ -16,6 +16,7 @@ typedef struct {
     bool expects_symbols;
 
     bool is_portable;
+ NmFormat format;
     const char *arguments[10];
     Process process;
 } NmRun;
@@ -23,7 +24,7 @@ typedef struct {
 void nm_destroy(NmRun *run);
 /* `process` must be NO_PROCESS. */
 bool nm_start(Task *task, NmRun *run);
-bool nm_finish(Task *task, NmRun *run, Buffer *output);
+bool nm_finish(Task *task, NmRun *run, Text *output);
 
 /* After nm_finish failed: whether that nm reads a sound file of this kind, so that the fault is the
  * file's. It leaves the task's error as it was. */

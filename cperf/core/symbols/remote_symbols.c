@@ -5,16 +5,13 @@
 #include "symbols/symbol_text.h"
 
 /* A tool that runs and fails has no such file either, which leaves `output` empty. */
-static bool finish_quietly(Task *task, Process *process, Buffer *output)
+static bool finish_quietly(Task *task, Process *process, Text *output)
 {
-    if (process_finish(task, process, output))
-        return true;
-    output->size = 0;
-    return tool_failed(task) && buffer_append(task, output, "", 1);
+    return process_finish(task, process, output) || (tool_failed(task) && text_copy(task, output, "", 0));
 }
 
 static bool ask_objdump(Task *task, const Toolbox *toolbox, const char *option, const char *path,
-                        Buffer *output)
+                        Text *output)
 {
     CLEANUP(process_destroy) Process process = NO_PROCESS;
     TRY(process_start(task, &process, toolbox, &toolbox->objdump,
@@ -32,7 +29,7 @@ static bool ask_for_symbols(Task *task, const Toolbox *toolbox, const char *path
     CLEANUP(nm_destroy)
     NmRun run = {toolbox, &toolbox->nm, path, .dynamic = !table->is_full, .process = NO_PROCESS};
     return nm_start(task, &run) && finish_quietly(task, &run.process, &table->listing) &&
-           parse_nm(task, table, arch, symbols);
+           parse_nm(task, table, arch, NM_BSD, symbols);
 }
 
 bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
@@ -58,7 +55,7 @@ bool remote_symbols_read(Task *task, const Search *search, const Image *image, O
             symbol->address &= ~(uint64_t)1;
     TRY(symbol_table_fill(task, table, &symbols));
 
-    AUTO_FREE Buffer headers = {0};
+    AUTO_TEXT headers = {0};
     elf_file_destroy(&origin->file);
     TRY(!toolbox->objdump.is_named || (ask_objdump(task, toolbox, "-p", path, &headers) &&
                                        parse_objdump_segments(task, &headers, &origin->file.elf)));

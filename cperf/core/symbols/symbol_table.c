@@ -31,7 +31,7 @@ void symbol_table_release(SymbolTable **reference)
     free(table->sections.items);
     free(table->statics.items);
     free(table->modules.items);
-    free(table->listing.items);
+    text_destroy(&table->listing);
     arena_destroy(&table->arena);
     free(table);
 }

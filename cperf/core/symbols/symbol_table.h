@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/overlay.h"
+#include "base/text.h"
 
 typedef enum {
     SYMBOL_CODE,
@@ -47,7 +48,7 @@ typedef struct {
     uint64_t global_pointer;
 
     const char *list_path; /* of a kallsyms or JIT map */
-    Buffer listing;        /* the text that most names point into */
+    Text listing;        /* the text that most names point into */
     Arena arena;
 } SymbolTable;
 

@@ -7,6 +7,24 @@ static bool is_blank(char character)
     return character == ' ' || character == '\t';
 }
 
+/* Sets what nm's letter says of a symbol with a name. False if it is none to keep. */
+static inline bool take_letter(Symbol *symbol, char letter)
+{
+    enum { IGNORED = 1, ABSOLUTE = 2, CODE = 4, WEAK = 8, GLOBAL = 16 };
+    static const uint8_t MEANINGS[256] = {
+        [0] = IGNORED, ['U'] = IGNORED, ['N'] = IGNORED, ['n'] = IGNORED, ['?'] = IGNORED,
+        ['-'] = IGNORED, ['A'] = ABSOLUTE, ['a'] = ABSOLUTE, ['T'] = CODE, ['t'] = CODE,
+        ['W'] = CODE | WEAK, ['w'] = CODE | WEAK, ['V'] = WEAK, ['v'] = WEAK,
+        ['i'] = CODE | GLOBAL, ['u'] = GLOBAL,
+    };
+    unsigned meaning = MEANINGS[(uint8_t)letter];
+    symbol->kind = meaning & CODE ? SYMBOL_CODE : SYMBOL_DATA;
+    symbol->weak = meaning & WEAK;
+    symbol->global = (letter < 'a') | ((meaning & GLOBAL) != 0);
+    symbol->indirect = letter == 'i';
+    return !(meaning & IGNORED) && *symbol->name && (!(meaning & ABSOLUTE) || *symbol->name == '_');
+}
+
 bool parse_nm_line(char *line, Symbol *symbol)
 {
     *symbol = (Symbol){0};
@@ -17,18 +35,54 @@ bool parse_nm_line(char *line, Symbol *symbol)
     if (*at && !is_blank(at[1]) && !parse_hex(&at, &symbol->size))
         return false;
     at = skip_blanks(at);
-    char letter = *at;
-    if (!letter || !is_blank(at[1]) || letter == 'U' || letter == 'N' || letter == 'n' ||
-        letter == '?' || letter == '-')
+    if (!*at || !is_blank(at[1]))
         return false;
     symbol->name = skip_blanks(at + 1);
-    symbol->kind = letter == 'T' || letter == 't' || letter == 'W' || letter == 'w' || letter == 'i'
-                       ? SYMBOL_CODE
-                       : SYMBOL_DATA;
-    symbol->weak = letter == 'W' || letter == 'w' || letter == 'V' || letter == 'v';
-    symbol->global = letter < 'a' || letter == 'i' || letter == 'u';
-    symbol->indirect = letter == 'i';
-    return *symbol->name && (symbol->name[0] == '_' || (letter != 'a' && letter != 'A'));
+    return take_letter(symbol, *at);
+}
+
+/* Reads a space and the digits, if any, that end at `end`. Returns the space, or NULL. */
+static inline char *hex_before(const char *line, char *end, uint64_t *value)
+{
+    uint64_t result = 0;
+    int digit;
+    for (int shift = 0; end > line && shift < 64 && (digit = hex_digit(end[-1])) >= 0; shift += 4) {
+        result |= (uint64_t)digit << shift;
+        end--;
+    }
+    *value = result;
+    return end > line && end[-1] == ' ' ? end - 1 : NULL;
+}
+
+/* A name may hold spaces, so this starts at the end. The space before a size is always there. */
+static inline bool parse_posix_line(char *line, char *end, Symbol *symbol)
+{
+    *symbol = (Symbol){.name = line};
+    char *size = hex_before(line, end, &symbol->size);
+    char *address = size ? hex_before(line, size, &symbol->address) : NULL;
+    if (!address || size - address < 2 || address - line < 2 || address[-2] != ' ')
+        return false;
+    address[-2] = '\0';
+    return take_letter(symbol, address[-1]);
+}
+
+static inline bool parse_line(NmFormat format, char *line, char *end, Symbol *symbol)
+{
+    return format == NM_POSIX ? parse_posix_line(line, end, symbol) : parse_nm_line(line, symbol);
+}
+
+bool nm_lists_a_symbol(const Text *text, NmFormat format)
+{
+    for (const char *line = text->items; *line; line += *line == '\n') {
+        char numbers[64] = ""; /* and a little of the name */
+        size_t length = strcspn(line, "\n");
+        size_t kept = MIN(length, sizeof numbers - 1);
+        memcpy(numbers, format == NM_POSIX ? line + length - kept : line, kept);
+        if (parse_line(format, numbers, numbers + kept, &(Symbol){0}))
+            return true;
+        line += length;
+    }
+    return false;
 }
 
 void note_special_symbol(SymbolTable *table, const Symbol *symbol)
@@ -54,35 +108,38 @@ static void cut_version(Symbol *symbol)
     }
 }
 
-static bool add_symbol(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols,
-                       Symbol symbol)
+/* Keeps the symbol that was parsed into the spare room after the last one. */
+static inline void keep_symbol(SymbolTable *table, const Arch *arch, Symbols *symbols)
 {
-    const char *name = symbol.name;
-    note_special_symbol(table, &symbol);
+    Symbol *symbol = &symbols->items[symbols->size];
+    const char *name = symbol->name;
     if (name[0] == '.' && name[1] == 'L')
-        return true;
+        return;
+    symbols->size++;
+    note_special_symbol(table, symbol);
     if (name[0] == '$' && (arch->has_marks || !arch->family) && name[1] &&
         strchr("adtx", name[1]) && (!name[2] || name[2] == '.' || starts_with(name, "$xrv"))) {
-        symbol.kind = SYMBOL_MARK;
-        return vec_push(task, symbols, symbol);
+        symbol->kind = SYMBOL_MARK;
+        return;
     }
-    cut_version(&symbol);
-    if (arch->machine == EM_ARM && symbol.kind == SYMBOL_CODE)
-        symbol.address &= ~(uint64_t)1; /* The low bit says Thumb. */
+    cut_version(symbol);
+    if (arch->machine == EM_ARM && symbol->kind == SYMBOL_CODE)
+        symbol->address &= ~(uint64_t)1; /* The low bit says Thumb. */
     const char *callee = arch->machine == EM_PPC64 ? strstr(name, ".plt_call.") : NULL;
     if (callee) {
-        symbol.name = callee + strlen(".plt_call.");
-        symbol.kind = SYMBOL_STUB;
+        symbol->name = callee + strlen(".plt_call.");
+        symbol->kind = SYMBOL_STUB;
     }
-    return vec_push(task, symbols, symbol);
 }
 
-bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, NmFormat format, Symbols *symbols)
 {
     Lines lines = lines_of(&table->listing);
-    Symbol symbol;
-    for (char *line; (line = next_line(&lines));)
-        TRY(!parse_nm_line(line, &symbol) || add_symbol(task, table, arch, symbols, symbol));
+    for (char *line; (line = next_line(&lines));) {
+        TRY(vec_reserve(task, symbols, symbols->size + 1));
+        if (parse_line(format, line, lines.line_end, &symbols->items[symbols->size]))
+            keep_symbol(table, arch, symbols);
+    }
     return true;
 }
 
@@ -109,7 +166,9 @@ bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Sym
         symbol.global = flags[0] == 'g';
         symbol.weak = flags[1] == 'w';
         symbol.version = memchr(size, '(', (size_t)(last_space - size)) ? -1 : 0;
-        TRY(add_symbol(task, table, arch, symbols, symbol));
+        TRY(vec_reserve(task, symbols, symbols->size + 1));
+ symbols->items[symbols->size] = symbol;
+ keep_symbol(table, arch, symbols);
     }
     return true;
 }
@@ -123,7 +182,7 @@ static bool find_number(char *line, const char *label, uint64_t *value)
 }
 
 /* A segment takes two lines: "LOAD off N vaddr N ..." and "filesz N ... flags r-x". */
-bool parse_objdump_segments(Task *task, Buffer *text, Elf *elf)
+bool parse_objdump_segments(Task *task, Text *text, Elf *elf)
 {
     Lines lines = lines_of(text);
     for (char *line; (line = next_line(&lines));) {

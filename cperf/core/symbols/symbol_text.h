@@ -5,15 +5,22 @@
 #include "symbols/arch.h"
 #include "symbols/symbol_table.h"
 
-/* Reads "ADDRESS [SIZE] LETTER NAME". False, which is no error, for any other line. */
+typedef enum {
+    NM_BSD,   /* "ADDRESS [SIZE] LETTER NAME" */
+    NM_POSIX, /* "NAME LETTER ADDRESS [SIZE]" */
+} NmFormat;
+
+/* Reads a line of NM_BSD. False, which is no error, for any other. */
 bool parse_nm_line(char *line, Symbol *symbol);
+/* Whether nm printed any symbol. This leaves the text as it is. */
+bool nm_lists_a_symbol(const Text *text, NmFormat format);
 
 /* Parses `table->listing`, as nm printed it, and notes the table's special symbols. */
-bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
+bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, NmFormat format, Symbols *symbols);
 /* The same, for `objdump -t` and `objdump -T`. */
 bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
 /* Adds the executable segments in the output of `objdump -p`. */
-bool parse_objdump_segments(Task *task, Buffer *text, Elf *elf);
+bool parse_objdump_segments(Task *task, Text *text, Elf *elf);
 
 /* Notes `_text` and the other symbols that the table keeps by name. */
 void note_special_symbol(SymbolTable *table, const Symbol *symbol);

@@ -13,7 +13,7 @@ typedef struct Rider {
     const char *const *options;
     size_t option_count;
     const char *path;
-    Buffer *output;
+    Text *output;
     enum { WAITING, RIDING, ARRIVED, STRANDED } state;
     pthread_cond_t news;
     struct Rider *next;
@@ -66,7 +66,7 @@ static void board(Carpool *carpool, Rider *driver, size_t seats, Car *car)
 }
 
 /* Given several files, both tools start each one's output with a line that begins "PATH:". */
-static bool share_out(Task *task, const Car *car, const Buffer *output)
+static bool share_out(Task *task, const Car *car, const Text *output)
 {
     const char *start = output->items;
     for (size_t i = 0; i < car->size; i++) {
@@ -77,11 +77,7 @@ static bool share_out(Task *task, const Car *car, const Buffer *output)
         snprintf(heading, sizeof heading, "\n%s:", car->items[MIN(i + 1, car->size - 1)]->path);
         const char *end = i + 1 < car->size ? strstr(start + 1, heading) : NULL;
         end = end ? end : output->items + output->size;
-        Buffer *own = car->items[i]->output;
-        own->size = 0;
-        TRY(buffer_append(task, own, start, (size_t)(end - start)) &&
-            buffer_append(task, own, "", 1));
-        own->size--;
+        TRY(text_copy(task, car->items[i]->output, start, (size_t)(end - start)));
         start = end;
     }
     return true;
@@ -90,7 +86,7 @@ static bool share_out(Task *task, const Car *car, const Buffer *output)
 static bool drive(Task *task, const Toolbox *toolbox, const Rider *driver, const Car *car)
 {
     AUTO_FREE Strings arguments = {0};
-    AUTO_FREE Buffer output = {0};
+    AUTO_TEXT output = {0};
     for (size_t i = 0; i < driver->option_count; i++)
         TRY(vec_push(task, &arguments, driver->options[i]));
     for (size_t i = 0; i < car->size; i++)
@@ -142,7 +138,7 @@ static bool travel(Task *task, const Toolbox *toolbox, Rider *rider)
 }
 
 bool carpool_ride(Task *task, const Toolbox *toolbox, const Command *command,
-                  const char *const *arguments, Cursor input, Buffer *output, bool *arrived)
+                  const char *const *arguments, Cursor input, Text *output, bool *arrived)
 {
     Carpool *carpool = toolbox->carpool;
     *arrived = false;

@@ -22,4 +22,4 @@ void carpool_destroy(Carpool *carpool);
 /* As process_run, where the last argument is a file's path, or INPUT_PATH. Unless it sets *arrived,
  * the caller must run the tool itself: failures are left to be found that way. */
 bool carpool_ride(Task *task, const Toolbox *toolbox, const Command *command,
-                  const char *const *arguments, Cursor input, Buffer *output, bool *arrived);
+                  const char *const *arguments, Cursor input, Text *output, bool *arrived);

@@ -125,7 +125,7 @@ static bool report_failure(Task *task, const Process *process)
                 *said ? ": " : "", skip_blanks(said));
 }
 
-bool process_finish(Task *task, Process *process, Buffer *output)
+bool process_finish(Task *task, Process *process, Text *output)
 {
     while (!has_ended(process, WNOHANG)) {
         TRY(task_poll(task));
@@ -138,12 +138,11 @@ bool process_finish(Task *task, Process *process, Buffer *output)
     }
     if (process->status != 0)
         return report_failure(task, process);
-    output->size = 0;
-    return read_whole(task, process->output, output, NULL);
+    return text_take(task, output, process->output);
 }
 
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
-                 const char *const *arguments, Cursor input, Buffer *output)
+                 const char *const *arguments, Cursor input, Text *output)
 {
     CLEANUP(process_destroy) Process process = NO_PROCESS;
     return process_start(task, &process, toolbox, command, arguments, input) &&

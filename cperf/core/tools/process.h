@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/text.h"
 #include "tools/toolbox.h"
 
 #include <sys/types.h>
@@ -30,13 +31,13 @@ bool process_start(Task *task, Process *process, const Toolbox *toolbox, const C
                    const char *const *arguments, Cursor input);
 /* Waits, and replaces `output` with what it printed. If it failed, that is a CPERF_ERROR_TOOL
  * with its own words. */
-bool process_finish(Task *task, Process *process, Buffer *output);
+bool process_finish(Task *task, Process *process, Text *output);
 /* Kills it, and all that it started, if it is still running. */
 void process_destroy(Process *process);
 
 /* All three in one. */
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
-                 const char *const *arguments, Cursor input, Buffer *output);
+                 const char *const *arguments, Cursor input, Text *output);
 
 /* After a failure: whether it was a tool's, so that another way is worth a try. */
 static inline bool tool_failed(const Task *task)

@@ -25,9 +25,9 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
         const char *copy = arena_copy(task, &toolbox->arena, *variable, strlen(*variable));
         TRY(copy && (dropped || vec_push(task, &toolbox->environment, copy)));
     }
-    /* Huge pages make nm a sixth faster on a large file. */
-    TRY(getenv("GLIBC_TUNABLES") ||
-        vec_push(task, &toolbox->environment, "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"));
+    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
+    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
+    TRY(getenv("GLIBC_TUNABLES") || vec_push(task, &toolbox->environment, heap));
     return vec_push(task, &toolbox->environment, "LC_ALL=C") &&
            vec_push(task, &toolbox->environment, NULL);
 }
