@@ -4,6 +4,7 @@
 #include "listing/listing.h"
 #include "perfdata/dump.h"
 #include "symbols/cache.h"
+#include "symbols/naming.h"
 
 #include <inttypes.h>
 
@@ -130,10 +131,10 @@ static bool name_hot_functions(Task *task, cperf_profile *profile)
     return true;
 }
 
-static bool list_hot_functions(Task *task, cperf_profile *profile)
+static bool list_hot_functions(Task *task, cperf_profile *profile, Preview *preview)
 {
     Binaries *binaries = &profile->binaries;
-    TRY(listing_make(task, binaries, &profile->toolbox, binaries->functions.items,
+    TRY(listing_make(task, binaries, &profile->toolbox, preview, binaries->functions.items,
                      binaries->functions.size));
     TRY(name_hot_functions(task, profile));
     /* A file can change before objdump has read it, and then there is no code after all. */
@@ -145,6 +146,18 @@ static bool list_hot_functions(Task *task, cperf_profile *profile)
     return true;
 }
 
+static bool name_functions(Task *task, cperf_profile *profile, Preview *preview)
+{
+    Naming naming = {&profile->binaries, &profile->tally, &profile->search,
+                     .hot_only = profile->hot_only};
+    AUTO_FREE Chores chores = {0};
+    /* Where costs are unknown, spare workers keep a long chore from being left for last. */
+    size_t workers = worker_count() * (profile->hot_only ? 1 : 2);
+    return naming_plan(task, &naming, &chores) &&
+           preview_plan(task, preview, &profile->binaries, &profile->toolbox, &chores, workers) &&
+           run_chores(task, &chores, workers) && naming_finish(task, &naming);
+}
+
 bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,
                 cperf_error *error)
 {
@@ -152,15 +165,15 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
     Task task = task_begin(&control, hooks, error);
     TRY(tally_recording(&task, &profile->tally, &profile->recording, source,
                         &profile->tally_options));
-    TRY(binaries_resolve(&task, &profile->binaries, &profile->tally, &profile->search,
-                         profile->hot_only));
+    CLEANUP(preview_destroy) Preview preview = {0};
+    TRY(name_functions(&task, profile, &preview));
     TRY(!profile->tally_options.stacks ||
         binaries_link_calls(&task, &profile->binaries, &profile->tally));
     tally_trim(&profile->tally);
     profile->search.cache = NULL;
     warn_about_recording(&task, profile);
     warn_about_binaries(&task, profile);
-    TRY(!profile->hot_only || list_hot_functions(&task, profile));
+    TRY(!profile->hot_only || list_hot_functions(&task, profile, &preview));
     profile->toolbox.carpool = NULL;
     return true;
 }
@@ -173,7 +186,8 @@ bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
     AUTO_FREE VEC(Function *) chosen = {0};
     for (size_t i = 0; i < count; i++)
         TRY(vec_push(&task, &chosen, profile->binaries.functions.items[functions[i]]));
-    return listing_make(&task, &profile->binaries, &profile->toolbox, chosen.items, chosen.size);
+    return listing_make(&task, &profile->binaries, &profile->toolbox, &(Preview){0}, chosen.items,
+                        chosen.size);
 }
 
 bool cperf_find_sources(cperf_profile *profile, const size_t *functions, size_t count, bool of_hits,

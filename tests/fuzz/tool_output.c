@@ -49,12 +49,17 @@ static bool parse_listing(Task *task, Text *text, size_t only)
     CLEANUP(batch_destroy)
     Batch batch = {(Function *[]){&functions[0], &functions[1]}, .count = FUNCTIONS};
     TRY(objdump_parse(task, &batch, text, only));
-    FOR_EACH (line, batch.lines) {
-        CHECK(line->function < FUNCTIONS);
-        CHECK(line->address - functions[line->function].view.address < FUNCTION_SIZE);
-        CHECK(line == batch.lines.items || line[-1].address < line->address);
-        touch(line->text);
-        touch(line->after_label);
+    CHECK(batch.drafts.size <= FUNCTIONS);
+    FOR_EACH (draft, batch.drafts) {
+        uint64_t start = functions[draft - batch.drafts.items].view.address;
+        for (size_t i = 0; i < draft->count; i++) {
+            const cperf_instruction *instruction = &draft->instructions[i];
+            CHECK(instruction->address - start < FUNCTION_SIZE);
+            CHECK(i == 0 || instruction[-1].address < instruction->address);
+            touch(instruction->text);
+        }
+        FOR_EACH (label, draft->labels)
+            touch(label->after);
     }
     return true;
 }

@@ -64,6 +64,16 @@ void arena_destroy(Arena *arena)
     *arena = (Arena){0};
 }
 
+void arena_absorb(Arena *arena, Arena *other)
+{
+    struct ArenaBlock **oldest = &other->blocks;
+    while (*oldest)
+        oldest = &(*oldest)->older;
+    *oldest = arena->blocks;
+    arena->blocks = other->blocks;
+    *other = (Arena){0};
+}
+
 void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size)
 {
     size_t size;

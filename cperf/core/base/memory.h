@@ -64,6 +64,8 @@ typedef struct {
 } Arena;
 
 void arena_destroy(Arena *arena);
+/* Takes over all that another arena holds, and leaves that one empty. */
+void arena_absorb(Arena *arena, Arena *other);
 /* Zeroed, and aligned for integers and pointers. */
 void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size);
 /* Copies bytes, and puts a NUL after them. */

@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 
-#include "base/memory.h"
+#include "base/sort.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -101,4 +101,16 @@ bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
         }
     }
     return task_poll(task);
+}
+
+static bool run_chore(Task *task, void *context, size_t index, size_t worker)
+{
+    const Chores *chores = context;
+    const Chore *chore = &chores->items[chores->size - 1 - index];
+    return chore->job(task, chore->context, chore->index, worker);
+}
+
+bool run_chores(Task *task, Chores *chores, size_t workers)
+{
+    return vec_sort(task, chores) && run_jobs(task, run_chore, chores, chores->size, workers);
 }

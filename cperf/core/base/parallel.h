@@ -1,7 +1,7 @@
 /* Running independent jobs side by side. */
 #pragma once
 
-#include "base/task.h"
+#include "base/memory.h"
 
 enum { MAX_WORKERS = 16 };
 
@@ -17,3 +17,16 @@ struct timespec next_poll_time(void);
 /* Runs job 0 to `count` - 1 on up to `workers` threads, the caller's included. The first failure
  * stops the others, and becomes the task's. No thread outlives the call. */
 bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers);
+
+/* A job of any kind, with a guess at how many microseconds it takes. */
+typedef struct {
+    uint64_t cost;
+    Job *job;
+    void *context;
+    size_t index;
+} Chore;
+
+typedef VEC(Chore) Chores;
+
+/* As run_jobs, with the longest first, so that the workers finish together. */
+bool run_chores(Task *task, Chores *chores, size_t workers);

@@ -9,15 +9,14 @@ bool sort_by_key(Task *task, void *items, size_t count, size_t item_size);
 /* How many of the sorted items have a key of at most `key`. */
 static inline size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
 {
+    if (count == 0)
+        return 0;
+    /* It is written so that no branch depends on the keys: half of those would be mispredicted. */
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    for (size_t half; (half = count / 2); count -= half)
+        low +=
+            *(const uint64_t *)((const char *)items + (low + half) * item_size) <= key ? half : 0;
+    return low + (*(const uint64_t *)((const char *)items + low * item_size) <= key);
 }
 
 #define vec_sort(task, vec) sort_by_key(task, (vec)->items, (vec)->size, sizeof(*(vec)->items))

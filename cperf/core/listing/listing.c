@@ -1,17 +1,19 @@
 #include "listing/listing.h"
 
-#include "base/parallel.h"
 #include "base/sort.h"
-#include "listing/objdump.h"
 #include "listing/slice.h"
-
-#include <inttypes.h>
 
 /* Starting an objdump costs about as much as disassembling this many bytes. */
 enum { SMALLEST_SHARE = 8 << 10 };
 
 typedef struct {
+    Function *function;
+    const Draft *draft;
+} Drafted;
+
+typedef struct {
     const Toolbox *toolbox;
+    VEC(Drafted) drafted;
     VEC(Function *) functions; /* grouped by batch */
     VEC(Batch) batches;
 } Plan;
@@ -21,6 +23,7 @@ static void plan_destroy(Plan *plan)
     FOR_EACH (batch, plan->batches)
         batch_destroy(batch);
     free(plan->batches.items);
+    free(plan->drafted.items);
     free((void *)plan->functions.items);
 }
 
@@ -34,8 +37,8 @@ static bool list_without_code(Function *function)
 }
 
 /* Cuts the functions into batches, of one binary each, that keep all workers busy. */
-static bool make_plan(Task *task, Plan *plan, Function *const *functions, size_t count,
-                      size_t workers)
+static bool make_plan(Task *task, Plan *plan, const Preview *preview, Function *const *functions,
+                      size_t count, size_t workers)
 {
     typedef struct {
         uint64_t order;
@@ -47,6 +50,11 @@ static bool make_plan(Task *task, Plan *plan, Function *const *functions, size_t
         Function *function = functions[i];
         if (function->view.instructions)
             continue;
+        const Draft *draft = preview_find(preview, function);
+        if (draft) {
+            TRY(vec_push(task, &plan->drafted, (Drafted){function, draft}));
+            continue;
+        }
         uint64_t order = (uint64_t)function->view.binary << 32 |
                          (uint64_t)(function - function->binary->functions.items);
         TRY(function->has_code ? vec_push(task, &entries, (Entry){order, function})
@@ -81,29 +89,25 @@ static char *put_hex(char *out, uint64_t value)
 }
 
 /* A third of all lines have a label, so this does without printf. */
-static const char *text_of(Task *task, Arena *arena, const CodeLine *line)
+static bool write_label(Task *task, Arena *arena, const Label *label)
 {
-    if (!line->after_label)
-        return line->text;
     const char *name =
-        line->label ? symbol_shown_name(task, arena, line->label, line->label_name) : "";
-    char *text =
-        name ? arena_allocate(task, arena,
-                              strlen(line->text) + strlen(name) + strlen(line->after_label) +
-                                  sizeof " <+0x0123456789abcdef>",
-                              1)
-             : NULL;
-    if (!text)
-        return NULL;
-    char *out = stpcpy(text, line->text);
-    if (line->label) {
-        out = stpcpy(stpcpy(out, " <"), name);
-        if (line->target != line->label->address)
-            out = put_hex(stpcpy(out, "+0x"), line->target - line->label->address);
+        label->symbol ? symbol_shown_name(task, arena, label->symbol, label->name) : "";
+    TRY(name);
+    const char *before = label->instruction->text;
+    size_t sizes[] = {strlen(before), strlen(name), strlen(label->after) + 1};
+    char *out = arena_allocate(task, arena,
+                               sizes[0] + sizes[1] + sizes[2] + sizeof " <+0x0123456789abcdef>", 1);
+    TRY(label->instruction->text = out);
+    out = mempcpy(out, before, sizes[0]);
+    if (label->symbol) {
+        out = mempcpy(stpcpy(out, " <"), name, sizes[1]);
+        if (label->target != label->symbol->address)
+            out = put_hex(stpcpy(out, "+0x"), label->target - label->symbol->address);
         *out++ = '>';
     }
-    memcpy(out, line->after_label, strlen(line->after_label) + 1);
-    return text;
+    memcpy(out, label->after, sizes[2]);
+    return true;
 }
 
 static bool disassemble(Task *task, void *context, size_t index, size_t worker)
@@ -111,81 +115,76 @@ static bool disassemble(Task *task, void *context, size_t index, size_t worker)
     (void)worker;
     const Plan *plan = context;
     Batch *batch = &plan->batches.items[index];
-    TRY(objdump_run(task, plan->toolbox, batch));
-    const SymbolTable *table = batch->functions[0]->binary->table;
-    FOR_EACH (line, batch->lines) {
-        line->label = line->after_label ? symbol_table_label(table, line->target) : NULL;
-        line->label_name = line->label ? line->label->name : NULL;
-    }
-    return task_advance(task, batch->count);
+    return objdump_run(task, plan->toolbox, batch) && task_advance(task, batch->count);
 }
 
-/* A sample belongs to the last instruction that starts at or before it. */
-static bool list_with_code(Task *task, Function *function, const CodeLine *lines, size_t count)
+static bool collect_drafts(Task *task, Plan *plan, Binaries *binaries)
 {
-    Arena *arena = &function->binary->arena;
-    AUTO_FREE Sum sum = {0};
-    cperf_instruction *instructions = arena_allocate(task, arena, count, sizeof *instructions);
-    TRY(instructions);
-    size_t hit = 0;
-    for (size_t i = 0; i < count; i++) {
-        instructions[i].address = lines[i].address;
-        TRY(instructions[i].text = text_of(task, arena, &lines[i]));
-        for (; hit < function->view.hit_count &&
-               (i + 1 == count || function->view.hits[hit].address < lines[i + 1].address);
-             hit++)
-            TRY(sum_add_all(task, &sum, function->view.hits[hit].counts));
-        TRY(sum_take(task, &sum, arena, &instructions[i].counts));
-    }
-    function->view.instructions = instructions;
-    function->view.instruction_count = count;
-    return true;
-}
-
-static bool list_batch(Task *task, Batch *batch)
-{
-    /* Most instructions' text stays where objdump's output has it. */
-    Binary *binary = batch->functions[0]->binary;
-    while (batch->outputs.size) {
-        TRY(vec_push(task, &binary->texts, batch->outputs.items[batch->outputs.size - 1]));
-        batch->outputs.size--;
-    }
-    for (size_t i = 0, end = 0; i < batch->count; i++) {
-        size_t start = end;
-        while (end < batch->lines.size && batch->lines.items[end].function == i)
-            end++;
-        Function *function = batch->functions[i];
-        TRY(end > start ? list_with_code(task, function, &batch->lines.items[start], end - start)
-                        : list_without_code(function));
-    }
-    return task_poll(task);
-}
-
-bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox,
-                  Function *const *functions, size_t count)
-{
-    CLEANUP(plan_destroy) Plan plan = {.toolbox = toolbox};
-    size_t workers = worker_count();
-    TRY(make_plan(task, &plan, functions, count, workers));
-    task_begin_stage(task, "disassembling", plan.functions.size);
-    TRY(run_jobs(task, disassemble, &plan, plan.batches.size, 2 * workers));
-
-    AUTO_FREE NameSlots names = {0};
-    FOR_EACH (batch, plan.batches)
-        FOR_EACH (line, batch->lines)
-            TRY(!line->label || demangle_later(task, &names, &line->label_name));
-    TRY(binaries_finish_names(task, binaries, toolbox, &names));
     const Binary *stale = NULL;
-    FOR_EACH (batch, plan.batches) {
+    FOR_EACH (batch, plan->batches) {
         if (batch->is_stale && stale != batch->functions[0]->binary) {
             stale = batch->functions[0]->binary;
             task_warn(task,
                       "no code for %s: it has changed since the profile was loaded, and objdump "
-                      "needs the "
-                      "file itself; list its functions before you rebuild it",
+                      "needs the file itself; list its functions before you rebuild it",
                       stale->file);
         }
-        TRY(list_batch(task, batch));
+        for (size_t i = 0; i < batch->count; i++)
+            TRY(batch->is_stale
+                    ? list_without_code(batch->functions[i])
+                    : vec_push(task, &plan->drafted,
+                               (Drafted){batch->functions[i], &batch->drafts.items[i]}));
+        TRY(batch_hand_over(task, batch, binaries));
     }
+    return true;
+}
+
+static bool name_labels(Task *task, const Plan *plan, Binaries *binaries)
+{
+    AUTO_FREE NameSlots names = {0};
+    FOR_EACH (drafted, plan->drafted) {
+        FOR_EACH (label, drafted->draft->labels) {
+            label->symbol = symbol_table_label(drafted->function->binary->table, label->target);
+            label->name = label->symbol ? label->symbol->name : NULL;
+            TRY(!label->symbol || demangle_later(task, &names, &label->name));
+        }
+    }
+    return binaries_finish_names(task, binaries, plan->toolbox, &names);
+}
+
+/* A sample belongs to the last instruction that starts at or before it. */
+static bool list_with_code(Task *task, Function *function, const Draft *draft)
+{
+    Arena *arena = &function->binary->arena;
+    cperf_function *view = &function->view;
+    FOR_EACH (label, draft->labels)
+        TRY(write_label(task, arena, label));
+    AUTO_FREE Sum sum = {0};
+    for (size_t i = 0, hit = 0; hit < view->hit_count; i++) {
+        for (; hit < view->hit_count &&
+               (i + 1 == draft->count ||
+                view->hits[hit].address < draft->instructions[i + 1].address);
+             hit++)
+            TRY(sum_add_all(task, &sum, view->hits[hit].counts));
+        TRY(!sum.size || sum_take(task, &sum, arena, &draft->instructions[i].counts));
+    }
+    view->instructions = draft->instructions;
+    view->instruction_count = draft->count;
+    return task_poll(task);
+}
+
+bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox, Preview *preview,
+                  Function *const *functions, size_t count)
+{
+    CLEANUP(plan_destroy) Plan plan = {.toolbox = toolbox};
+    size_t workers = worker_count();
+    TRY(make_plan(task, &plan, preview, functions, count, workers));
+    task_begin_stage(task, "disassembling", plan.functions.size);
+    TRY(run_jobs(task, disassemble, &plan, plan.batches.size, 2 * workers));
+    FOR_EACH (batch, preview->batches)
+        TRY(batch_hand_over(task, batch, binaries));
+    TRY(collect_drafts(task, &plan, binaries) && name_labels(task, &plan, binaries));
+    FOR_EACH (drafted, plan.drafted)
+        TRY(list_with_code(task, drafted->function, drafted->draft));
     return task_end_stage(task);
 }

@@ -7,86 +7,31 @@
 
 #include <inttypes.h>
 
-static void forget_lines(Batch *batch)
+static void forget_drafts(Batch *batch)
 {
     while (batch->outputs.size)
         text_destroy(&batch->outputs.items[--batch->outputs.size]);
-    batch->lines.size = 0;
+    arena_destroy(&batch->instructions);
+    batch->drafts.size = 0;
 }
 
 void batch_destroy(Batch *batch)
 {
-    forget_lines(batch);
+    forget_drafts(batch);
     free(batch->outputs.items);
-    free(batch->lines.items);
+    free(batch->drafts.items);
     arena_destroy(&batch->arena);
 }
 
-/* A label follows a space and a whole hex number. Other brackets, as in <UNDEFINED>, don't.
- * llvm-objdump can run the number on from a comment, as in "+ mem0x4010 <table>". */
-static void cut_label(CodeLine *line)
+bool batch_hand_over(Task *task, Batch *batch, Binaries *binaries)
 {
-    for (char *open = line->text; (open = strchr(open, '<')); open++) {
-        if (open - line->text < 3 || open[-1] != ' ')
-            continue;
-        char *number = open - 1;
-        while (number > line->text && hex_digit(number[-1]) >= 0)
-            number--;
-        bool is_whole = (number > line->text && strchr(" \t,(", number[-1])) ||
-                        (number - line->text >= 2 && starts_with(number - 2, "0x"));
-        const char *close = strrchr(open, '>');
-        if (close && is_whole && parse_hex(&number, &line->target)) {
-            *number = '\0';
-            /* Padding up to a comment's column depends on the label that is being replaced. */
-            while (starts_with(close + 1, "  "))
-                close++;
-            line->after_label = close + 1;
-            return;
-        }
-    }
-    /* Where a stripped file has no symbol for an address in a comment, it comes without a label. */
-    char *comment = strstr(line->text, " # 0x");
-    char *end = comment ? comment + strlen(" # ") : NULL;
-    if (end && parse_hex(&end, &line->target) && !*end)
-        line->after_label = end;
-}
-
-bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only)
-{
-    const char *heading = "Disassembly of section ";
-    bool is_slice = only >= batch->count;
-    uint64_t current = only;
-    Lines lines = lines_of(output);
-    for (char *at; (at = next_line(&lines));) {
-        if (is_slice && *at == 'D' && starts_with(at, heading)) {
-            at += strlen(heading);
-            current = batch->count;
-            if (starts_with(at, SLICE_SECTION)) {
-                at += strlen(SLICE_SECTION);
-                parse_hex(&at, &current);
-            }
-            continue;
-        }
-        CodeLine line = {.function = (size_t)current};
-        at = skip_blanks(at);
-        if (current >= batch->count || !parse_hex(&at, &line.address) || *at != ':')
-            continue;
-        const cperf_function *function = &batch->functions[current]->view;
-        const CodeLine *last = vec_last(&batch->lines);
-        bool continues = last && last->function == current && line.address > last->address &&
-                         line.address - function->address < function->size;
-        bool starts =
-            current == (last ? last->function + 1 : 0) && line.address == function->address;
-        if (!continues && !starts)
-            continue;
-        line.text = at + 1;
-        cut_label(&line);
-        TRY(vec_push(task, &batch->lines, line));
-    }
+    for (; batch->outputs.size; batch->outputs.size--)
+        TRY(vec_push(task, &binaries->texts, batch->outputs.items[batch->outputs.size - 1]));
+    arena_absorb(&binaries->arena, &batch->instructions);
     return true;
 }
 
-/* Runs objdump, and checks that all functions up to the last one that it was given have lines. */
+/* Runs objdump, and checks that all functions up to the last one that it was given have drafts. */
 static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch,
                 const char *const *arguments, Cursor input, size_t only)
 {
@@ -99,7 +44,7 @@ static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batc
         TRY(carpool_ride(task, toolbox, command, arguments, input, output, &arrived));
     TRY((arrived || process_run(task, toolbox, command, arguments, input, output)) &&
         objdump_parse(task, batch, output, only));
-    size_t listed = batch->lines.size ? batch->lines.items[batch->lines.size - 1].function + 1 : 0;
+    size_t listed = batch->drafts.size;
     if (listed < MIN(only + 1, batch->count))
         return fail(task, CPERF_ERROR_TOOL, "%s printed no instruction at 0x%" PRIx64,
                     command->name, batch->functions[listed]->view.address);
@@ -140,19 +85,19 @@ static bool run_directly(Task *task, const Toolbox *toolbox, const Command *comm
     }
     batch->is_stale = has_changed(batch->functions[0]);
     if (batch->is_stale)
-        forget_lines(batch);
+        forget_drafts(batch);
     return sound || (batch->is_stale && task_poll(task));
 }
 
 static bool run_with(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch)
 {
     const Function *first = batch->functions[0];
-    forget_lines(batch);
+    forget_drafts(batch);
     if (slice_can_show(first)) {
         if (run_on_slice(task, toolbox, command, batch))
             return true;
-        TRY(tool_failed(task) && first->binary->file);
-        forget_lines(batch);
+        TRY(tool_failed(task) && first->binary->file && !batch->only_slices);
+        forget_drafts(batch);
     }
     return run_directly(task, toolbox, command, batch);
 }
@@ -208,7 +153,7 @@ bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch)
     if (!is_named && !is_foreign && tool_failed(task))
         is_foreign = strstr(task->error->message, "can't disassemble for architecture");
     /* A named tool may be a wrapper, with no way to see a file that is only in memory. */
-    if ((is_named ? !binary->file && tool_failed(task) : is_foreign) &&
+    if ((is_named ? !binary->file && !batch->only_slices && tool_failed(task) : is_foreign) &&
         run_with_any(task, toolbox, arch, batch))
         return true;
     return tool_failed(task) && explain_failure(task, binary, arch, is_foreign);

@@ -1,5 +1,6 @@
 #include "listing/slice.h"
 
+#include "base/sort.h"
 #include "symbols/arch.h"
 
 bool slice_can_show(const Function *function)
@@ -15,19 +16,32 @@ bool slice_can_show(const Function *function)
             symbol_before(&binary->table->marks, function->view.address));
 }
 
-/* Adds the mark that holds at the function's start, and those inside it. */
-static bool add_marks(Task *task, ElfWriter *writer, const Function *function)
+/* The mark that holds at the function's start, and those inside it. */
+static Symbols marks_of(const Function *function)
 {
     const Symbols *marks = &function->binary->table->marks;
-    uint64_t start = function->view.address;
-    const Symbol *mark = symbol_before(marks, start);
-    for (size_t i = mark ? (size_t)(mark - marks->items) : 0; i < marks->size; i++) {
-        uint64_t address = MAX(marks->items[i].address, start);
-        if (address - start >= function->view.size)
-            break;
-        TRY(elf_writer_add_symbol(task, writer, marks->items[i].name, address,
+    const cperf_function *view = &function->view;
+    size_t first = MAX(vec_count_up_to(marks, view->address), 1) - 1;
+    size_t end = vec_count_up_to(marks, view->address + view->size - 1);
+    return end > first ? (Symbols){marks->items + first, .size = end - first} : (Symbols){0};
+}
+
+bool slice_has_data(const Function *function)
+{
+    Symbols marks = marks_of(function);
+    FOR_EACH (mark, marks)
+        if (mark->name[1] == 'd')
+            return true;
+    return false;
+}
+
+static bool add_marks(Task *task, ElfWriter *writer, const Function *function)
+{
+    Symbols marks = marks_of(function);
+    FOR_EACH (mark, marks)
+        TRY(elf_writer_add_symbol(task, writer, mark->name,
+                                  MAX(mark->address, function->view.address),
                                   writer->section_count - 1));
-    }
     return true;
 }
 

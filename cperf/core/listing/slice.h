@@ -14,6 +14,8 @@ enum { MAX_SLICE_FUNCTIONS = 500 };
 
 /* Whether a slice gives the text that objdump would give for the real file. */
 bool slice_can_show(const Function *function);
+/* Whether marks say that some of it is data. */
+bool slice_has_data(const Function *function);
 /* The functions are of one binary. The file belongs to `writer`, which the caller destroys. */
 bool slice_write(Task *task, ElfWriter *writer, Function *const *functions, size_t count,
                  Cursor *file);

@@ -5,9 +5,6 @@
 #include "symbols/origin.h"
 #include "tally/tally.h"
 
-/* Over this share of an event, a function is hot, and a binary without names is worth a warning. */
-#define HOT_SHARE 0.005
-
 typedef struct Binary Binary;
 
 typedef struct {
@@ -29,10 +26,8 @@ typedef struct {
 struct Binary {
     cperf_binary view;
     const Image *image;
-    struct {
-        const Counter *items;
-        size_t size;
-    } counters;
+    CounterRange counters;
+    Forecast forecast; /* made only where hot functions are all that is wanted */
     bool has_named_samples;
     bool has_frame_samples; /* in a function that only .eh_frame knows */
     cperf_counts unknown;   /* the counts of its [unknown] */
@@ -47,7 +42,6 @@ struct Binary {
     Target target;
     Section attributes; /* which instruction set extensions it uses; may be empty */
 
-    VEC(Text) texts; /* that instructions point into */
     VEC(Function) functions;
     VEC(Spot) spots; /* only with stacks */
 
@@ -60,15 +54,16 @@ typedef struct {
     VEC(Function *) functions;
     VEC(cperf_stack) stacks;
     VEC(cperf_call) calls;
+    VEC(Text) texts; /* which listings point into */
     bool names_are_finished;
     bool stay_mangled;
     Arena arena;
 } Binaries;
 
-/* Finds the symbols of the sampled images side by side. With `hot_only`, it skips all that can't
- * be hot or has no code, and leaves the names unfinished. */
-bool binaries_resolve(Task *task, Binaries *binaries, const Tally *tally, const Search *search,
-                      bool hot_only);
+/* Lists the sampled images, with no functions yet. */
+bool binaries_list(Task *task, Binaries *binaries, const Tally *tally);
+/* Puts all binaries' functions in one list. */
+bool binaries_rank_functions(Task *task, Binaries *binaries, cperf_counts totals);
 void binaries_destroy(Binaries *binaries);
 /* Demangles `names` and, the first time, the functions' own, in one run of nm. */
 bool binaries_finish_names(Task *task, Binaries *binaries, const Toolbox *toolbox,

@@ -1,6 +1,6 @@
 #include "symbols/eh_frame.h"
 
-#include "base/table.h"
+#include "base/sort.h"
 
 /* A pointer's encoding: the low half says how it is stored, the high half from what it counts. */
 enum {
@@ -17,12 +17,11 @@ enum {
     UNUSABLE = 0xff,
 };
 
-/* Bytes that have an address. */
-typedef struct {
-    const Elf *elf;
-    Cursor bytes;
-    uint64_t address;
-} Region;
+/* What linkers write at the start of .eh_frame_hdr: a version, and three encodings. A pointer to
+ * the entries and a count follow, then a pair for each frame: its address and its entry's. */
+static const char SORTED_HEADER[] = "\x01\x1b\x03\x3b";
+
+enum { COUNT_AT = 8, PAIRS_AT = 12, PAIR_SIZE = 8, LONGEST_COMMON_START = 128 };
 
 static uint64_t read_leb128(Cursor *cursor)
 {
@@ -35,7 +34,7 @@ static uint64_t read_leb128(Cursor *cursor)
     }
 }
 
-static uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
+static inline uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
 {
     switch (encoding & STORED_MASK) {
     case STORED_WORD:
@@ -59,20 +58,25 @@ static uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
     }
 }
 
-static uint64_t read_pointer(const Region *region, Cursor *cursor, unsigned encoding)
+static inline uint64_t read_pointer(const Elf *elf, const Region *region, Cursor *cursor,
+                                    unsigned encoding)
 {
     uint64_t here = region->address + (uint64_t)(cursor->at - region->bytes.at);
-    uint64_t value = read_stored(region->elf, cursor, encoding);
+    uint64_t value = read_stored(elf, cursor, encoding);
     if ((encoding & ~(unsigned)STORED_MASK) == FROM_ITSELF)
         value += here;
     else if (encoding > STORED_MASK)
         cursor->overrun = true;
-    return region->elf->target.wide ? value : (uint32_t)value;
+    return elf->target.wide ? value : (uint32_t)value;
 }
 
 /* How the descriptions that share this common entry encode their addresses. */
 static unsigned read_common_entry(const Elf *elf, Cursor entry)
 {
+    uint32_t size = cursor_u32(&entry);
+    entry = cursor_take(&entry, MIN(size, LONGEST_COMMON_START));
+    if (cursor_u32(&entry) != 0 || entry.overrun)
+        return UNUSABLE;
     uint8_t version = cursor_u8(&entry);
     const char *letters = cursor_string(&entry);
     if (letters[0] != 'z')
@@ -94,49 +98,119 @@ static unsigned read_common_entry(const Elf *elf, Cursor entry)
     return entry.overrun ? UNUSABLE : encoding;
 }
 
-/* Without section headers, a segment leads to a header that starts with a pointer to it. */
-static Region find_frames(const Elf *elf)
+/* Reads the entry that starts `rest`, and moves past it. A common entry gives a size of 0. */
+static inline Symbol read_entry(FrameIndex *index, Cursor *rest)
 {
-    const Section *section = elf_section_named(elf, ".eh_frame");
-    if (section)
-        return (Region){elf, section->contents, section->address};
-    FOR_EACH (segment, elf->segments) {
-        if (segment->type != PT_GNU_EH_FRAME)
-            continue;
-        Region header = {elf, elf_bytes_at(elf, segment->address), segment->address};
-        Cursor fields = cursor_from(header.bytes, 1);
-        unsigned encoding = cursor_u8(&fields);
-        cursor_u16(&fields);
-        uint64_t address = read_pointer(&header, &fields, encoding);
-        if (!fields.overrun)
-            return (Region){elf, elf_bytes_at(elf, address), address};
+    const Region *entries = &index->entries;
+    uint64_t position = entries->bytes.left - rest->left;
+    Cursor entry = cursor_take(rest, cursor_u32(rest));
+    uint32_t back_to_common = cursor_u32(&entry);
+    rest->overrun |= entry.overrun;
+    Symbol frame = {.name = "", .kind = SYMBOL_FRAME};
+    if (back_to_common == 0)
+        return frame;
+    if (index->common_at != position + 4 - back_to_common) {
+        index->common_at = position + 4 - back_to_common;
+        index->encoding =
+            read_common_entry(index->elf, cursor_from(entries->bytes, index->common_at));
     }
-    return (Region){.elf = elf};
+    frame.address = read_pointer(index->elf, entries, &entry, index->encoding);
+    frame.size = read_stored(index->elf, &entry, index->encoding);
+    frame.size = entry.overrun ? 0 : frame.size;
+    return frame;
+}
+
+/* A segment leads to the header, and the header to the entries, even with no section headers. */
+static void find_regions(FrameIndex *index)
+{
+    const Elf *elf = index->elf;
+    FOR_EACH (segment, elf->segments)
+        if (segment->type == PT_GNU_EH_FRAME)
+            index->header = (Region){elf_bytes_at(elf, segment->address), segment->address};
+    const Section *section = elf_section_named(elf, ".eh_frame");
+    Cursor fields = cursor_from(index->header.bytes, 1);
+    unsigned encoding = cursor_u8(&fields);
+    cursor_u16(&fields);
+    uint64_t address = read_pointer(elf, &index->header, &fields, encoding);
+    if (section)
+        index->entries = (Region){section->contents, section->address};
+    else if (!fields.overrun)
+        index->entries = (Region){elf_bytes_at(elf, address), address};
+}
+
+bool frame_index_open(Task *task, FrameIndex *index, const Elf *elf)
+{
+    *index = (FrameIndex){elf, .common_at = UINT64_MAX, .encoding = UNUSABLE};
+    find_regions(index);
+    Cursor pairs = cursor_from(index->header.bytes, COUNT_AT);
+    index->count = cursor_u32(&pairs);
+    if (index->entries.bytes.left && cursor_starts_with(index->header.bytes, SORTED_HEADER) &&
+        index->count && index->count <= pairs.left / PAIR_SIZE)
+        return true;
+    for (Cursor rest = index->entries.bytes; rest.left && !rest.overrun;) {
+        Symbol frame = read_entry(index, &rest);
+        TRY(!frame.size || vec_push(task, &index->walked, frame));
+    }
+    index->count = index->walked.size;
+    return vec_sort(task, &index->walked);
+}
+
+void frame_index_destroy(FrameIndex *index)
+{
+    free(index->walked.items);
+}
+
+/* Half 0 or 1 of a pair in the header. Both count from the header's own address. */
+static inline uint64_t pair_half(const FrameIndex *index, size_t number, size_t half)
+{
+    const Region *header = &index->header;
+    const uint8_t *at = header->bytes.at + PAIRS_AT + number * PAIR_SIZE + half * 4;
+    uint64_t address = header->address + (uint64_t)(int32_t)load_u32(at, header->bytes.big_endian);
+    return index->elf->target.wide ? address : (uint32_t)address;
+}
+
+static inline uint64_t start_of(const FrameIndex *index, size_t number)
+{
+    return index->walked.size ? index->walked.items[number].address : pair_half(index, number, 0);
+}
+
+Symbol frame_index_at(FrameIndex *index, size_t number)
+{
+    Symbol frame;
+    if (index->walked.size) {
+        frame = index->walked.items[number];
+    } else {
+        const Region *entries = &index->entries;
+        Cursor rest = cursor_from(entries->bytes, pair_half(index, number, 1) - entries->address);
+        frame = read_entry(index, &rest);
+    }
+    frame.size = frame.address == start_of(index, number) ? frame.size : 0;
+    frame.address = start_of(index, number);
+    /* An empty function's frame can share an address with a real one, on either side of it. */
+    if (number + 1 < index->count && start_of(index, number + 1) > frame.address)
+        frame.size = MIN(frame.size, start_of(index, number + 1) - frame.address);
+    return frame;
+}
+
+size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = index->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (start_of(index, middle) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols)
 {
-    Region frames = find_frames(elf);
-    CLEANUP(table_destroy) Table encodings = TABLE_OF(NumberEntry);
-    for (Cursor rest = frames.bytes; rest.left;) {
-        uint64_t position = frames.bytes.left - rest.left;
-        Cursor entry = cursor_take(&rest, cursor_u32(&rest));
-        uint32_t back_to_common = cursor_u32(&entry);
-        if (entry.overrun)
-            break;
-        if (back_to_common == 0) {
-            NumberEntry *common = table_insert(task, &encodings, key_of(position, 0));
-            TRY(common);
-            common->number = read_common_entry(elf, entry);
-            continue;
-        }
-        const NumberEntry *common =
-            table_find(&encodings, key_of(position + 4 - back_to_common, 0));
-        unsigned encoding = common ? (unsigned)common->number : UNUSABLE;
-        Symbol frame = {
-            .address = read_pointer(&frames, &entry, encoding), .name = "", .kind = SYMBOL_FRAME};
-        frame.size = read_stored(elf, &entry, encoding);
-        TRY(entry.overrun || vec_push(task, symbols, frame));
-    }
+    CLEANUP(frame_index_destroy) FrameIndex index = {0};
+    TRY(frame_index_open(task, &index, elf) &&
+        vec_reserve(task, symbols, symbols->size + index.count));
+    for (size_t number = 0; number < index.count; number++)
+        symbols->items[symbols->size++] = frame_index_at(&index, number);
     return true;
 }

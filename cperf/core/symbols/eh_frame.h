@@ -4,6 +4,32 @@
 #include "symbols/elf.h"
 #include "symbols/symbol_table.h"
 
-/* Adds a SYMBOL_FRAME for each frame description. It stops, with no error, where there is damage.
- */
+/* Bytes that have an address. */
+typedef struct {
+    Cursor bytes;
+    uint64_t address;
+} Region;
+
+/* A file's frames, in address order. It points into the file. All zeros may be destroyed. */
+typedef struct {
+    const Elf *elf;
+    size_t count;
+    Region entries;
+    Region header;  /* .eh_frame_hdr, where the linker has sorted them */
+    Symbols walked; /* in its place, if there is none */
+    /* The latest common entry, which most frames share. */
+    uint64_t common_at;
+    unsigned encoding;
+} FrameIndex;
+
+/* Damage is no error: it leaves fewer frames, or frames of size 0. */
+bool frame_index_open(Task *task, FrameIndex *index, const Elf *elf);
+void frame_index_destroy(FrameIndex *index);
+
+/* A SYMBOL_FRAME, which never reaches past the start of the next. `number` is below `count`. */
+Symbol frame_index_at(FrameIndex *index, size_t number);
+/* How many frames start at or before an address. */
+size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address);
+
+/* Adds all of a file's frames. */
 bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols);

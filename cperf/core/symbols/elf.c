@@ -195,6 +195,12 @@ bool elf_has_code(const Elf *elf)
     return elf->sections.size == 0;
 }
 
+const Section *elf_symbol_list(const Elf *elf)
+{
+    const Section *full = elf_section_of_type(elf, SHT_SYMTAB);
+    return full ? full : elf_section_of_type(elf, SHT_DYNSYM);
+}
+
 size_t elf_symbol_count(const Elf *elf, const Section *table)
 {
     return table ? table->contents.left / SIZE_OF(elf, Sym) : 0;

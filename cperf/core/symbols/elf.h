@@ -69,6 +69,8 @@ Cursor elf_bytes_at(const Elf *elf, uint64_t address);
 /* Whether it holds its code, as a separate debug file doesn't. */
 bool elf_has_code(const Elf *elf);
 
+/* The full symbol table, or else the dynamic one, or NULL. */
+const Section *elf_symbol_list(const Elf *elf);
 size_t elf_symbol_count(const Elf *elf, const Section *table);
 /* The name is looked up only if `named`. An index past the end gives an undefined symbol. */
 ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index, bool named);
@@ -76,6 +78,12 @@ ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index, bool 
 static inline uint64_t elf_word(const Elf *elf, Cursor *cursor)
 {
     return elf->target.wide ? cursor_u64(cursor) : cursor_u32(cursor);
+}
+
+/* On ARM, the low bit of a symbol's value says Thumb. */
+static inline uint64_t elf_symbol_address(const Elf *elf, uint64_t value)
+{
+    return elf->target.machine == EM_ARM ? value & ~(uint64_t)1 : value;
 }
 
 static inline bool section_is_code(const Section *section)

@@ -42,9 +42,7 @@ static bool add_sections(Task *task, SymbolTable *table, const Elf *elf)
 
 static Key symbol_key(const Elf *elf, uint64_t address, const char *name)
 {
-    if (elf->target.machine == EM_ARM)
-        address &= ~(uint64_t)1;
-    return key_of(address, hash_bytes(name, strcspn(name, "@")) / 2);
+    return key_of(elf_symbol_address(elf, address), hash_bytes(name, strcspn(name, "@")) / 2);
 }
 
 /* nm prints neither types nor sections. These are the symbols for which one matters. */
@@ -94,7 +92,7 @@ static bool note_statics(Task *task, const Elf *elf, const Section *symbols, Sym
             TRY(unit.name = arena_format(task, &table->arena, "%s",
                                          base_name(elf_symbol(elf, symbols, i, true).name)));
         }
-        unit.address = symbol_key(elf, symbol.value, "").value;
+        unit.address = elf_symbol_address(elf, symbol.value);
         TRY(symbol.type != STT_FUNC || !*unit.name || vec_push(task, &table->statics, unit));
     }
     return vec_sort(task, &table->statics);
@@ -167,9 +165,8 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     const Toolbox *toolbox = search->toolbox;
     CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(task);
     TRY(table);
-    const Section *list = elf_section_of_type(&named->elf, SHT_SYMTAB);
-    table->is_full = list;
-    list = list ? list : elf_section_of_type(&named->elf, SHT_DYNSYM);
+    const Section *list = elf_symbol_list(&named->elf);
+    table->is_full = list && list->type == SHT_SYMTAB;
     bool is_on_disk = named->path[0];
     CLEANUP(nm_destroy)
     NmRun run = {
@@ -227,6 +224,12 @@ bool elf_symbols_read(Task *task, const Search *search, const Image *image, Orig
     if (!elf_section_of_type(&origin->file.elf, SHT_SYMTAB) ||
         elf_section_named(&origin->file.elf, ".gnu_debuglink"))
         TRY(search_debug_file(task, search, image, &origin->file, ".symtab", &debug));
+    const Elf *named = debug.found ? &debug.elf : &origin->file.elf;
+    /* A named nm may know of symbols that the file doesn't show. */
+    origin->is_cold = origin->forecast && !search->toolbox->nm.is_named &&
+                      forecast_rules_out(origin->forecast, &origin->file, named);
+    if (origin->is_cold)
+        return true;
     TRY(!debug.found || read_or_recall(task, search, &debug, origin));
     TRY(origin->table || read_or_recall(task, search, &origin->file, origin));
     origin->has_code = origin->table && origin->file.elf.type != ET_REL;

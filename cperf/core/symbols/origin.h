@@ -2,17 +2,20 @@
  * offsets to the table's addresses. Finding none is no error: then the problem says why. */
 #pragma once
 
+#include "symbols/forecast.h"
 #include "symbols/search.h"
 #include "symbols/symbol_table.h"
 
 /* All zeros is none. */
 typedef struct {
     SymbolTable *table;
-    ElfFile file;         /* if one was found */
-    bool uses_segments;   /* of file.elf, to turn an offset into an address */
-    uint64_t shift;       /* or else, what to add to it */
-    bool has_code;        /* in the file */
-    bool is_out_of_sight; /* The file is at file.path for the user's tools alone. */
+    ElfFile file;             /* if one was found */
+    bool uses_segments;       /* of file.elf, to turn an offset into an address */
+    uint64_t shift;           /* or else, what to add to it */
+    bool has_code;            /* in the file */
+    bool is_out_of_sight;     /* The file is at file.path for the user's tools alone. */
+    const Forecast *forecast; /* may be NULL */
+    bool is_cold;             /* The forecast ruled out hot functions, so there is no table. */
     Problem problem;
 } Origin;
 

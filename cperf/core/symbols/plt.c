@@ -104,7 +104,7 @@ static const Linkage LINKAGES[] = {
     {EM_S390, R_390_IRELATIVE, 32, decode_s390},
 };
 
-static bool is_plt(const Section *section)
+bool section_is_plt(const Section *section)
 {
     return section_is_code(section) &&
            (starts_with(section->name, ".plt") || equal(section->name, ".iplt"));
@@ -201,7 +201,7 @@ bool plt_read(Task *task, const Elf *elf, SymbolTable *table, Symbols *symbols,
     TRY(vec_sort(task, &table->slots));
     seen = 0;
     FOR_EACH (section, elf->sections)
-        if (linkage && is_plt(section) && seen++ < MAX_SECTIONS)
+        if (linkage && section_is_plt(section) && seen++ < MAX_SECTIONS)
             TRY(read_stubs(task, elf, linkage, section, table, symbols, indirect));
     return true;
 }

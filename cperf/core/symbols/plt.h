@@ -15,6 +15,8 @@ typedef struct {
 /* The stubs of ifuncs, which take the name of the function that chooses among their variants. */
 typedef VEC(IndirectStub) IndirectStubs;
 
+bool section_is_plt(const Section *section);
+
 /* Fills the table's slots, and adds the stubs to `symbols`. Its sections must be set. */
 bool plt_read(Task *task, const Elf *elf, SymbolTable *table, Symbols *symbols,
               IndirectStubs *indirect);

@@ -38,6 +38,11 @@ static inline bool counter_add(Task *task, Table *counters, Key key, uint64_t sa
 
 typedef VEC(Counter) Counters;
 
+typedef struct {
+    const Counter *items;
+    size_t size;
+} CounterRange;
+
 bool counters_merge(Task *task, Table *into, const Table *from);
 /* Lists a table's counters by group, and within a group by id. */
 bool counters_list(Task *task, const Table *table, Counters *list);
@@ -51,6 +56,14 @@ bool sum_take(Task *task, Sum *sum, Arena *arena, cperf_counts *counts);
 
 /* The highest share that the counts have of any event's period, from 0 to 1. */
 double counts_share(cperf_counts counts, cperf_counts totals);
+
+/* Over this share of an event, a function is hot, and a binary without names is worth a warning. */
+#define HOT_SHARE 0.005
+
+static inline bool counts_are_hot(cperf_counts counts, cperf_counts totals)
+{
+    return counts_share(counts, totals) > HOT_SHARE;
+}
 
 /* Sorts items that have a cperf_counts at an offset. Each event is weighed by how many samples it
  * has, so that one that is almost empty doesn't decide. Ties keep their order. */

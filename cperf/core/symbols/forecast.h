@@ -1,0 +1,39 @@
+/* What a binary's frames tell of its hot functions, before nm has said anything.
+ *
+ * Frames cut the code into stretches, each from the start of one to the start of the next. A hot
+ * stretch is nearly always one hot function, so objdump can start on it while nm runs. And if none
+ * is hot, nm may not have to run at all. */
+#pragma once
+
+#include "symbols/search.h"
+#include "tally/counts.h"
+
+typedef struct {
+    uint64_t address;
+    Cursor code; /* a copy */
+} LikelyFunction;
+
+/* Probes are set so that a range of code without one can't be hot. */
+typedef struct {
+    uint64_t address;
+    uint64_t start; /* of its stretch */
+    uint64_t end;
+} Probe;
+
+/* All zeros tells nothing. */
+typedef struct {
+    VEC(LikelyFunction) likely;
+    VEC(Probe) probes;
+    bool is_cold;       /* No stretch is hot. */
+    struct stat status; /* of the file */
+    Target target;
+    size_t symbol_count; /* roughly, of those that nm would print */
+    Arena arena;
+} Forecast;
+
+bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterRange counters,
+                   cperf_counts totals);
+void forecast_destroy(Forecast *forecast);
+
+/* Whether no function of the file can be hot. `named` has the symbols that nm would print. */
+bool forecast_rules_out(const Forecast *forecast, const ElfFile *file, const Elf *named);
