@@ -10,9 +10,9 @@ static bool add_symbols(Task *task, const Elf *elf, uint32_t type, Symbols *symb
 {
     const Section *list = elf_section_of_type(elf, type);
     for (size_t i = 0, count = elf_symbol_count(elf, list); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, list, i, true);
+        ElfSymbol symbol = elf_symbol(elf, list, i);
         TRY(vec_push(task, symbols,
-                     (Symbol){symbol.value, symbol.size, symbol.name,
+                     (Symbol){symbol.value, symbol.size, elf_symbol_name(elf, list, symbol),
                               .kind = symbol.type == STT_OBJECT ? SYMBOL_DATA : SYMBOL_CODE}));
     }
     return true;

@@ -17,28 +17,50 @@ static void *or_fail(Task *task, void *pointer)
     return pointer;
 }
 
-/* Page faults are a quarter of the cost of a large symbol table, and huge pages have few. The
- * advice covers the block's first and last pages too: else it would split malloc's mapping in
+/* A small page's fault costs as much as a sixtieth of a huge page, and faults are half the cost of
+ * a large symbol table. So a block of medium size gets whole huge pages. Larger ones have enough of
+ * them anyway, and are left to calloc and realloc, which neither clear nor copy them. */
+enum { HUGE_PAGE_SIZE = 2 << 20, SMALLEST_MEDIUM = 512 << 10, LARGEST_MEDIUM = 8 << 20 };
+
+static bool is_medium(size_t count, size_t item_size)
+{
+    return count >= SMALLEST_MEDIUM / item_size && count <= LARGEST_MEDIUM / item_size;
+}
+
+/* The advice covers the block's first and last pages too: else it would split malloc's mapping in
  * three, and realloc would have to copy it. */
 static void *advised(void *block, size_t size)
 {
-    enum { HUGE_PAGE_SIZE = 2 << 20, PAGE_SIZE = 4096 };
+    enum { PAGE_SIZE = 4096 };
     size_t into_page = (uintptr_t)block % PAGE_SIZE;
     if (block && size >= HUGE_PAGE_SIZE)
         madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
     return block;
 }
 
+static void *medium_block(size_t size)
+{
+    size = (size + HUGE_PAGE_SIZE - 1) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+    return advised(aligned_alloc(HUGE_PAGE_SIZE, size), size);
+}
+
 void *allocate(Task *task, size_t count, size_t item_size)
 {
-    return or_fail(task, advised(calloc(MAX(count, 1), item_size), count * item_size));
+    size_t size = count * item_size;
+    if (!is_medium(count, item_size))
+        return or_fail(task, advised(calloc(MAX(count, 1), item_size), size));
+    void *block = or_fail(task, medium_block(size));
+    return block ? memset(block, 0, size) : NULL;
 }
 
 void *vec_grow(Task *task, void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     size_t grown = MAX(wanted, *capacity * 2 + 8);
-    void *moved = or_fail(task, advised(reallocarray(items, grown, item_size), grown * item_size));
-    if (!moved)
+    size_t size = grown * item_size;
+    bool is_new = *capacity == 0 && is_medium(grown, item_size);
+    void *moved =
+        is_new ? medium_block(size) : advised(reallocarray(items, grown, item_size), size);
+    if (!or_fail(task, moved))
         return items;
     *capacity = grown;
     return moved;
@@ -83,7 +105,7 @@ void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size)
     if (size > arena->left || !arena->next) {
         arena->block_size = MIN(arena->block_size * 2 + FIRST_BLOCK_SIZE, LARGEST_BLOCK_SIZE);
         size_t room = MAX(size, arena->block_size);
-        struct ArenaBlock *block = allocate(task, 1, sizeof *block + room);
+        struct ArenaBlock *block = allocate(task, sizeof *block + room, 1);
         if (!block)
             return NULL;
         block->older = arena->blocks;

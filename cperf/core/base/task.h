@@ -16,6 +16,7 @@
     } while (0)
 
 #define PRINTF_LIKE(string) __attribute__((format(printf, string, (string) + 1)))
+#define HOT_INLINE static inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -25,7 +25,7 @@ typedef struct {
 
 /* All zeros may be destroyed. */
 typedef struct {
-    Function *const *functions;
+    Function **functions;
     size_t count;
     bool only_slices;
     VEC(Draft) drafts; /* one for each function, unless the batch is stale */

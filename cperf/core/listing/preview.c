@@ -1,5 +1,6 @@
 #include "listing/preview.h"
 
+#include "base/sort.h"
 #include "listing/slice.h"
 #include "symbols/arch.h"
 
@@ -33,29 +34,6 @@ static bool can_preview(const Binary *binary)
     return arch->takes_slices && (!arch->has_marks || arch->machine == EM_AARCH64);
 }
 
-static uint64_t cost_of(const LikelyFunction *likely)
-{
-    return likely->code.left * THOUSAND_BYTES_COST / 1000;
-}
-
-/* How long the first batch, and each but the last, should take. */
-static uint64_t full_batch_cost(const Binaries *binaries, const Chores *chores, size_t workers,
-                                size_t *count)
-{
-    uint64_t total = workers * OBJDUMP_START_COST;
-    uint64_t longest = (uint64_t)2 * OBJDUMP_START_COST;
-    FOR_EACH (chore, *chores) {
-        total += chore->cost;
-        longest = MAX(longest, chore->cost);
-    }
-    FOR_EACH (binary, binaries->list) {
-        *count += binary->forecast.likely.size;
-        FOR_EACH (likely, binary->forecast.likely)
-            total += cost_of(likely);
-    }
-    return MAX(total / workers, longest);
-}
-
 /* A tool that fails here will fail again when it matters, and is reported then. */
 static bool disassemble(Task *task, void *context, size_t index, size_t worker)
 {
@@ -68,49 +46,86 @@ static bool disassemble(Task *task, void *context, size_t index, size_t worker)
     return tool_failed(task);
 }
 
-/* Other threads are filling in the real binaries. So a batch has one of its own, with no symbols,
- * which stands for all that have its target. */
-static bool add_batch(Task *task, Preview *preview, const Binary *like, Function **functions,
-                      Chores *chores, Binary **stand_in)
+typedef struct {
+    uint64_t cost;
+    const Binary *binary;
+    const LikelyFunction *likely;
+} Item;
+
+typedef VEC(Item) Items;
+
+/* Takes the binaries that have the target of the hottest. */
+static bool list_items(Task *task, Preview *preview, const Binaries *binaries, Items *items)
 {
-    TRY(*stand_in = arena_allocate(task, &preview->arena, 1, sizeof **stand_in));
-    **stand_in = (Binary){.image = like->image, .target = like->forecast.target};
-    TRY((*stand_in)->table = arena_allocate(task, &preview->arena, 1, sizeof(SymbolTable)));
-    return vec_push(task, chores,
-                    (Chore){OBJDUMP_START_COST, disassemble, preview, preview->batches.size}) &&
-           vec_push(task, &preview->batches, (Batch){functions, .only_slices = true});
+    FOR_EACH (binary, binaries->list) {
+        if (!items->size)
+            preview->stand_in = (Binary){.image = binary->image,
+                                         .table = &preview->no_symbols,
+                                         .target = binary->forecast.target};
+        if (!can_preview(binary) || !same_target(binary->forecast.target, preview->stand_in.target))
+            continue;
+        FOR_EACH (likely, binary->forecast.likely)
+            TRY(vec_push(task, items,
+                         (Item){likely->code.left * THOUSAND_BYTES_COST / 1000, binary, likely}));
+    }
+    return vec_sort(task, items);
 }
 
+static size_t least_of(const uint64_t *loads, size_t count)
+{
+    size_t least = 0;
+    for (size_t i = 1; i < count; i++)
+        least = loads[i] < loads[least] ? i : least;
+    return least;
+}
+
+static bool add_guess(Task *task, Preview *preview, size_t worker, const Item *item)
+{
+    Batch *batch = &preview->batches.items[worker];
+    if (batch->count == MAX_SLICE_FUNCTIONS)
+        return true;
+    const LikelyFunction *likely = item->likely;
+    Function *function = arena_allocate(task, &preview->arena, 1, sizeof *function);
+    Guess *guess =
+        table_insert(task, &preview->guesses, key_of(likely->address, (uintptr_t)item->binary));
+    TRY(function && guess);
+    *function = (Function){{.address = likely->address, .size = likely->code.left},
+                           .binary = &preview->stand_in,
+                           .code = likely->code.at};
+    *guess = (Guess){guess->key, worker, batch->count};
+    batch->functions[batch->count++] = function;
+    return true;
+}
+
+/* Deals out the chores and then the functions, the longest first, each to the least busy worker. */
 bool preview_plan(Task *task, Preview *preview, const Binaries *binaries, const Toolbox *toolbox,
                   Chores *chores, size_t workers)
 {
     *preview = (Preview){toolbox, .guesses = TABLE_OF(Guess)};
-    size_t count = 0;
-    uint64_t full = full_batch_cost(binaries, chores, workers, &count);
-    Function *function = arena_allocate(task, &preview->arena, count, sizeof *function);
-    Function **slot = (Function **)arena_allocate(task, &preview->arena, count, sizeof(void *));
-    TRY(function && slot);
-    Binary *stand_in = NULL;
-    FOR_EACH (binary, binaries->list) {
-        if (!can_preview(binary))
-            continue;
-        FOR_EACH (likely, binary->forecast.likely) {
-            if (!stand_in || !same_target(stand_in->target, binary->forecast.target) ||
-                vec_last(&preview->batches)->count == MAX_SLICE_FUNCTIONS ||
-                vec_last(chores)->cost + cost_of(likely) / 2 > full + OBJDUMP_START_COST)
-                TRY(add_batch(task, preview, binary, slot, chores, &stand_in));
-            Guess *guess =
-                table_insert(task, &preview->guesses, key_of(likely->address, (uintptr_t)binary));
-            TRY(guess);
-            guess->batch = preview->batches.size - 1;
-            guess->number = preview->batches.items[guess->batch].count++;
-            chores->items[chores->size - 1].cost += cost_of(likely);
-            *function = (Function){{.address = likely->address, .size = likely->code.left},
-                                   .binary = stand_in,
-                                   .code = likely->code.at};
-            *slot++ = function++;
-        }
+    AUTO_FREE Items items = {0};
+    TRY(list_items(task, preview, binaries, &items) && vec_sort(task, chores));
+    workers = MIN(workers, MIN(items.size, MAX_WORKERS) + 1);
+    uint64_t loads[MAX_WORKERS + 1] = {0};
+    uint64_t costs[MAX_WORKERS + 1] = {0};
+    for (size_t i = chores->size; i--;)
+        loads[least_of(loads, workers)] += chores->items[i].cost;
+    for (size_t worker = 0; worker < workers; worker++) {
+        Batch batch = {
+            (Function **)arena_allocate(task, &preview->arena, items.size, sizeof(void *)),
+            .only_slices = true};
+        TRY(batch.functions && vec_push(task, &preview->batches, batch));
+        loads[worker] += OBJDUMP_START_COST;
     }
+    for (size_t i = items.size; i--;) {
+        size_t worker = least_of(loads, workers);
+        /* It is better to wait a little for an objdump that is running than to start another. */
+        loads[worker] += items.items[i].cost - (costs[worker] ? 0 : OBJDUMP_START_COST / 2);
+        costs[worker] += items.items[i].cost + (costs[worker] ? 0 : OBJDUMP_START_COST);
+        TRY(add_guess(task, preview, worker, &items.items[i]));
+    }
+    for (size_t worker = 0; worker < workers; worker++)
+        TRY(!costs[worker] ||
+            vec_push(task, chores, (Chore){costs[worker], disassemble, preview, worker}));
     return true;
 }
 

@@ -9,12 +9,17 @@
 /* All zeros may be destroyed. */
 typedef struct {
     const Toolbox *toolbox;
-    VEC(Batch) batches;
-    Table guesses; /* by address and binary */
+    VEC(Batch) batches; /* one for each worker; some may be empty */
+    Table guesses;      /* by address and binary */
+    /* Other threads are filling in the real binaries, so this one, with no symbols, stands for all.
+     */
+    Binary stand_in;
+    SymbolTable no_symbols;
     Arena arena;
 } Preview;
 
-/* Adds chores, sized so that with those that are there they keep `workers` equally busy. */
+/* Adds chores, sized so that with those that are there they keep `workers` equally busy. The
+ * preview must not move afterwards. */
 bool preview_plan(Task *task, Preview *preview, const Binaries *binaries, const Toolbox *toolbox,
                   Chores *chores, size_t workers);
 void preview_destroy(Preview *preview);

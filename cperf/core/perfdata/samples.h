@@ -4,7 +4,6 @@
 #include "perfdata/records.h"
 
 #define NO_PID UINT32_MAX
-#define HOT_INLINE static inline __attribute__((always_inline))
 
 typedef struct {
     uint64_t time;

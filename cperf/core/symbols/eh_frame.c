@@ -34,7 +34,7 @@ static uint64_t read_leb128(Cursor *cursor)
     }
 }
 
-static inline uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
+HOT_INLINE uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
 {
     switch (encoding & STORED_MASK) {
     case STORED_WORD:
@@ -58,8 +58,8 @@ static inline uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned enco
     }
 }
 
-static inline uint64_t read_pointer(const Elf *elf, const Region *region, Cursor *cursor,
-                                    unsigned encoding)
+HOT_INLINE uint64_t read_pointer(const Elf *elf, const Region *region, Cursor *cursor,
+                                 unsigned encoding)
 {
     uint64_t here = region->address + (uint64_t)(cursor->at - region->bytes.at);
     uint64_t value = read_stored(elf, cursor, encoding);
@@ -99,7 +99,7 @@ static unsigned read_common_entry(const Elf *elf, Cursor entry)
 }
 
 /* Reads the entry that starts `rest`, and moves past it. A common entry gives a size of 0. */
-static inline Symbol read_entry(FrameIndex *index, Cursor *rest)
+HOT_INLINE Symbol read_entry(FrameIndex *index, Cursor *rest)
 {
     const Region *entries = &index->entries;
     uint64_t position = entries->bytes.left - rest->left;
@@ -174,7 +174,7 @@ static inline uint64_t start_of(const FrameIndex *index, size_t number)
     return index->walked.size ? index->walked.items[number].address : pair_half(index, number, 0);
 }
 
-Symbol frame_index_at(FrameIndex *index, size_t number)
+HOT_INLINE Symbol frame_at(FrameIndex *index, size_t number)
 {
     Symbol frame;
     if (index->walked.size) {
@@ -190,6 +190,11 @@ Symbol frame_index_at(FrameIndex *index, size_t number)
     if (number + 1 < index->count && start_of(index, number + 1) > frame.address)
         frame.size = MIN(frame.size, start_of(index, number + 1) - frame.address);
     return frame;
+}
+
+Symbol frame_index_at(FrameIndex *index, size_t number)
+{
+    return frame_at(index, number);
 }
 
 size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address)
@@ -211,6 +216,6 @@ bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols)
     TRY(frame_index_open(task, &index, elf) &&
         vec_reserve(task, symbols, symbols->size + index.count));
     for (size_t number = 0; number < index.count; number++)
-        symbols->items[symbols->size++] = frame_index_at(&index, number);
+        symbols->items[symbols->size++] = frame_at(&index, number);
     return true;
 }

@@ -206,22 +206,8 @@ size_t elf_symbol_count(const Elf *elf, const Section *table)
     return table ? table->contents.left / SIZE_OF(elf, Sym) : 0;
 }
 
-ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index, bool named)
+const char *elf_symbol_name(const Elf *elf, const Section *table, ElfSymbol symbol)
 {
-    Cursor entry = cursor_range(table->contents, index * SIZE_OF(elf, Sym), SIZE_OF(elf, Sym));
-    ElfSymbol symbol = {.name = ""};
-    uint32_t name_offset = cursor_u32(&entry);
-    Cursor numbers = elf->target.wide ? cursor_from(entry, 4) : cursor_take(&entry, 8);
-    symbol.value = elf_word(elf, &numbers);
-    symbol.size = elf_word(elf, &numbers);
-    uint8_t info = cursor_u8(&entry);
-    symbol.type = ELF64_ST_TYPE(info);
-    symbol.is_local = ELF64_ST_BIND(info) == STB_LOCAL;
-    cursor_u8(&entry);
-    symbol.section = cursor_u16(&entry);
-    if (named) {
-        Cursor name = cursor_from(elf->sections.items[table->link].contents, name_offset);
-        symbol.name = cursor_string(&name);
-    }
-    return symbol;
+    Cursor name = cursor_from(elf->sections.items[table->link].contents, symbol.name_at);
+    return cursor_string(&name);
 }

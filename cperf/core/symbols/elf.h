@@ -46,9 +46,9 @@ typedef struct {
 } Elf;
 
 typedef struct {
-    const char *name;
     uint64_t value;
     uint64_t size;
+    uint32_t name_at;
     uint16_t section;
     uint8_t type;
     bool is_local;
@@ -72,8 +72,28 @@ bool elf_has_code(const Elf *elf);
 /* The full symbol table, or else the dynamic one, or NULL. */
 const Section *elf_symbol_list(const Elf *elf);
 size_t elf_symbol_count(const Elf *elf, const Section *table);
-/* The name is looked up only if `named`. An index past the end gives an undefined symbol. */
-ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index, bool named);
+const char *elf_symbol_name(const Elf *elf, const Section *table, ElfSymbol symbol);
+
+/* An index past the end gives an undefined symbol. It is inline, as callers go through them all. */
+static inline ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index)
+{
+    bool wide = elf->target.wide;
+    bool big = table->contents.big_endian;
+    size_t size = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    Cursor entry = cursor_range(table->contents, index * size, size);
+    if (entry.left != size)
+        return (ElfSymbol){0};
+    const uint8_t *info =
+        entry.at + (wide ? offsetof(Elf64_Sym, st_info) : offsetof(Elf32_Sym, st_info));
+    return (ElfSymbol){
+        .value = wide ? load_u64(entry.at + 8, big) : load_u32(entry.at + 4, big),
+        .size = wide ? load_u64(entry.at + 16, big) : load_u32(entry.at + 8, big),
+        .name_at = load_u32(entry.at, big),
+        .section = load_u16(info + 2, big),
+        .type = ELF64_ST_TYPE(*info),
+        .is_local = ELF64_ST_BIND(*info) == STB_LOCAL,
+    };
+}
 
 static inline uint64_t elf_word(const Elf *elf, Cursor *cursor)
 {

@@ -63,7 +63,7 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Not
 {
     const Section *text = elf->type == ET_REL ? elf_section_named(elf, ".text") : NULL;
     for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, symbols, i, false);
+        ElfSymbol symbol = elf_symbol(elf, symbols, i);
         bool is_function = (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) &&
                            symbol.section != SHN_UNDEF;
         *has_functions |= is_function;
@@ -71,9 +71,8 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Not
         notes->last_offset = MAX(notes->last_offset, is_offset ? symbol.value : 0);
         if (is_offset || (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
                                               : is_function && !symbol.size))
-            TRY(table_insert(
-                task, is_offset ? &notes->thread_locals : &notes->noted,
-                symbol_key(elf, symbol.value, elf_symbol(elf, symbols, i, true).name)));
+            TRY(table_insert(task, is_offset ? &notes->thread_locals : &notes->noted,
+                             symbol_key(elf, symbol.value, elf_symbol_name(elf, symbols, symbol))));
     }
     return true;
 }
@@ -84,13 +83,13 @@ static bool note_statics(Task *task, const Elf *elf, const Section *symbols, Sym
 {
     Symbol unit = {.name = ""};
     for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, symbols, i, false);
+        ElfSymbol symbol = elf_symbol(elf, symbols, i);
         if (!symbol.is_local)
             break;
         if (symbol.type == STT_FILE) {
             unit.size++;
             TRY(unit.name = arena_format(task, &table->arena, "%s",
-                                         base_name(elf_symbol(elf, symbols, i, true).name)));
+                                         base_name(elf_symbol_name(elf, symbols, symbol))));
         }
         unit.address = elf_symbol_address(elf, symbol.value);
         TRY(symbol.type != STT_FUNC || !*unit.name || vec_push(task, &table->statics, unit));

@@ -13,6 +13,7 @@ typedef struct {
     cperf_counts totals;
     FrameIndex frames;
     Sum sum;
+    bool is_hot; /* the latest probe's stretch */
 } Survey;
 
 static void survey_destroy(Survey *survey)
@@ -29,21 +30,31 @@ void forecast_destroy(Forecast *forecast)
     *forecast = (Forecast){0};
 }
 
-/* Adds up the counters around the probe's own that lie in its stretch. */
-static bool sum_stretch(Task *task, Survey *survey, const Probe *probe, const Counter *own)
+/* Adds up the counters around the probe's own that lie in an extent. */
+static bool weigh(Task *task, Survey *survey, const Probe *probe, Extent extent, bool *is_hot)
 {
-    const Counter *first = own;
+    const Counter *own = probe->counter;
     const Counter *end = survey->counters.items + survey->counters.size;
-    while (first > survey->counters.items &&
-           own->key.value - first[-1].key.value <= probe->address - probe->start)
-        first--;
+    const Counter *counter = own;
+    while (counter > survey->counters.items &&
+           own->key.value - counter[-1].key.value <= probe->address - extent.start)
+        counter--;
     survey->sum.size = 0;
-    for (const Counter *counter = first;
-         counter < end &&
-         (counter <= own || counter->key.value - own->key.value < probe->end - probe->address);
+    for (; counter <= own ||
+           (counter < end && counter->key.value - own->key.value < extent.end - probe->address);
          counter++)
         TRY(sum_add(task, &survey->sum, counter_count(counter)));
+    *is_hot = counts_are_hot((cperf_counts){survey->sum.items, survey->sum.size}, survey->totals);
     return true;
+}
+
+static bool add_likely(Task *task, Forecast *forecast, const Elf *elf, uint64_t address,
+                       uint64_t size)
+{
+    Cursor code = cursor_range(elf_bytes_at(elf, address), 0, size);
+    return code.overrun || size > LARGEST_LIKELY_FUNCTION ||
+           ((code.at = arena_copy(task, &forecast->arena, code.at, code.left)) &&
+            vec_push(task, &forecast->likely, (LikelyFunction){address, code}));
 }
 
 /* One frame covers all stubs, each of which is a function. */
@@ -55,30 +66,70 @@ static bool is_in_plt(const Elf *elf, uint64_t address)
     return false;
 }
 
-/* Sets the probe's stretch, and notes what that tells. */
-static bool examine(Task *task, Forecast *forecast, Survey *survey, Probe *probe,
-                    const Counter *counter)
+/* Sets the stretch of the first probe in it, and notes what that tells. */
+static bool examine(Task *task, Forecast *forecast, Survey *survey, Probe *probe)
 {
     FrameIndex *frames = &survey->frames;
     size_t passed = frame_index_count_up_to(frames, probe->address);
     Symbol frame = passed ? frame_index_at(frames, passed - 1) : (Symbol){.size = 1};
     Symbol next =
         passed < frames->count ? frame_index_at(frames, passed) : (Symbol){UINT64_MAX, .size = 1};
-    probe->start = frame.address;
-    probe->end = next.address;
-    TRY(sum_stretch(task, survey, probe, counter));
-    bool is_hot =
-        counts_are_hot((cperf_counts){survey->sum.items, survey->sum.size}, survey->totals);
+    probe->stretch = (Extent){frame.address, next.address};
+    TRY(weigh(task, survey, probe, probe->stretch, &survey->is_hot));
     bool in_plt = is_in_plt(survey->elf, probe->address);
     /* A frame of size 0 ends no function. */
-    forecast->is_cold &= !is_hot && !in_plt && frame.size && next.size;
-    if (!is_hot || in_plt || !passed || probe->address - frame.address >= frame.size ||
-        frame.size > LARGEST_LIKELY_FUNCTION)
+    forecast->is_cold &= !survey->is_hot && !in_plt && frame.size && next.size;
+    survey->is_hot &= !in_plt;
+    return !survey->is_hot || !passed || probe->address - frame.address >= frame.size ||
+           add_likely(task, forecast, survey->elf, frame.address, frame.size);
+}
+
+static bool add_probe(Task *task, Forecast *forecast, Survey *survey, const Counter *counter)
+{
+    const Probe *last = vec_last(&forecast->probes);
+    Probe probe = {.stretch = last ? last->stretch : (Extent){0}, .counter = counter};
+    if (!elf_code_address(survey->elf, counter->key.value, &probe.address))
         return true;
-    Cursor code = cursor_range(elf_bytes_at(survey->elf, frame.address), 0, frame.size);
-    return code.overrun ||
-           ((code.at = arena_copy(task, &forecast->arena, code.at, code.left)) &&
-            vec_push(task, &forecast->likely, (LikelyFunction){frame.address, code}));
+    TRY((probe.stretch.start <= probe.address && probe.address < probe.stretch.end) ||
+        examine(task, forecast, survey, &probe));
+    const LikelyFunction *likely = vec_last(&forecast->likely);
+    probe.is_unexplained =
+        survey->is_hot && !(likely && probe.address - likely->address < likely->code.left);
+    return vec_push(task, &forecast->probes, probe);
+}
+
+/* The last probe in a symbol, or NULL. */
+static Probe *probe_in(const Forecast *forecast, const Elf *elf, ElfSymbol symbol, Extent *extent)
+{
+    *extent = (Extent){elf_symbol_address(elf, symbol.value),
+                       symbol.value + MIN(symbol.size, ~symbol.value)};
+    size_t count = symbol.size ? vec_count_up_to(&forecast->probes, extent->end - 1) : 0;
+    Probe *probe = count ? &forecast->probes.items[count - 1] : NULL;
+    return probe && probe->address >= extent->start ? probe : NULL;
+}
+
+/* Generated code and assembly often have no frames. There, the sizes of symbols are the hint. */
+static bool guess_from_symbols(Task *task, Forecast *forecast, Survey *survey)
+{
+    Extent wanted = {UINT64_MAX, 0};
+    FOR_EACH (probe, forecast->probes)
+        if (probe->is_unexplained)
+            wanted = (Extent){MIN(wanted.start, probe->stretch.start), probe->stretch.end};
+    const Section *symbols = wanted.end ? elf_symbol_list(survey->elf) : NULL;
+    for (size_t i = 0, count = elf_symbol_count(survey->elf, symbols); i < count; i++) {
+        ElfSymbol symbol = elf_symbol(survey->elf, symbols, i);
+        Extent extent;
+        Probe *probe = symbol.value >= wanted.start && symbol.value < wanted.end
+                           ? probe_in(forecast, survey->elf, symbol, &extent)
+                           : NULL;
+        if (!probe || !probe->is_unexplained)
+            continue;
+        probe->is_unexplained = false;
+        bool is_hot;
+        TRY(weigh(task, survey, probe, extent, &is_hot) &&
+            (!is_hot || add_likely(task, forecast, survey->elf, symbol.value, symbol.size)));
+    }
+    return true;
 }
 
 bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterRange counters,
@@ -103,15 +154,9 @@ bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterR
         if (since_probe < HOT_SHARE * 0.99) /* a margin for rounding */
             continue;
         since_probe = 0;
-        const Probe *last = vec_last(&forecast->probes);
-        Probe probe = last ? *last : (Probe){0};
-        if (!elf_code_address(elf, counter->key.value, &probe.address))
-            continue;
-        TRY((probe.start <= probe.address && probe.address < probe.end) ||
-            examine(task, forecast, &survey, &probe, counter));
-        TRY(vec_push(task, &forecast->probes, probe));
+        TRY(add_probe(task, forecast, &survey, counter));
     }
-    return vec_sort(task, &forecast->probes);
+    return vec_sort(task, &forecast->probes) && guess_from_symbols(task, forecast, &survey);
 }
 
 /* Only a symbol's own size can take a function past the start of a frame. */
@@ -121,12 +166,9 @@ bool forecast_rules_out(const Forecast *forecast, const ElfFile *file, const Elf
         return false;
     const Section *symbols = elf_symbol_list(named);
     for (size_t i = 0, count = elf_symbol_count(named, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(named, symbols, i, false);
-        uint64_t start = elf_symbol_address(named, symbol.value);
-        uint64_t end = symbol.value + MIN(symbol.size, ~symbol.value);
-        size_t before_end = symbol.size ? vec_count_up_to(&forecast->probes, end - 1) : 0;
-        const Probe *probe = before_end ? &forecast->probes.items[before_end - 1] : NULL;
-        if (probe && probe->address >= start && (start < probe->start || end > probe->end))
+        Extent extent;
+        const Probe *probe = probe_in(forecast, named, elf_symbol(named, symbols, i), &extent);
+        if (probe && (extent.start < probe->stretch.start || extent.end > probe->stretch.end))
             return false;
     }
     return true;

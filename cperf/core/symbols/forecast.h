@@ -13,11 +13,18 @@ typedef struct {
     Cursor code; /* a copy */
 } LikelyFunction;
 
-/* Probes are set so that a range of code without one can't be hot. */
+/* From `start` up to, and not including, `end`. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} Extent;
+
+/* A sampled address. They are chosen so that a range of code without one can't be hot. */
 typedef struct {
     uint64_t address;
-    uint64_t start; /* of its stretch */
-    uint64_t end;
+    Extent stretch;
+    const Counter *counter;
+    bool is_unexplained; /* Its stretch is hot, and no likely function covers it. */
 } Probe;
 
 /* All zeros tells nothing. */

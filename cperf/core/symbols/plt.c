@@ -145,8 +145,8 @@ static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
             continue;
         uint64_t index = wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
         if (index && names && names->type == SHT_DYNSYM) {
-            slot.name =
-                arena_format(task, &table->arena, "%s", elf_symbol(elf, names, index, true).name);
+            const char *name = elf_symbol_name(elf, names, elf_symbol(elf, names, index));
+            slot.name = arena_copy(task, &table->arena, name, strlen(name));
         } else if (linkage && (wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info)) ==
                                   linkage->indirect_relocation) {
             Cursor contents = elf_bytes_at(elf, slot.address);
