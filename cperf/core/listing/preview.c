@@ -24,7 +24,7 @@ void preview_destroy(Preview *preview)
 
 static bool same_target(Target a, Target b)
 {
-    return arch_of(a) == arch_of(b) && a.os_abi == b.os_abi && a.flags == b.flags;
+    return arch_of(a) == arch_of(b) && a.flags == b.flags;
 }
 
 /* The slices of ARM and RISC-V need symbols, which only nm can give. */

@@ -98,26 +98,24 @@ static unsigned read_common_entry(const Elf *elf, Cursor entry)
     return entry.overrun ? UNUSABLE : encoding;
 }
 
-/* Reads the entry that starts `rest`, and moves past it. A common entry gives a size of 0. */
-HOT_INLINE Symbol read_entry(FrameIndex *index, Cursor *rest)
+/* Reads the entry that starts `rest`, and moves past it. A common entry is empty. */
+HOT_INLINE Extent read_entry(FrameIndex *index, Cursor *rest)
 {
     const Region *entries = &index->entries;
     uint64_t position = entries->bytes.left - rest->left;
     Cursor entry = cursor_take(rest, cursor_u32(rest));
     uint32_t back_to_common = cursor_u32(&entry);
     rest->overrun |= entry.overrun;
-    Symbol frame = {.name = "", .kind = SYMBOL_FRAME};
     if (back_to_common == 0)
-        return frame;
+        return (Extent){0};
     if (index->common_at != position + 4 - back_to_common) {
         index->common_at = position + 4 - back_to_common;
         index->encoding =
             read_common_entry(index->elf, cursor_from(entries->bytes, index->common_at));
     }
-    frame.address = read_pointer(index->elf, entries, &entry, index->encoding);
-    frame.size = read_stored(index->elf, &entry, index->encoding);
-    frame.size = entry.overrun ? 0 : frame.size;
-    return frame;
+    uint64_t address = read_pointer(index->elf, entries, &entry, index->encoding);
+    uint64_t size = read_stored(index->elf, &entry, index->encoding);
+    return extent_of(address, entry.overrun ? 0 : size);
 }
 
 /* A segment leads to the header, and the header to the entries, even with no section headers. */
@@ -148,8 +146,8 @@ bool frame_index_open(Task *task, FrameIndex *index, const Elf *elf)
         index->count && index->count <= pairs.left / PAIR_SIZE)
         return true;
     for (Cursor rest = index->entries.bytes; rest.left && !rest.overrun;) {
-        Symbol frame = read_entry(index, &rest);
-        TRY(!frame.size || vec_push(task, &index->walked, frame));
+        Extent frame = read_entry(index, &rest);
+        TRY(frame.start == frame.end || vec_push(task, &index->walked, frame));
     }
     index->count = index->walked.size;
     return vec_sort(task, &index->walked);
@@ -171,12 +169,12 @@ static inline uint64_t pair_half(const FrameIndex *index, size_t number, size_t 
 
 static inline uint64_t start_of(const FrameIndex *index, size_t number)
 {
-    return index->walked.size ? index->walked.items[number].address : pair_half(index, number, 0);
+    return index->walked.size ? index->walked.items[number].start : pair_half(index, number, 0);
 }
 
-HOT_INLINE Symbol frame_at(FrameIndex *index, size_t number)
+HOT_INLINE Extent frame_at(FrameIndex *index, size_t number)
 {
-    Symbol frame;
+    Extent frame;
     if (index->walked.size) {
         frame = index->walked.items[number];
     } else {
@@ -184,15 +182,14 @@ HOT_INLINE Symbol frame_at(FrameIndex *index, size_t number)
         Cursor rest = cursor_from(entries->bytes, pair_half(index, number, 1) - entries->address);
         frame = read_entry(index, &rest);
     }
-    frame.size = frame.address == start_of(index, number) ? frame.size : 0;
-    frame.address = start_of(index, number);
+    uint64_t start = start_of(index, number);
+    uint64_t next = number + 1 < index->count ? start_of(index, number + 1) : 0;
+    uint64_t end = frame.start == start ? frame.end : start;
     /* An empty function's frame can share an address with a real one, on either side of it. */
-    if (number + 1 < index->count && start_of(index, number + 1) > frame.address)
-        frame.size = MIN(frame.size, start_of(index, number + 1) - frame.address);
-    return frame;
+    return (Extent){start, next > start ? MIN(end, next) : end};
 }
 
-Symbol frame_index_at(FrameIndex *index, size_t number)
+Extent frame_index_at(FrameIndex *index, size_t number)
 {
     return frame_at(index, number);
 }
@@ -215,7 +212,10 @@ bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols)
     CLEANUP(frame_index_destroy) FrameIndex index = {0};
     TRY(frame_index_open(task, &index, elf) &&
         vec_reserve(task, symbols, symbols->size + index.count));
-    for (size_t number = 0; number < index.count; number++)
-        symbols->items[symbols->size++] = frame_at(&index, number);
+    for (size_t number = 0; number < index.count; number++) {
+        Extent frame = frame_at(&index, number);
+        symbols->items[symbols->size++] =
+            (Symbol){frame.start, frame.end - frame.start, "", .kind = SYMBOL_FRAME};
+    }
     return true;
 }

@@ -75,7 +75,7 @@ size_t elf_symbol_count(const Elf *elf, const Section *table);
 const char *elf_symbol_name(const Elf *elf, const Section *table, ElfSymbol symbol);
 
 /* An index past the end gives an undefined symbol. It is inline, as callers go through them all. */
-static inline ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index)
+HOT_INLINE ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index)
 {
     bool wide = elf->target.wide;
     bool big = table->contents.big_endian;

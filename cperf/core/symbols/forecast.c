@@ -1,7 +1,6 @@
 #include "symbols/forecast.h"
 
 #include "base/sort.h"
-#include "symbols/eh_frame.h"
 #include "symbols/plt.h"
 
 /* A larger frame may well cover many functions of assembly, most of them cold. */
@@ -48,13 +47,12 @@ static bool weigh(Task *task, Survey *survey, const Probe *probe, Extent extent,
     return true;
 }
 
-static bool add_likely(Task *task, Forecast *forecast, const Elf *elf, uint64_t address,
-                       uint64_t size)
+static bool add_likely(Task *task, Forecast *forecast, const Elf *elf, Extent extent)
 {
-    Cursor code = cursor_range(elf_bytes_at(elf, address), 0, size);
-    return code.overrun || size > LARGEST_LIKELY_FUNCTION ||
+    Cursor code = cursor_range(elf_bytes_at(elf, extent.start), 0, extent.end - extent.start);
+    return code.overrun || code.left > LARGEST_LIKELY_FUNCTION ||
            ((code.at = arena_copy(task, &forecast->arena, code.at, code.left)) &&
-            vec_push(task, &forecast->likely, (LikelyFunction){address, code}));
+            vec_push(task, &forecast->likely, (LikelyFunction){extent.start, code}));
 }
 
 /* One frame covers all stubs, each of which is a function. */
@@ -71,17 +69,18 @@ static bool examine(Task *task, Forecast *forecast, Survey *survey, Probe *probe
 {
     FrameIndex *frames = &survey->frames;
     size_t passed = frame_index_count_up_to(frames, probe->address);
-    Symbol frame = passed ? frame_index_at(frames, passed - 1) : (Symbol){.size = 1};
-    Symbol next =
-        passed < frames->count ? frame_index_at(frames, passed) : (Symbol){UINT64_MAX, .size = 1};
-    probe->stretch = (Extent){frame.address, next.address};
+    Extent frame = passed ? frame_index_at(frames, passed - 1) : (Extent){0};
+    bool is_last = passed == frames->count;
+    Extent next = is_last ? (Extent){.start = UINT64_MAX} : frame_index_at(frames, passed);
+    probe->stretch = (Extent){frame.start, next.start};
     TRY(weigh(task, survey, probe, probe->stretch, &survey->is_hot));
     bool in_plt = is_in_plt(survey->elf, probe->address);
-    /* A frame of size 0 ends no function. */
-    forecast->is_cold &= !survey->is_hot && !in_plt && frame.size && next.size;
+    /* An empty frame ends no function. */
+    bool has_ends = (!passed || frame.start < frame.end) && (is_last || next.start < next.end);
+    forecast->is_cold &= !survey->is_hot && !in_plt && has_ends;
     survey->is_hot &= !in_plt;
-    return !survey->is_hot || !passed || probe->address - frame.address >= frame.size ||
-           add_likely(task, forecast, survey->elf, frame.address, frame.size);
+    return !survey->is_hot || !extent_holds(frame, probe->address) ||
+           add_likely(task, forecast, survey->elf, frame);
 }
 
 static bool add_probe(Task *task, Forecast *forecast, Survey *survey, const Counter *counter)
@@ -90,8 +89,7 @@ static bool add_probe(Task *task, Forecast *forecast, Survey *survey, const Coun
     Probe probe = {.stretch = last ? last->stretch : (Extent){0}, .counter = counter};
     if (!elf_code_address(survey->elf, counter->key.value, &probe.address))
         return true;
-    TRY((probe.stretch.start <= probe.address && probe.address < probe.stretch.end) ||
-        examine(task, forecast, survey, &probe));
+    TRY(extent_holds(probe.stretch, probe.address) || examine(task, forecast, survey, &probe));
     const LikelyFunction *likely = vec_last(&forecast->likely);
     probe.is_unexplained =
         survey->is_hot && !(likely && probe.address - likely->address < likely->code.left);
@@ -101,8 +99,7 @@ static bool add_probe(Task *task, Forecast *forecast, Survey *survey, const Coun
 /* The last probe in a symbol, or NULL. */
 static Probe *probe_in(const Forecast *forecast, const Elf *elf, ElfSymbol symbol, Extent *extent)
 {
-    *extent = (Extent){elf_symbol_address(elf, symbol.value),
-                       symbol.value + MIN(symbol.size, ~symbol.value)};
+    *extent = extent_of(elf_symbol_address(elf, symbol.value), symbol.size);
     size_t count = symbol.size ? vec_count_up_to(&forecast->probes, extent->end - 1) : 0;
     Probe *probe = count ? &forecast->probes.items[count - 1] : NULL;
     return probe && probe->address >= extent->start ? probe : NULL;
@@ -119,7 +116,7 @@ static bool guess_from_symbols(Task *task, Forecast *forecast, Survey *survey)
     for (size_t i = 0, count = elf_symbol_count(survey->elf, symbols); i < count; i++) {
         ElfSymbol symbol = elf_symbol(survey->elf, symbols, i);
         Extent extent;
-        Probe *probe = symbol.value >= wanted.start && symbol.value < wanted.end
+        Probe *probe = extent_holds(wanted, symbol.value)
                            ? probe_in(forecast, survey->elf, symbol, &extent)
                            : NULL;
         if (!probe || !probe->is_unexplained)
@@ -127,7 +124,7 @@ static bool guess_from_symbols(Task *task, Forecast *forecast, Survey *survey)
         probe->is_unexplained = false;
         bool is_hot;
         TRY(weigh(task, survey, probe, extent, &is_hot) &&
-            (!is_hot || add_likely(task, forecast, survey->elf, symbol.value, symbol.size)));
+            (!is_hot || add_likely(task, forecast, survey->elf, extent)));
     }
     return true;
 }

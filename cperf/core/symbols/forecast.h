@@ -5,6 +5,7 @@
  * is hot, nm may not have to run at all. */
 #pragma once
 
+#include "symbols/eh_frame.h"
 #include "symbols/search.h"
 #include "tally/counts.h"
 
@@ -12,12 +13,6 @@ typedef struct {
     uint64_t address;
     Cursor code; /* a copy */
 } LikelyFunction;
-
-/* From `start` up to, and not including, `end`. */
-typedef struct {
-    uint64_t start;
-    uint64_t end;
-} Extent;
 
 /* A sampled address. They are chosen so that a range of code without one can't be hot. */
 typedef struct {

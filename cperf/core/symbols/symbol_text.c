@@ -12,10 +12,10 @@ static inline bool take_letter(Symbol *symbol, char letter)
 {
     enum { IGNORED = 1, ABSOLUTE = 2, CODE = 4, WEAK = 8, GLOBAL = 16 };
     static const uint8_t MEANINGS[256] = {
-        [0] = IGNORED, ['U'] = IGNORED, ['N'] = IGNORED, ['n'] = IGNORED, ['?'] = IGNORED,
-        ['-'] = IGNORED, ['A'] = ABSOLUTE, ['a'] = ABSOLUTE, ['T'] = CODE, ['t'] = CODE,
-        ['W'] = CODE | WEAK, ['w'] = CODE | WEAK, ['V'] = WEAK, ['v'] = WEAK,
-        ['i'] = CODE | GLOBAL, ['u'] = GLOBAL,
+        [0] = IGNORED,   ['U'] = IGNORED, ['N'] = IGNORED,       ['n'] = IGNORED,
+        ['?'] = IGNORED, ['-'] = IGNORED, ['A'] = ABSOLUTE,      ['a'] = ABSOLUTE,
+        ['T'] = CODE,    ['t'] = CODE,    ['W'] = CODE | WEAK,   ['w'] = CODE | WEAK,
+        ['V'] = WEAK,    ['v'] = WEAK,    ['i'] = CODE | GLOBAL, ['u'] = GLOBAL,
     };
     unsigned meaning = MEANINGS[(uint8_t)letter];
     symbol->kind = meaning & CODE ? SYMBOL_CODE : SYMBOL_DATA;
@@ -44,6 +44,19 @@ bool parse_nm_line(char *line, Symbol *symbol)
 /* Reads a space and the digits, if any, that end at `end`. Returns the space, or NULL. */
 static inline char *hex_before(const char *line, char *end, uint64_t *value)
 {
+    /* Most numbers are short, and a loop would mispredict where each one ends. */
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word = end - line >= 8 ? load_u64((uint8_t *)end - 8, true) : 0;
+    uint64_t spaces = ((word ^ ones * ' ') - ones) & ~word & ones * 0x80;
+    if (spaces) {
+        int bits = __builtin_ctzll(spaces) - 7;
+        word &= ((uint64_t)1 << bits) - 1;
+        word = (word & ones * 0xf) + (word >> 6 & ones) * 9;
+        word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+        word = (word | word >> 8) & 0x0000ffff0000ffff;
+        *value = (uint32_t)(word | word >> 16);
+        return end - bits / 8 - 1;
+    }
     uint64_t result = 0;
     int digit;
     for (int shift = 0; end > line && shift < 64 && (digit = hex_digit(end[-1])) >= 0; shift += 4) {
@@ -167,8 +180,8 @@ bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Sym
         symbol.weak = flags[1] == 'w';
         symbol.version = memchr(size, '(', (size_t)(last_space - size)) ? -1 : 0;
         TRY(vec_reserve(task, symbols, symbols->size + 1));
- symbols->items[symbols->size] = symbol;
- keep_symbol(table, arch, symbols);
+        symbols->items[symbols->size] = symbol;
+        keep_symbol(table, arch, symbols);
     }
     return true;
 }
