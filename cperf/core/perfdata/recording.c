@@ -88,13 +88,7 @@ static bool scan_mapped(Task *task, Reader *reader, Cursor file, uint64_t offset
     file.big_endian = reader->recording->header.big_endian;
     Cursor rest = cursor_from(file, offset);
     rest.left = (size_t)MIN(rest.left, size);
-    for (bool last = false; !last;) {
-        last = rest.left <= PART_SIZE;
-        size_t window_size = MIN(rest.left, PART_SIZE);
-        Cursor window = cursor_range(rest, 0, window_size);
-        TRY(scan_window(task, &scan, &window));
-        cursor_take(&rest, window_size - window.left);
-    }
+    TRY(scan_mapping(task, &scan, &rest));
     if (size != UINT64_MAX && cursor_range(file, offset, size).overrun)
         return fail_at(task, MIN(scan.offset, file.left),
                        "the data is cut short: the header "

@@ -251,6 +251,52 @@ bool scan_window(Task *task, Scan *scan, Cursor *window)
     return sound && task_advance(task, whole.left);
 }
 
+/* Moves `rest` past the whole records in its first `size` bytes. */
+static bool scan_windows(Task *task, Scan *scan, Cursor *rest, size_t size)
+{
+    for (bool last = size == 0; !last;) {
+        last = size <= PART_SIZE;
+        size_t window_size = MIN(size, PART_SIZE);
+        Cursor window = cursor_range(*rest, 0, window_size);
+        TRY(scan_window(task, scan, &window));
+        size -= cursor_take(rest, window_size - window.left).left;
+    }
+    return true;
+}
+
+static bool take_digest(Task *task, Scan *scan, const Digests *digests, Digest *digest)
+{
+    FOR_EACH (other, digest->others) {
+        Cursor record = *other;
+        TRY(walk(task, scan, &record, false,
+                 scan->offset + (size_t)(other->at - digest->bytes.at)));
+    }
+    if (scan->release && digest->others.size)
+        release_pages(digest->bytes.at, digest->bytes.left);
+    scan->offset += digest->bytes.left;
+    scan->last_window_size = 0;
+    return digest_store(task, digests, digest, scan->collector->store);
+}
+
+bool scan_mapping(Task *task, Scan *scan, Cursor *rest)
+{
+    CLEANUP(digests_destroy) Digests digests = {0};
+    /* The first window describes the events, if the header hasn't. */
+    TRY(scan_windows(task, scan, rest, MIN(rest->left, PART_SIZE)));
+    TRY(scan->collector->visitor.frame ||
+        digests_make(task, &digests, scan->collector->store, *rest, scan->release));
+    FOR_EACH (digest, digests) {
+        if (!digest->bytes.left || digest->bytes.at < rest->at)
+            continue;
+        TRY(scan_windows(task, scan, rest, (size_t)(digest->bytes.at - rest->at)));
+        if (rest->at != digest->bytes.at || scan->to_skip || !digests_still_hold(&digests))
+            continue;
+        TRY(take_digest(task, scan, &digests, digest));
+        cursor_take(rest, digest->bytes.left);
+    }
+    return scan_windows(task, scan, rest, rest->left);
+}
+
 bool scan_end(Task *task, const Scan *scan, size_t bytes_left)
 {
     if (bytes_left || scan->to_skip)

@@ -4,8 +4,8 @@
  * window may end anywhere, so the same walk serves mapped files, pipes and decompressed data. */
 #pragma once
 
+#include "perfdata/digest.h"
 #include "perfdata/features.h"
-#include "perfdata/store.h"
 #include "perfdata/zstd.h"
 
 enum { WINDOW_SIZE = 256 << 10, MAX_DECOMPRESSED_RECORD = 256 << 20 };
@@ -52,5 +52,7 @@ void scan_destroy(Scan *scan);
 
 /* Moves `window` past its whole records. What is left must start the next window. */
 bool scan_window(Task *task, Scan *scan, Cursor *window);
+/* The same for all that is left of a mapped file, whose windows it chooses. */
+bool scan_mapping(Task *task, Scan *scan, Cursor *rest);
 /* Checks that nothing is left over. */
 bool scan_end(Task *task, const Scan *scan, size_t bytes_left);

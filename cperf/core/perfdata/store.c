@@ -29,6 +29,9 @@ Store store_create(const Events *events, const char *temp_folder, bool keep_chai
 void store_destroy(Store *store)
 {
     free(store->parts.items);
+    FOR_EACH (summary, store->summaries)
+        free(summary->bundles.items);
+    free(store->summaries.items);
     spool_destroy(&store->spool);
     free(store->spooled_part_sizes.items);
     table_destroy(&store->counter_values);

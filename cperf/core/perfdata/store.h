@@ -16,12 +16,48 @@ typedef struct {
     bool release; /* whether its pages should go once it has been read */
 } Part;
 
+/* Samples that differ only in time and period. */
+typedef struct {
+    Key key;
+    uint64_t samples;
+    uint64_t period;
+    uint64_t first_time;
+    uint64_t last_time;
+    uint64_t pid;
+    uint64_t unused; /* fills a cache line */
+} Bundle;
+
+typedef VEC(Bundle) Bundles;
+
+static inline Key bundle_key(const Sample *sample)
+{
+    return key_of(sample->ip, (uint64_t)sample->tid << 32 | sample->event << 8 | sample->mode);
+}
+
+/* Its first sample, with the period of them all. */
+static inline Sample bundle_sample(const Bundle *bundle)
+{
+    uint64_t tag = key_tag(bundle->key);
+    return (Sample){bundle->first_time,    bundle->key.value,         bundle->period,
+                    (uint32_t)bundle->pid, (uint32_t)(tag >> 32),     (uint32_t)tag >> 8,
+                    .mode = (uint8_t)tag,  .when = bundle->first_time};
+}
+
+/* All the samples of some parts, which spares reading those where their times make no difference.
+ */
+typedef struct {
+    Bundles bundles;
+    size_t first_part;
+    size_t part_count;
+} Summary;
+
 typedef struct {
     const Events *events;
     bool keep_chains;
     bool big_endian;
     bool is_pipe;
     VEC(Part) parts;
+    VEC(Summary) summaries;
     uint64_t sample_count; /* in the parts, as the first pass found them */
     uint64_t first_time;   /* UINT64_MAX if no sample has a time */
 

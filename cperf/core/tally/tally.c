@@ -77,7 +77,7 @@ static const CachedThread *find_thread(const Counting *counting, Worker *worker,
 
 /* Counts the samples by thread and by stack, and drops those that the filter doesn't want. */
 static bool sift(Task *task, const Counting *counting, Worker *worker, Sample *samples,
-                 size_t *count)
+                 size_t *count, uint64_t weight)
 {
     const cperf_filter *filter = &counting->options->filter;
     size_t kept = 0;
@@ -97,13 +97,31 @@ static bool sift(Task *task, const Counting *counting, Worker *worker, Sample *s
         if (!thread->wanted)
             continue;
         Key key = thread_key(sample->pid, &thread->span, sample->event);
-        TRY(counter_add(task, &worker->by_thread, key, 1, sample->period));
+        TRY(counter_add(task, &worker->by_thread, key, weight, sample->period));
         TRY(!counting->stacks ||
             stacks_add(task, counting->stacks, &worker->places, counting->store, sample));
         if (&samples[kept++] != sample)
             samples[kept - 1] = *sample;
     }
     *count = kept;
+    return true;
+}
+
+/* Each stands for `weight` samples. There are up to BATCH_SIZE. */
+static bool count_samples(Task *task, const Counting *counting, Worker *worker, Sample *samples,
+                          size_t count, uint64_t weight)
+{
+    worker->samples += count * weight;
+    TRY(!counting->options->threads || sift(task, counting, worker, samples, &count, weight));
+    Key keys[BATCH_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        const Sample *sample = &samples[i];
+        const Place *place = places_find(&worker->places, sample, sample->mode, sample->ip);
+        keys[i] = counter_key(sample->ip + place->bias, place->image, sample->event);
+        table_prefetch(&worker->by_place, keys[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(counter_add(task, &worker->by_place, keys[i], weight, samples[i].period));
     return true;
 }
 
@@ -114,19 +132,8 @@ static bool count_part(Task *task, void *context, size_t index, size_t worker_nu
     const Part *whole = &counting->store->parts.items[index];
     Part part = *whole;
     Sample samples[BATCH_SIZE];
-    for (size_t count; (count = store_read(counting->store, &part, samples, BATCH_SIZE));) {
-        worker->samples += count;
-        TRY(!counting->options->threads || sift(task, counting, worker, samples, &count));
-        Key keys[BATCH_SIZE];
-        for (size_t i = 0; i < count; i++) {
-            const Sample *sample = &samples[i];
-            const Place *place = places_find(&worker->places, sample, sample->mode, sample->ip);
-            keys[i] = counter_key(sample->ip + place->bias, place->image, sample->event);
-            table_prefetch(&worker->by_place, keys[i]);
-        }
-        for (size_t i = 0; i < count; i++)
-            TRY(counter_add(task, &worker->by_place, keys[i], 1, samples[i].period));
-    }
+    for (size_t count; (count = store_read(counting->store, &part, samples, BATCH_SIZE));)
+        TRY(count_samples(task, counting, worker, samples, count, 1));
     /* A fault maps its neighbours too, so some of a part comes back while those beside it are read.
      */
     const Part *earlier = whole - MIN(index, 2 * counting->workers.size);
@@ -135,6 +142,37 @@ static bool count_part(Task *task, void *context, size_t index, size_t worker_nu
     if (earlier->release)
         release_pages(earlier->bytes.at, earlier->bytes.left);
     return task_advance(task, whole->bytes.left);
+}
+
+/* Whether its samples all have one place and, if that matters, one thread with one name. */
+static bool is_uniform(const Counting *counting, Worker *worker, const Bundle *bundle)
+{
+    Sample sample = bundle_sample(bundle);
+    return places_find(&worker->places, &sample, sample.mode, sample.ip)->until >=
+               bundle->last_time &&
+           (!counting->options->threads ||
+            find_thread(counting, worker, &sample)->span.until >= bundle->last_time);
+}
+
+/* Counts a summary in place of its parts, if that gives the same. */
+static bool count_summary(Task *task, void *context, size_t index, size_t worker_number)
+{
+    const Counting *counting = context;
+    Worker *worker = &counting->workers.items[worker_number];
+    const Summary *summary = &counting->store->summaries.items[index];
+    FOR_EACH (bundle, summary->bundles)
+        if (!is_uniform(counting, worker, bundle))
+            return true;
+    FOR_EACH (bundle, summary->bundles) {
+        Sample sample = bundle_sample(bundle);
+        TRY(count_samples(task, counting, worker, &sample, 1, bundle->samples));
+    }
+    for (size_t i = 0; i < summary->part_count; i++) {
+        Part *part = &counting->store->parts.items[summary->first_part + i];
+        TRY(task_advance(task, part->bytes.left));
+        *part = (Part){0};
+    }
+    return true;
 }
 
 static bool count_parts(Task *task, Counting *counting, uint64_t size)
@@ -152,6 +190,8 @@ static bool count_parts(Task *task, Counting *counting, uint64_t size)
         TRY(table_reserve(task, &worker->by_place,
                           (size_t)MIN(counting->store->sample_count / 2, 1 << 15)));
     }
+    TRY(counting->options->filter.by_time ||
+        run_jobs(task, count_summary, counting, counting->store->summaries.size, workers));
     TRY(run_jobs(task, count_part, counting, counting->store->parts.size, workers));
     Worker *first = counting->workers.items;
     for (Worker *other = first + 1; other < first + workers; other++) {
