@@ -1,7 +1,5 @@
 #include "perfdata/digest.h"
 
-#include "base/parallel.h"
-
 enum {
     SMALLEST_PIECE = 4 << 20,
     /* These two bound the memory. A piece with more gains little from a digest. */
@@ -15,17 +13,15 @@ enum {
 typedef struct {
     const Store *store;
     Digest *digest;
-    Table bundles;
+    Bundle *table;
+    size_t bundle_count;
     bool is_too_varied;
 } Walk;
 
-static void walk_destroy(Walk *walk)
-{
-    table_destroy(&walk->bundles);
-}
-
 void digests_destroy(Digests *digests)
 {
+    for (size_t worker = 0; worker < MAX_WORKERS; worker++)
+        free(digests->tables[worker]);
     FOR_EACH (digest, *digests) {
         free(digest->parts.items);
         free(digest->others.items);
@@ -57,14 +53,14 @@ static void find_start(const Store *store, Cursor *records)
 }
 
 /* False if the samples have become too varied. */
-HOT_INLINE bool add_to_bundle(Walk *walk, char *entries, const Sample *sample)
+HOT_INLINE bool add_to_bundle(Walk *walk, Bundle *table, const Sample *sample)
 {
     Key key = bundle_key(sample);
     Bundle *bundle =
-        (Bundle *)table_probe(&(Table){entries, sizeof(Bundle), .capacity = TABLE_SIZE}, key);
+        (Bundle *)table_probe(&(Table){(char *)table, sizeof *table, .capacity = TABLE_SIZE}, key);
     if (__builtin_expect(!bundle->samples, false)) {
         *bundle = (Bundle){key, .first_time = UINT64_MAX, .pid = sample->pid};
-        if (++walk->bundles.size > MAX_BUNDLES)
+        if (++walk->bundle_count > MAX_BUNDLES)
             return false;
     }
     bundle->samples++;
@@ -74,64 +70,66 @@ HOT_INLINE bool add_to_bundle(Walk *walk, char *entries, const Sample *sample)
     return bundle->pid == sample->pid;
 }
 
-/* Moves `records` past the plain samples that start it, until only `left` bytes are. */
-HOT_INLINE void take_run(Walk *walk, Cursor *records, size_t left, const Store *store,
-                         bool big_endian)
+/* Takes a plain sample, and those after it that have the same header and id, within `room` bytes.
+ * Returns their size. */
+HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event, uint32_t index)
 {
-    char *entries = walk->is_too_varied ? NULL : walk->bundles.entries;
-    Cursor rest = {records->at, records->left, big_endian, false};
+    Bundle *table = walk->is_too_varied ? NULL : walk->table;
     uint64_t first_time = walk->digest->first_time;
+    const uint8_t *start = record.at;
+    const uint8_t *last = start + (event.has_tail ? 0 : room - record.left);
+    uint64_t header = load_u64(start, record.big_endian);
+    uint64_t id = load_u64(start + event.id_at, record.big_endian);
     uint64_t count = 0;
-    for (size_t last_size = 0; rest.left > left; count++) {
-        Cursor record = sample_at(rest, &last_size);
-        const Event *event = plain_event(store, record);
-        if (!event)
-            break;
-        rest.at += record.left;
-        rest.left -= record.left;
+    do {
         Sample sample;
-        sample_decode(store->events, event, record, &sample);
+        sample_decode(&event, index, record, &sample);
         first_time = MIN(first_time, sample.time);
-        if (entries && !add_to_bundle(walk, entries, &sample))
-            entries = NULL;
-    }
-    walk->is_too_varied = !entries;
+        if (table && !add_to_bundle(walk, table, &sample))
+            table = NULL;
+        count++;
+        record.at += record.left;
+        prefetch_records(record.at);
+    } while (record.at <= last && load_u64(record.at, record.big_endian) == header &&
+             load_u64(record.at + event.id_at, record.big_endian) == id);
+    walk->is_too_varied = !table;
     walk->digest->first_time = first_time;
     walk->digest->sample_count += count;
-    cursor_take(records, records->left - rest.left);
+    return (size_t)(record.at - start);
 }
 
-/* Most recordings have one event, with the fields that perf record gives by default. Told so, the
- * compiler makes a loop that is twice as fast. */
-static const Event USUAL = {
-    .ip_at = 8, .tid_at = 16, .time_at = 24, .period_at = 32, .variable_at = 40};
+/* The fields that perf record gives one event by default. Told of them, the compiler makes a loop
+ * that is a third faster. */
+static const Event USUAL = {.ip_at = 8, .tid_at = 16, .time_at = 24, .period_at = 32};
 
-static bool is_usual(const Store *store)
-{
-    const Event *event = store->events->list.items;
-    return store->events->list.size == 1 && store->big_endian == HOST_IS_BIG_ENDIAN &&
-           store_can_leave(store, event) && !event->has_tail && event->ip_at == USUAL.ip_at &&
-           event->tid_at == USUAL.tid_at && event->time_at == USUAL.time_at &&
-           event->period_at == USUAL.period_at && event->variable_at == USUAL.variable_at;
-}
+static const uint64_t USUAL_FIELDS = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_PERIOD;
 
-static __attribute__((noinline)) void take_usual_run(Walk *walk, Cursor *records, size_t left)
+/* Moves `records` past the plain samples that start it, until only `left` bytes are. */
+static __attribute__((noinline)) void take_run(Walk *walk, Cursor *records, size_t left)
 {
-    static const Events events = {.list = {(Event *)&USUAL, .size = 1}};
-    static const Store store = {.events = &events};
-    take_run(walk, records, left, &store, HOST_IS_BIG_ENDIAN);
-}
-
-static __attribute__((noinline)) void take_any_run(Walk *walk, Cursor *records, size_t left)
-{
-    take_run(walk, records, left, walk->store, records->big_endian);
+    const Events *events = walk->store->events;
+    Cursor rest = {records->at, records->left, HOST_IS_BIG_ENDIAN, false};
+    for (size_t last_size = 0; rest.left > left;) {
+        Cursor record = sample_at(rest, &last_size);
+        const Event *event = plain_event(walk->store, record);
+        if (!event)
+            break;
+        size_t room = MIN(rest.left, rest.left - left + record.left - 1);
+        Event layout = *event;
+        layout.id_at = events->list.size > 1 ? events->list.items->id_at : 0;
+        bool is_usual = !layout.id_at && layout.sample_type == USUAL_FIELDS;
+        cursor_take(&rest,
+                    is_usual ? take_alike(walk, record, room, USUAL, 0)
+                             : take_alike(walk, record, room, layout, events_index(events, event)));
+    }
+    *records = rest;
 }
 
 /* As take_run, with the kernel's other records too. It clears *is_plain at anything else. */
 static bool take_part(Task *task, Walk *walk, Cursor *records, size_t left, bool *is_plain)
 {
     for (;;) {
-        (is_usual(walk->store) ? take_usual_run : take_any_run)(walk, records, left);
+        take_run(walk, records, left);
         if (records->left <= left)
             return true;
         Frame frame;
@@ -150,14 +148,14 @@ static bool take_part(Task *task, Walk *walk, Cursor *records, size_t left, bool
 
 static bool make_digest(Task *task, void *context, size_t index, size_t worker)
 {
-    (void)worker;
     Digests *digests = context;
     Digest *digest = &digests->items[index];
     size_t piece_size = digests->records.left / digests->size / 8 * 8;
     Cursor rest = cursor_from(digests->records, index * piece_size);
     size_t left = index + 1 < digests->size ? rest.left - piece_size : 0;
-    CLEANUP(walk_destroy) Walk walk = {digests->store, digest, .bundles = TABLE_OF(Bundle)};
-    TRY(table_reserve(task, &walk.bundles, MAX_BUNDLES));
+    Bundle **table = &digests->tables[worker];
+    TRY(*table || (*table = allocate(task, TABLE_SIZE, sizeof **table)));
+    Walk walk = {digests->store, digest, .table = *table};
     digest->first_time = UINT64_MAX;
     find_start(digests->store, &rest);
     Cursor whole = rest;
@@ -172,10 +170,12 @@ static bool make_digest(Task *task, void *context, size_t index, size_t worker)
             release_pages(part.at - back, back + part.left);
     }
     digest->bytes = cursor_take(&whole, whole.left - rest.left);
-    TRY(walk.is_too_varied || vec_reserve(task, &digest->bundles, walk.bundles.size));
-    for (size_t position = 0; !walk.is_too_varied && position < TABLE_SIZE; position++) {
-        const Bundle *bundle = table_at(&walk.bundles, position);
-        TRY(!bundle || vec_push(task, &digest->bundles, *bundle));
+    TRY(walk.is_too_varied || vec_reserve(task, &digest->bundles, walk.bundle_count));
+    for (Bundle *bundle = walk.table; bundle < walk.table + TABLE_SIZE; bundle++) {
+        if (bundle->key.tag_plus_one) {
+            TRY(walk.is_too_varied || vec_push(task, &digest->bundles, *bundle));
+            *bundle = (Bundle){0};
+        }
     }
     return task_advance(task, digest->bytes.left);
 }
@@ -188,7 +188,8 @@ static size_t event_facts(const Events *events)
 bool digests_make(Task *task, Digests *digests, const Store *store, Cursor records, bool release)
 {
     size_t count = MIN(records.left / SMALLEST_PIECE, MAX_DIGESTS);
-    if (count < 2 || store->keep_chains || !store->events->in_use)
+    if (count < 2 || store->big_endian != HOST_IS_BIG_ENDIAN || store->keep_chains ||
+        !store->events->in_use)
         return true;
     *digests = (Digests){.size = count,
                          .store = store,

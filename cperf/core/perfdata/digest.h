@@ -5,6 +5,7 @@
  * and reads all else as usual: damage, unusual records, and pieces whose guess was wrong. */
 #pragma once
 
+#include "base/parallel.h"
 #include "perfdata/store.h"
 
 typedef struct {
@@ -25,7 +26,8 @@ typedef struct {
     const Store *store;
     Cursor records;
     bool release;
-    size_t event_facts; /* how many were known */
+    size_t event_facts;          /* how many were known */
+    Bundle *tables[MAX_WORKERS]; /* each worker's own, empty between pieces */
 } Digests;
 
 /* It makes none unless that is likely to pay. `records` start at a record. */

@@ -78,7 +78,7 @@ static void print_sample(FILE *out, const Events *events, const Frame *frame)
     if (!event || !sample_tail(event, frame->bytes, &tail))
         return;
     Sample sample;
-    sample_decode(events, event, frame->bytes, &sample);
+    sample_decode(event, events_index(events, event), frame->bytes, &sample);
     fprintf(out,
             " time=%" PRIu64 " pid=%d tid=%d event=%" PRIu32 " ip=0x%" PRIx64 " period=%" PRIu64,
             sample.time, (int)sample.pid, (int)sample.tid, sample.event, sample.ip, sample.period);

@@ -58,6 +58,11 @@ static inline Event *events_find(const Events *events, uint64_t id)
     return id == 0 ? events->list.items : NULL;
 }
 
+static inline uint32_t events_index(const Events *events, const Event *event)
+{
+    return (uint32_t)(event - events->list.items);
+}
+
 /* Names an event, unless it is NULL or the name is empty. */
 bool events_set_name(Task *task, Events *events, Event *event, const char *name);
 /* Derives the names that are missing, and numbers the repeated ones. */

@@ -60,6 +60,12 @@ HOT_INLINE bool sample_tail(const Event *event, Cursor record, SampleTail *tail)
     return !rest.overrun;
 }
 
+/* The processor's own prefetching stops at the end of each page. */
+HOT_INLINE void prefetch_records(const uint8_t *at)
+{
+    __builtin_prefetch((const void *)((uintptr_t)at + 4096)); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* The record that starts `records`, if it is a whole sample; else nothing. *last_size lets the
  * processor guess where the next one starts, and not wait to have read this one's size. */
 HOT_INLINE Cursor sample_at(Cursor records, size_t *last_size)
@@ -67,9 +73,7 @@ HOT_INLINE Cursor sample_at(Cursor records, size_t *last_size)
     bool is_sample = records.left >= RECORD_HEADER_SIZE &&
                      load_u32(records.at, records.big_endian) == RECORD_SAMPLE;
     size_t size = is_sample ? load_u16(records.at + 6, records.big_endian) : 0;
-    /* The processor's own prefetching stops at the end of each page. */
-    __builtin_prefetch(
-        (const void *)((uintptr_t)records.at + 4096)); // NOLINT(performance-no-int-to-ptr)
+    prefetch_records(records.at);
     size_t guess = *last_size;
     __asm__("" : "+r"(guess)); /* The compiler must not see that the two end up equal. */
     if (__builtin_expect(size != guess, false)) {
@@ -102,8 +106,7 @@ HOT_INLINE bool sample_fits(const Event *event, Cursor record)
 /* Decodes all but the chain of a record that is at least `variable_at` long. It stores field by
  * field: building a Sample and copying it would stall the processor, and take five times as long.
  */
-HOT_INLINE void sample_decode(const Events *events, const Event *event, Cursor record,
-                              Sample *sample)
+HOT_INLINE void sample_decode(const Event *event, uint32_t index, Cursor record, Sample *sample)
 {
     const uint8_t *at = record.at;
     bool big = record.big_endian;
@@ -112,7 +115,7 @@ HOT_INLINE void sample_decode(const Events *events, const Event *event, Cursor r
     sample->period = event->period_at ? load_u64(at + event->period_at, big) : event->fixed_period;
     sample->pid = event->tid_at ? load_u32(at + event->tid_at, big) : NO_PID;
     sample->tid = event->tid_at ? load_u32(at + event->tid_at + 4, big) : NO_PID;
-    sample->event = (uint32_t)(event - events->list.items);
+    sample->event = index;
     sample->chain_size = 0;
     sample->mode = load_u16(at + 4, big) & MISC_MODE_MASK;
     sample->estimated = false;

@@ -86,7 +86,7 @@ static bool add_readings(Task *task, Store *store, const Event *leader, Reading 
         if (!event)
             return fail_at(task, offset, "a sample reads counter %" PRIu64 ", which no event has",
                            id);
-        reading.sample.event = (uint32_t)(event - store->events->list.items);
+        reading.sample.event = events_index(store->events, event);
         reading.sample.period = cursor_u64(&counter);
         /* Inherited counters run separately in each thread. */
         reading.counter = key_of(id, event->flags & ATTR_INHERIT ? reading.sample.tid : 0);
@@ -100,7 +100,7 @@ bool store_add_sample(Task *task, Store *store, const Event *event, Cursor recor
                       uint64_t offset)
 {
     Sample sample = {0};
-    sample_decode(store->events, event, record, &sample);
+    sample_decode(event, events_index(store->events, event), record, &sample);
     if (!event->time_at || store->events->maps_are_untimed) {
         sample.estimated = true;
         sample.when = clock;
@@ -193,7 +193,7 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
         if (!event || record.left < event->variable_at || !store_can_leave(store, event))
             continue;
         Sample *sample = &samples[count++];
-        sample_decode(events, event, record, sample);
+        sample_decode(event, events_index(events, event), record, sample);
         SampleTail tail;
         if (store->keep_chains && sample_tail(event, record, &tail))
             sample_set_chain(sample, tail.chain);
