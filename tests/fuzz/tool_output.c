@@ -28,7 +28,8 @@ static bool parse_symbols(Task *task, SymbolParser *parse, SymbolTable *table, u
 static bool parse_either_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
 {
     bool starts_with_number = hex_digit(table->listing.items[0]) >= 0;
-    return parse_nm(task, table, arch, starts_with_number ? NM_BSD : NM_POSIX, symbols);
+    return parse_nm(task, &table->listing, table, arch, starts_with_number ? NM_BSD : NM_POSIX,
+                    symbols);
 }
 
 static bool parse_segments(Task *task, Text *text)

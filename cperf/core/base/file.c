@@ -75,7 +75,7 @@ bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char 
 bool memory_file(Task *task, int *fd, const void *bytes, size_t size)
 {
     const char *what = "cannot make a file in memory";
-    AUTO_CLOSE int lowest = memfd_create("cperf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    AUTO_CLOSE int lowest = memfd_create("cperf", MFD_CLOEXEC);
     *fd = lowest < 0 ? -1 : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (*fd < 0)
         return fail_system(task, what, NULL);

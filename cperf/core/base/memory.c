@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-enum { FIRST_BLOCK_SIZE = 1024, LARGEST_BLOCK_SIZE = 256 * 1024 };
+enum { FIRST_BLOCK_SIZE = 1024, LARGEST_BLOCK_SIZE = (2 << 20) - 64 };
 
 struct ArenaBlock {
     struct ArenaBlock *older;

@@ -67,8 +67,9 @@ bool sort_by_key(Task *task, void *items, size_t count, size_t item_size)
     if (sorted)
         return true;
     TRY(count < UINT32_MAX || fail_memory(task));
-    AUTO_FREE uint64_t *spare = allocate(task, count, item_size + 2 * sizeof(Tag));
-    TRY(spare);
+    AUTO_FREE VEC(uint64_t) room = {0};
+    TRY(vec_reserve(task, &room, count * (words + 2 * sizeof(Tag) / 8)));
+    uint64_t *spare = room.items;
     if (count <= FEW_ITEMS) {
         insertion_sort(items, count, item_size, spare);
         return true;

@@ -1,17 +1,12 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 void text_destroy(Text *text)
 {
-    if (text->is_mapped)
-        munmap(text->items, text->size + 1);
-    else
-        free(text->items);
+    free(text->items);
     *text = (Text){0};
 }
 
@@ -43,26 +38,8 @@ bool text_read(Task *task, Text *text, int fd, const char *path)
             return fail_system(task, NULL, path);
     }
     contents.items[contents.size] = '\0';
-    *text = (Text){contents.items, .size = contents.size};
+    *text = (Text){contents.items, contents.size};
     contents.items = NULL;
-    return true;
-}
-
-bool text_take(Task *task, Text *text, int fd)
-{
-    enum { WORTH_MAPPING = 128 << 10 };
-    off_t size = lseek(fd, 0, SEEK_END);
-    if (size < WORTH_MAPPING)
-        return text_read(task, text, fd, NULL);
-    text_destroy(text);
-    /* The seal keeps a child that the tool left running from taking pages away. */
-    void *pages = ftruncate(fd, size + 1) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0
-                      ? mmap(NULL, (size_t)size + 1, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_POPULATE, fd, 0)
-                      : MAP_FAILED;
-    if (pages == MAP_FAILED)
-        return fail_system(task, "cannot map a tool's output", NULL);
-    *text = (Text){pages, (size_t)size, .is_mapped = true};
     return true;
 }
 

@@ -64,19 +64,16 @@ static inline bool parse_hex(char **text, uint64_t *value)
 typedef struct {
     char *items; /* with a NUL after them */
     size_t size;
-    bool is_mapped;
+
 } Text;
 
 #define AUTO_TEXT CLEANUP(text_destroy) Text
 
 void text_destroy(Text *text);
-/* These three replace what `text` held. */
+/* These two replace what `text` held. */
 bool text_copy(Task *task, Text *text, const void *bytes, size_t size);
 /* Reads a file from its start. */
 bool text_read(Task *task, Text *text, int fd, const char *path);
-/* As text_read, for a memory_file that is of no further use: a large one's pages become the text.
- */
-bool text_take(Task *task, Text *text, int fd);
 
 /* Walks over lines, ending each with a NUL in place. */
 typedef struct {

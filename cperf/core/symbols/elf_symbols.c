@@ -190,7 +190,7 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     TRY(!search->wants_units || note_statics(task, &named->elf, list, table));
     size_t first = symbols.size;
     TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));
-    if (list && !nm_finish(task, &run, &table->listing))
+    if (list && !nm_finish(task, &run, table, &symbols))
         return explain_failure(task, &run, named, &origin->problem);
     struct stat now;
     if (is_on_disk && (stat(named->path, &now) != 0 || !same_file(&named->status, &now))) {
@@ -198,8 +198,8 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
                     "%s changed while it was being read; wait for the build to end", named->path);
         return true;
     }
-    TRY(!list || (elf->type == ET_REL && !table->sections.size) ||
-        parse_nm(task, table, arch_of(elf->target), run.format, &symbols));
+    if (elf->type == ET_REL && !table->sections.size)
+        symbols.size = first;
     refine(elf, &notes, &symbols, first);
     TRY(symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);

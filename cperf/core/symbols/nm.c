@@ -58,26 +58,50 @@ bool nm_start(Task *task, NmRun *run)
     arguments[count++] = run->path ? run->path : INPUT_PATH;
     arguments[count] = NULL;
     process_destroy(&run->process);
-    return (run->toolbox->carpool && run->target && !is_large) ||
-           start_alone(task, run);
+    return (run->toolbox->carpool && run->target && !is_large) || start_alone(task, run);
 }
 
-bool nm_finish(Task *task, NmRun *run, Text *output)
+static bool finish(Task *task, NmRun *run, Text *output)
 {
-    for (;;) {
-        bool arrived = false;
-        if (!run->process.command)
-            TRY(carpool_ride(task, run->toolbox, run->command, run->arguments, input_of(run),
-                             output, &arrived) &&
-                (arrived || start_alone(task, run)));
-        if ((arrived || process_finish(task, &run->process, output)) &&
-            (!run->expects_symbols || nm_lists_a_symbol(output, run->format) ||
+    bool arrived = false;
+    if (!run->process.command)
+        TRY(carpool_ride(task, run->toolbox, run->command, run->arguments, input_of(run), output,
+                         &arrived) &&
+            (arrived || start_alone(task, run)));
+    return arrived || process_finish(task, &run->process, output);
+}
+
+/* After a failure: starts the portable way, if that is still to be tried. */
+static bool start_again(Task *task, NmRun *run)
+{
+    TRY(!run->is_portable && tool_failed(task));
+    run->is_portable = true;
+    return nm_start(task, run);
+}
+
+static bool take_symbols(Task *task, NmRun *run, SymbolTable *table, Symbols *symbols)
+{
+    const Arch *arch = arch_of(*run->target);
+    if (run->format == NM_BSD)
+        return finish(task, run, &table->listing) &&
+               parse_nm(task, &table->listing, table, arch, NM_BSD, symbols);
+    /* It is a large file, so its lines are parsed while nm prints more. */
+    for (Text lines;;) {
+        TRY(process_follow(task, &run->process, &table->arena, &lines));
+        if (!lines.items)
+            return true;
+        TRY(parse_nm(task, &lines, table, arch, NM_POSIX, symbols));
+    }
+}
+
+bool nm_finish(Task *task, NmRun *run, SymbolTable *table, Symbols *symbols)
+{
+    for (size_t first = symbols->size;; symbols->size = first) {
+        if (take_symbols(task, run, table, symbols) &&
+            (!run->expects_symbols || symbols->size > first ||
              fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name)))
             return true;
-        if (run->is_portable || !tool_failed(task))
-            return false;
-        run->is_portable = true;
-        TRY(nm_start(task, run));
+        TRY(start_again(task, run));
     }
 }
 
@@ -90,8 +114,10 @@ static bool run_on_names(Task *task, NmRun request, const Strings *names, Text *
         TRY(elf_writer_add_symbol(task, &writer, names->items[i], i, SHN_ABS));
     CLEANUP(nm_destroy) NmRun run = request;
     run.process = NO_PROCESS;
-    return elf_writer_finish(task, &writer, &run.contents) && nm_start(task, &run) &&
-           nm_finish(task, &run, output);
+    TRY(elf_writer_finish(task, &writer, &run.contents) && nm_start(task, &run));
+    while (!finish(task, &run, output))
+        TRY(start_again(task, &run));
+    return true;
 }
 
 bool nm_blames_file(Task *task, const NmRun *run)
@@ -101,7 +127,7 @@ bool nm_blames_file(Task *task, const NmRun *run)
     cperf_error ignored;
     AUTO_TEXT output = {0};
     Strings names = {(const char *[]){"_sound"}, 1, 1};
-    NmRun probe = {run->toolbox, run->command, .target = run->target, .expects_symbols = true};
+    NmRun probe = {run->toolbox, run->command, .target = run->target};
     return run_on_names(&(Task){&ignored, task->control}, probe, &names, &output) &&
            strstr(output.items, "_sound");
 }

@@ -16,7 +16,7 @@ typedef struct {
     bool expects_symbols;
 
     bool is_portable;
- NmFormat format;
+    NmFormat format;
     const char *arguments[10];
     Process process;
 } NmRun;
@@ -24,7 +24,8 @@ typedef struct {
 void nm_destroy(NmRun *run);
 /* `process` must be NO_PROCESS. */
 bool nm_start(Task *task, NmRun *run);
-bool nm_finish(Task *task, NmRun *run, Text *output);
+/* Adds the symbols that it printed, whose names then belong to the table. */
+bool nm_finish(Task *task, NmRun *run, SymbolTable *table, Symbols *symbols);
 
 /* After nm_finish failed: whether that nm reads a sound file of this kind, so that the fault is the
  * file's. It leaves the task's error as it was. */

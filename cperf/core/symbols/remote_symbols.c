@@ -7,7 +7,8 @@
 /* A tool that runs and fails has no such file either, which leaves `output` empty. */
 static bool finish_quietly(Task *task, Process *process, Text *output)
 {
-    return process_finish(task, process, output) || (tool_failed(task) && text_copy(task, output, "", 0));
+    return process_finish(task, process, output) ||
+           (tool_failed(task) && text_copy(task, output, "", 0));
 }
 
 static bool ask_objdump(Task *task, const Toolbox *toolbox, const char *option, const char *path,
@@ -29,7 +30,7 @@ static bool ask_for_symbols(Task *task, const Toolbox *toolbox, const char *path
     CLEANUP(nm_destroy)
     NmRun run = {toolbox, &toolbox->nm, path, .dynamic = !table->is_full, .process = NO_PROCESS};
     return nm_start(task, &run) && finish_quietly(task, &run.process, &table->listing) &&
-           parse_nm(task, table, arch, NM_BSD, symbols);
+           parse_nm(task, &table->listing, table, arch, NM_BSD, symbols);
 }
 
 bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)

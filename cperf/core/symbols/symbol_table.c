@@ -198,9 +198,13 @@ static bool add_function(Task *task, SymbolTable *table, const Group *group)
     return true;
 }
 
-bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols)
+bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *all)
 {
-    TRY(vec_sort(task, symbols) && vec_reserve(task, &table->functions, symbols->size));
+    TRY(vec_sort(task, all));
+    /* Each function is written over symbols that have been read. */
+    const Symbols *symbols = &(Symbols){all->items, .size = all->size};
+    table->functions = (Symbols){all->items, .capacity = all->capacity};
+    *all = (Symbols){0};
     const Symbol *section = NULL;
     for (size_t i = 0; i < symbols->size;) {
         uint64_t address = symbols->items[i].address;

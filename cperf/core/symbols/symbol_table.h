@@ -48,7 +48,7 @@ typedef struct {
     uint64_t global_pointer;
 
     const char *list_path; /* of a kallsyms or JIT map */
-    Text listing;        /* the text that most names point into */
+    Text listing;          /* the text that most names point into */
     Arena arena;
 } SymbolTable;
 
@@ -59,10 +59,10 @@ void symbol_table_release(SymbolTable **reference);
 
 /* Sorts the frames, and keeps those that lie in code. `sections` must be set. */
 bool symbol_table_sort_frames(Task *task, SymbolTable *table);
-/* Sorts symbols of all other kinds into the table: aliases become one, and functions without a size
+/* Moves symbols of all other kinds into the table: aliases become one, and functions without a size
  * get one where that is safe. `sections`, `frames` and `is_full` must be set. Without sections,
  * there is no check that code lies in one. */
-bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *symbols);
+bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *all);
 
 /* The innermost function at an address, or NULL. */
 const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address);

@@ -79,25 +79,6 @@ static inline bool parse_posix_line(char *line, char *end, Symbol *symbol)
     return take_letter(symbol, address[-1]);
 }
 
-static inline bool parse_line(NmFormat format, char *line, char *end, Symbol *symbol)
-{
-    return format == NM_POSIX ? parse_posix_line(line, end, symbol) : parse_nm_line(line, symbol);
-}
-
-bool nm_lists_a_symbol(const Text *text, NmFormat format)
-{
-    for (const char *line = text->items; *line; line += *line == '\n') {
-        char numbers[64] = ""; /* and a little of the name */
-        size_t length = strcspn(line, "\n");
-        size_t kept = MIN(length, sizeof numbers - 1);
-        memcpy(numbers, format == NM_POSIX ? line + length - kept : line, kept);
-        if (parse_line(format, numbers, numbers + kept, &(Symbol){0}))
-            return true;
-        line += length;
-    }
-    return false;
-}
-
 void note_special_symbol(SymbolTable *table, const Symbol *symbol)
 {
     const char *name = symbol->name;
@@ -145,12 +126,15 @@ static inline void keep_symbol(SymbolTable *table, const Arch *arch, Symbols *sy
     }
 }
 
-bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, NmFormat format, Symbols *symbols)
+bool parse_nm(Task *task, Text *text, SymbolTable *table, const Arch *arch, NmFormat format,
+              Symbols *symbols)
 {
-    Lines lines = lines_of(&table->listing);
+    Lines lines = lines_of(text);
     for (char *line; (line = next_line(&lines));) {
         TRY(vec_reserve(task, symbols, symbols->size + 1));
-        if (parse_line(format, line, lines.line_end, &symbols->items[symbols->size]))
+        Symbol *symbol = &symbols->items[symbols->size];
+        if (format == NM_POSIX ? parse_posix_line(line, lines.line_end, symbol)
+                               : parse_nm_line(line, symbol))
             keep_symbol(table, arch, symbols);
     }
     return true;

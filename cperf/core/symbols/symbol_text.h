@@ -12,12 +12,11 @@ typedef enum {
 
 /* Reads a line of NM_BSD. False, which is no error, for any other. */
 bool parse_nm_line(char *line, Symbol *symbol);
-/* Whether nm printed any symbol. This leaves the text as it is. */
-bool nm_lists_a_symbol(const Text *text, NmFormat format);
 
-/* Parses `table->listing`, as nm printed it, and notes the table's special symbols. */
-bool parse_nm(Task *task, SymbolTable *table, const Arch *arch, NmFormat format, Symbols *symbols);
-/* The same, for `objdump -t` and `objdump -T`. */
+/* Parses lines that nm printed, and notes the table's special symbols. */
+bool parse_nm(Task *task, Text *text, SymbolTable *table, const Arch *arch, NmFormat format,
+              Symbols *symbols);
+/* The same for `table->listing`, as `objdump -t` or `objdump -T` printed it. */
 bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols);
 /* Adds the executable segments in the output of `objdump -p`. */
 bool parse_objdump_segments(Task *task, Text *text, Elf *elf);

@@ -15,25 +15,29 @@ bool counters_merge(Task *task, Table *into, const Table *from)
 
 bool counters_list(Task *task, const Table *table, Counters *list)
 {
-    AUTO_FREE Counters by_id = {0};
+    AUTO_FREE Counters unsorted = {0};
     uint32_t last_group = 0;
     for (size_t position = 0; position < table->capacity; position++) {
         const Counter *counter = table_at(table, position);
         if (counter) {
-            TRY(vec_reserve(task, &by_id, table->size) && vec_push(task, &by_id, *counter));
+            TRY(vec_reserve(task, &unsorted, table->size) && vec_push(task, &unsorted, *counter));
             last_group = MAX(last_group, counter_group(counter));
         }
     }
-    TRY(vec_sort(task, &by_id) && vec_reserve(task, list, by_id.size));
+    TRY(vec_reserve(task, list, unsorted.size));
     AUTO_FREE size_t *starts = allocate(task, (size_t)last_group + 2, sizeof *starts);
     TRY(starts);
-    FOR_EACH (counter, by_id)
+    FOR_EACH (counter, unsorted)
         starts[counter_group(counter) + 1]++;
     for (size_t group = 1; group <= last_group; group++)
         starts[group] += starts[group - 1];
-    FOR_EACH (counter, by_id)
+    FOR_EACH (counter, unsorted)
         list->items[starts[counter_group(counter)]++] = *counter;
-    list->size = by_id.size;
+    list->size = unsorted.size;
+    /* Within a group, ids differ in few bits, which makes for a quick sort. */
+    for (size_t group = 0, start = 0; group <= last_group; start = starts[group++])
+        TRY(starts[group] == start ||
+            sort_by_key(task, &list->items[start], starts[group] - start, sizeof(Counter)));
     return true;
 }
 

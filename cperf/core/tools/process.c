@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -125,20 +126,59 @@ static bool report_failure(Task *task, const Process *process)
                 *said ? ": " : "", skip_blanks(said));
 }
 
+/* Waits until it ends, or for some time. */
+static bool wait_a_while(Task *task, Process *process, int milliseconds)
+{
+    TRY(task_poll(task));
+    if (is_overfull(process->output) || is_overfull(process->errors))
+        return fail(task, CPERF_ERROR_TOOL, "%s printed more than the limit of %d MiB",
+                    process->command->name, MAX_TOOL_OUTPUT_MIB);
+    /* Before Linux 5.3 there is no descriptor to watch, and this is a short sleep. */
+    poll(&(struct pollfd){process->exit_watch, POLLIN, 0}, 1,
+         process->exit_watch < 0 ? 1 : milliseconds);
+    return !has_ended(process, WNOHANG) || process->status == 0 || report_failure(task, process);
+}
+
 bool process_finish(Task *task, Process *process, Text *output)
 {
-    while (!has_ended(process, WNOHANG)) {
-        TRY(task_poll(task));
-        if (is_overfull(process->output) || is_overfull(process->errors))
-            return fail(task, CPERF_ERROR_TOOL, "%s printed more than the limit of %d MiB",
-                        process->command->name, MAX_TOOL_OUTPUT_MIB);
-        /* Before Linux 5.3 there is no descriptor to watch, and this is a short sleep. */
-        poll(&(struct pollfd){process->exit_watch, POLLIN, 0}, 1,
-             process->exit_watch < 0 ? 1 : POLL_MILLISECONDS);
+    while (process->pid)
+        TRY(wait_a_while(task, process, POLL_MILLISECONDS));
+    return text_read(task, output, process->output, NULL);
+}
+
+bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
+{
+    enum { PAUSE_MILLISECONDS = 1, WORTH_READING = 64 << 10, PIECE_SIZE = 256 << 10 };
+    *lines = (Text){0};
+    for (off_t wanted = WORTH_READING;;) {
+        struct stat status;
+        if (fstat(process->output, &status) != 0)
+            return fail_system(task, NULL, NULL);
+        off_t ready = status.st_size - process->taken;
+        if (process->pid && ready < wanted) {
+            TRY(wait_a_while(task, process, PAUSE_MILLISECONDS));
+            continue;
+        }
+        if (ready <= 0)
+            return true;
+        size_t size = (size_t)MIN(ready, MAX(wanted, PIECE_SIZE));
+        char *text = arena_allocate(task, arena, size + 1, 1);
+        TRY(text);
+        if (pread(process->output, text, size, process->taken) != (ssize_t)size)
+            return fail_system(task, "cannot read a tool's output", NULL);
+        bool is_all = !process->pid && size == (size_t)ready;
+        char *end = is_all ? text + size : memrchr(text, '\n', size);
+        if (!end) { /* a very long line */
+            wanted = 2 * (off_t)size;
+            continue;
+        }
+        *end = '\0';
+        *lines = (Text){text, (size_t)(end - text)};
+        process->taken += end - text + 1;
+        /* The tool's next writes get these pages again, which is cheaper than new ones. */
+        fallocate(process->output, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, process->taken);
+        return task_poll(task);
     }
-    if (process->status != 0)
-        return report_failure(task, process);
-    return text_take(task, output, process->output);
 }
 
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,

@@ -22,6 +22,7 @@ typedef struct {
     int output;
     int errors;
     int status;
+    off_t taken; /* by process_follow */
 } Process;
 
 #define NO_PROCESS ((Process){.exit_watch = -1, .output = -1, .errors = -1})
@@ -32,6 +33,9 @@ bool process_start(Task *task, Process *process, const Toolbox *toolbox, const C
 /* Waits, and replaces `output` with what it printed. If it failed, that is a CPERF_ERROR_TOOL
  * with its own words. */
 bool process_finish(Task *task, Process *process, Text *output);
+/* In place of process_finish: waits for more whole lines, and puts them in the arena. After the
+ * last, `lines->items` is NULL. */
+bool process_follow(Task *task, Process *process, Arena *arena, Text *lines);
 /* Kills it, and all that it started, if it is still running. */
 void process_destroy(Process *process);
 
