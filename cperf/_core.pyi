@@ -47,6 +47,7 @@ def read(
     mangled: bool = False,
     shares_tools: bool = False,
     stacks_by_period: bool = False,
+    blank_rows: list[object] = ...,  # gets rows for `hot_functions`, made while the tools run
 ) -> Handle: ...
 def make_listings(
     handle: Handle, functions: tuple[int, ...], warnings: list[str], progress: Progress | None, /
@@ -59,7 +60,7 @@ def find_sources(
     of_hits: bool,
     /,
 ) -> None: ...
-def hot_functions(handle: Handle, /) -> ImportedProfile: ...
+def hot_functions(handle: Handle, blank_rows: list[object] = ..., /) -> ImportedProfile: ...
 def summary(
     handle: Handle, /
 ) -> tuple[

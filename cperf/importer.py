@@ -45,6 +45,7 @@ def import_hot(
 ) -> ImportedProfile:
     path = os.fsencode(fname)
     warnings: list[str] = []
+    blank_rows: list[object] = []
     handle = _core.read(
         path,
         path,
@@ -54,6 +55,7 @@ def import_hot(
         objdump=encode_tool(objdump),
         hot_only=True,
         mangled=mangled,
+        blank_rows=blank_rows,
     )
     warn(warnings)
-    return _core.hot_functions(handle)
+    return _core.hot_functions(handle, blank_rows)

@@ -23,6 +23,7 @@ typedef struct {
     PyObject *warnings; /* a list to append to */
     PyObject *progress; /* a callable, or None */
     PyObject *read;     /* a callable from a size to bytes, if the source is a stream */
+    PyObject *rows;     /* NULL, or a list to append blank rows to */
 } Call;
 
 void call_begin(Call *call);
@@ -37,12 +38,16 @@ PyObject *raise_error(const cperf_error *error);
 PyObject *text_object(const char *text);
 
 /* The results, as plain objects. cperf/_core.pyi gives their shapes. */
-PyObject *hot_functions_object(const cperf_profile *profile);
+PyObject *hot_functions_object(const cperf_profile *profile, PyObject *blank_rows);
 PyObject *summary_object(const cperf_profile *profile);
 PyObject *stacks_object(const cperf_profile *profile, PyObject *functions);
 PyObject *instructions_object(const cperf_profile *profile, const cperf_instruction *instructions,
                               size_t count);
 PyObject *frames_object(const cperf_profile *profile, const cperf_instruction *instructions,
                         size_t count);
+
+/* Appends rows for hot_functions_object to fill in. Making them is half of its work, and can be
+ * done before their contents are known. */
+bool add_blank_rows(PyObject *rows, size_t count);
 
 int add_sampler_type(PyObject *module);

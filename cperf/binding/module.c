@@ -104,18 +104,31 @@ static bool choose_source(PyObject *object, Call *call, cperf_source *source)
 static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
     (void)module;
-    static char *names[] = {"source",       "name",
-                            "warnings",     "progress",
-                            "root",         "nm",
-                            "objdump",      "vmlinux",
-                            "kallsyms",     "cache",
-                            "debug_dirs",   "pids",
-                            "tids",         "comms",
-                            "by_time",      "start",
-                            "end",          "stacks",
-                            "partial",      "hot_only",
-                            "mangled",      "stacks_by_period",
-                            "shares_tools", NULL};
+    static char *names[] = {"source",
+                            "name",
+                            "warnings",
+                            "progress",
+                            "root",
+                            "nm",
+                            "objdump",
+                            "vmlinux",
+                            "kallsyms",
+                            "cache",
+                            "debug_dirs",
+                            "pids",
+                            "tids",
+                            "comms",
+                            "by_time",
+                            "start",
+                            "end",
+                            "stacks",
+                            "partial",
+                            "hot_only",
+                            "mangled",
+                            "stacks_by_period",
+                            "shares_tools",
+                            "blank_rows",
+                            NULL};
     OWNED empty = PyTuple_New(0);
     PyObject *object;
     PyObject *lists[] = {empty, empty, empty, empty};
@@ -125,12 +138,12 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     unsigned long long times[2] = {0};
     int flags[7] = {0};
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKpppppp", names, &object, &source.name,
+            arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKppppppO!", names, &object, &source.name,
             &PyList_Type, &call.warnings, &call.progress, to_string, &options.root, to_string,
             &options.nm, to_string, &options.objdump, to_string, &options.vmlinux, to_string,
             &options.kallsyms, to_cache, &options.cache, &lists[0], &lists[1], &lists[2], &lists[3],
             &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5],
-            &flags[6]) ||
+            &flags[6], &PyList_Type, &call.rows) ||
         !choose_source(object, &call, &source))
         return NULL;
     cperf_filter *filter = &options.filter;
@@ -191,11 +204,14 @@ static PyObject *core_prepare(PyObject *module, PyObject *arguments)
     return call_end(&call, succeeded) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *core_hot_functions(PyObject *module, PyObject *capsule)
+static PyObject *core_hot_functions(PyObject *module, PyObject *arguments)
 {
     (void)module;
     cperf_profile *profile;
-    return to_profile(capsule, (void *)&profile) ? hot_functions_object(profile) : NULL;
+    PyObject *blank_rows = NULL;
+    return PyArg_ParseTuple(arguments, "O&|O!", to_profile, &profile, &PyList_Type, &blank_rows)
+               ? hot_functions_object(profile, blank_rows)
+               : NULL;
 }
 
 static PyObject *core_summary(PyObject *module, PyObject *capsule)
@@ -266,7 +282,7 @@ static PyMethodDef METHODS[] = {
     {"read", (PyCFunction)(void (*)(void))core_read, METH_VARARGS | METH_KEYWORDS, NULL},
     {"make_listings", core_prepare, METH_VARARGS, NULL},
     {"find_sources", core_prepare, METH_VARARGS, NULL},
-    {"hot_functions", core_hot_functions, METH_O, NULL},
+    {"hot_functions", core_hot_functions, METH_VARARGS, NULL},
     {"summary", core_summary, METH_O, NULL},
     {"stacks", core_stacks, METH_VARARGS, NULL},
     {"instructions", core_instructions, METH_VARARGS, NULL},

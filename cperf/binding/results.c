@@ -1,107 +1,9 @@
-/* The core's results as dicts, lists and tuples. */
-#include "binding.h"
-
-typedef struct {
-    const cperf_profile *profile;
-    PyObject *event_names; /* a dict by index, so that all counts share their keys */
-    PyObject *functions;   /* the list that stacks take theirs from */
-    const void *items;     /* what a list is being made of */
-    int collector_was_on;
-} Maker;
-
-typedef PyObject *MakeItem(const Maker *maker, size_t index);
-
-#define MAKER(name, profile) __attribute__((cleanup(maker_end))) Maker name = maker_begin(profile)
-
-/* Nothing made here is garbage, so collections would only waste time. */
-static Maker maker_begin(const cperf_profile *profile)
-{
-    return (Maker){profile, PyDict_New(), .collector_was_on = PyGC_Disable()};
-}
-
-static void maker_end(Maker *maker)
-{
-    Py_XDECREF(maker->event_names);
-    if (maker->collector_was_on)
-        PyGC_Enable();
-}
-
-static PyObject *list_of(const Maker *outer, const void *items, size_t count, MakeItem *make)
-{
-    Maker maker = *outer;
-    maker.items = items;
-    OWNED list = PyErr_Occurred() ? NULL : PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; list && i < count; i++) {
-        PyObject *item = make(&maker, i);
-        if (!item)
-            return NULL;
-        PyList_SetItem(list, (Py_ssize_t)i, item);
-    }
-    return Py_XNewRef(list);
-}
-
-/* A borrowed reference. */
-static PyObject *event_name(const Maker *maker, uint32_t event)
-{
-    OWNED key = maker->event_names ? PyLong_FromUnsignedLong(event) : NULL;
-    PyObject *known = key ? PyDict_GetItem(maker->event_names, key) : NULL;
-    if (known || !key)
-        return known;
-    OWNED name = text_object(cperf_event_name(maker->profile, event));
-    return name && PyDict_SetItem(maker->event_names, key, name) == 0 ? name : NULL;
-}
-
-static PyObject *counts_dict(const Maker *maker, cperf_counts counts, bool periods)
-{
-    OWNED dict = PyDict_New();
-    for (size_t i = 0; dict && i < counts.size; i++) {
-        uint64_t number = periods ? counts.items[i].period : counts.items[i].samples;
-        PyObject *name = event_name(maker, counts.items[i].event);
-        OWNED value = name ? PyLong_FromUnsignedLongLong(number) : NULL;
-        if (!value || (number && PyDict_SetItem(dict, name, value) != 0))
-            return NULL;
-    }
-    return Py_XNewRef(dict);
-}
+/* The core's results as the tuples that the package makes its objects from. */
+#include "maker.h"
 
 /* Two arguments for Py_BuildValue's "NN". */
 #define SAMPLES_AND_PERIOD(maker, counts)                                                          \
     counts_dict(maker, counts, false), counts_dict(maker, counts, true)
-
-/* The hottest loop of importPerf, so it does without Py_BuildValue. */
-static PyObject *make_row(const Maker *maker, size_t index)
-{
-    const cperf_instruction *instruction = (const cperf_instruction *)maker->items + index;
-    OWNED row = PyList_New(3);
-    for (Py_ssize_t i = 0; row && i < 3; i++) {
-        PyObject *item = i == 0   ? counts_dict(maker, instruction->counts, true)
-                         : i == 1 ? PyLong_FromUnsignedLongLong(instruction->address)
-                                  : text_object(instruction->text);
-        if (!item)
-            return NULL;
-        PyList_SetItem(row, i, item);
-    }
-    return Py_XNewRef(row);
-}
-
-PyObject *hot_functions_object(const cperf_profile *profile)
-{
-    MAKER(maker, profile);
-    size_t count;
-    const cperf_hot_function *hot = cperf_hot_functions(profile, &count);
-    OWNED functions = PyDict_New();
-    for (size_t i = 0; functions && i < count; i++) {
-        const cperf_function *function = hot[i].function;
-        OWNED name = text_object(hot[i].name);
-        OWNED entry = Py_BuildValue(
-            "{sNsN}", "counters", counts_dict(&maker, function->counts, true), "data",
-            list_of(&maker, function->instructions, function->instruction_count, make_row));
-        if (!name || !entry || PyDict_SetItem(functions, name, entry) != 0)
-            return NULL;
-    }
-    return Py_BuildValue("{sNsO}", "counters", counts_dict(&maker, cperf_totals(profile), true),
-                         "functions", functions);
-}
 
 static PyObject *make_text(const Maker *maker, size_t index)
 {
@@ -168,7 +70,7 @@ static PyObject *make_stack(const Maker *maker, size_t index)
 {
     const cperf_stack *stack = (const cperf_stack *)maker->items + index;
     return Py_BuildValue("(NNN)", SAMPLES_AND_PERIOD(maker, stack->counts),
-                         functions_of(cperf_calls(maker->profile), stack->call, maker->functions));
+                         functions_of(cperf_calls(maker->profile), stack->call, maker->context));
 }
 
 PyObject *stacks_object(const cperf_profile *profile, PyObject *functions)
@@ -176,7 +78,7 @@ PyObject *stacks_object(const cperf_profile *profile, PyObject *functions)
     MAKER(maker, profile);
     size_t count;
     const cperf_stack *stacks = cperf_stacks(profile, &count);
-    maker.functions = functions;
+    maker.context = functions;
     return list_of(&maker, stacks, count, make_stack);
 }
 

@@ -82,6 +82,9 @@ typedef struct {
     bool (*progress)(void *context, const char *stage, uint64_t done, uint64_t total);
     void (*warn)(void *context, const char *message);
     void (*log)(void *context, const char *line); /* the only one that other threads call */
+    /* With hot_only: a time to get ready for at least about this many instructions, while the tools
+     * are at work. It is called at most once. Returning false stops the work. */
+    bool (*get_ready)(void *context, size_t instructions);
     void *context;
 } cperf_hooks;
 

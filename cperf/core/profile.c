@@ -155,7 +155,7 @@ static bool name_functions(Task *task, cperf_profile *profile, Preview *preview)
     size_t workers = worker_count() * (profile->hot_only ? 1 : 2);
     return naming_plan(task, &naming, &chores) &&
            preview_plan(task, preview, &profile->binaries, &profile->toolbox, &chores, workers) &&
-           run_chores(task, &chores, workers) && naming_finish(task, &naming);
+           run_chores(task, &chores, preview->get_ready, workers) && naming_finish(task, &naming);
 }
 
 bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,

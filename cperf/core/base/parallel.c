@@ -12,6 +12,7 @@ typedef struct {
     size_t count;
     atomic_size_t next;
     Control *control;
+    cpu_set_t cpus; /* that the caller may use; none if that is unknown */
 } Queue;
 
 typedef struct {
@@ -37,7 +38,9 @@ static void *work(void *argument)
     Worker *worker = argument;
     Queue *queue = worker->queue;
     Task task = {&worker->error, queue->control};
-    for (size_t index; !worker->failed && (index = queue->next++) < queue->count;)
+    /* Job 0 is kept for the caller. */
+    for (size_t index = worker->number ? queue->next++ : 0; !worker->failed && index < queue->count;
+         index = queue->next++)
         worker->failed =
             !task_poll(&task) || !queue->job(&task, queue->context, index, worker->number);
     if (worker->failed)
@@ -45,15 +48,31 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* Signals stay with the program's own threads. */
+static void *settle_and_work(void *argument)
+{
+    const Queue *queue = ((Worker *)argument)->queue;
+    sched_setaffinity(0, sizeof queue->cpus, &queue->cpus);
+    return work(argument);
+}
+
+/* Linux may queue a new thread behind its maker for milliseconds while another CPU is idle. So it
+ * starts elsewhere, and is then free to move. Signals stay with the program's own threads. */
 static bool start(Worker *worker)
 {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    cpu_set_t elsewhere = worker->queue->cpus;
+    CPU_CLR((size_t)sched_getcpu(), &elsewhere);
+    if (CPU_COUNT(&elsewhere))
+        pthread_attr_setaffinity_np(&attributes, sizeof elsewhere, &elsewhere);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&worker->thread, NULL, work, worker) == 0;
+    bool started = pthread_create(&worker->thread, &attributes, settle_and_work, worker) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return started;
 }
 
@@ -79,7 +98,9 @@ static void join(Task *task, Worker *worker)
 bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
 {
     workers = MIN(workers, count);
-    Queue queue = {.job = job, .context = context, .count = count, .control = task->control};
+    Queue queue = {
+        .job = job, .context = context, .count = count, .next = 1, .control = task->control};
+    sched_getaffinity(0, sizeof queue.cpus, &queue.cpus);
     AUTO_FREE Worker *crew = allocate(task, workers, sizeof *crew);
     TRY(crew);
     crew[0].queue = &queue;
@@ -110,7 +131,8 @@ static bool run_chore(Task *task, void *context, size_t index, size_t worker)
     return chore->job(task, chore->context, chore->index, worker);
 }
 
-bool run_chores(Task *task, Chores *chores, size_t workers)
+bool run_chores(Task *task, Chores *chores, Chore own, size_t workers)
 {
-    return vec_sort(task, chores) && run_jobs(task, run_chore, chores, chores->size, workers);
+    return vec_sort(task, chores) && (!own.job || vec_push(task, chores, own)) &&
+           run_jobs(task, run_chore, chores, chores->size, workers);
 }

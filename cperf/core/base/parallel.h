@@ -14,8 +14,8 @@ size_t worker_count(void);
 /* A deadline for a wait on other threads, after which to call task_poll. */
 struct timespec next_poll_time(void);
 
-/* Runs job 0 to `count` - 1 on up to `workers` threads, the caller's included. The first failure
- * stops the others, and becomes the task's. No thread outlives the call. */
+/* Runs job 0 to `count` - 1 on up to `workers` threads. The caller's is one of them, and runs job
+ * 0. The first failure stops the others, and becomes the task's. No thread outlives the call. */
 bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers);
 
 /* A job of any kind, with a guess at how many microseconds it takes. */
@@ -28,5 +28,6 @@ typedef struct {
 
 typedef VEC(Chore) Chores;
 
-/* As run_jobs, with the longest first, so that the workers finish together. */
-bool run_chores(Task *task, Chores *chores, size_t workers);
+/* As run_jobs, with the longest first, so that the workers finish together. The caller's thread
+ * starts with `own`, if that has a job. */
+bool run_chores(Task *task, Chores *chores, Chore own, size_t workers);

@@ -7,6 +7,12 @@
 /* In microseconds: for objdump to start, and for it and cperf to go through a thousand bytes. */
 enum { OBJDUMP_START_COST = 2000, THOUSAND_BYTES_COST = 300 };
 
+enum {
+    LONG_INSTRUCTION = 5,      /* in bytes: above the average of any architecture */
+    THOUSAND_READY_COST = 200, /* for the get_ready hook, by instructions */
+    WORTH_GETTING_READY = 1000,
+};
+
 typedef struct {
     Key key;
     size_t batch;
@@ -71,6 +77,23 @@ static bool list_items(Task *task, Preview *preview, const Binaries *binaries, I
     return vec_sort(task, items);
 }
 
+static bool get_ready(Task *task, void *context, size_t instructions, size_t worker)
+{
+    (void)context, (void)worker;
+    const cperf_hooks *hooks = &task->control->hooks;
+    return hooks->get_ready(hooks->context, instructions) || fail_stopped(task);
+}
+
+static Chore getting_ready(const Task *task, const Items *items)
+{
+    size_t count = 0;
+    FOR_EACH (item, *items)
+        count += item->likely->code.left / LONG_INSTRUCTION;
+    if (!task->control->hooks.get_ready || count < WORTH_GETTING_READY)
+        return (Chore){0};
+    return (Chore){count * THOUSAND_READY_COST / 1000, get_ready, .index = count};
+}
+
 static size_t least_of(const uint64_t *loads, size_t count)
 {
     size_t least = 0;
@@ -105,7 +128,8 @@ bool preview_plan(Task *task, Preview *preview, const Binaries *binaries, const 
     AUTO_FREE Items items = {0};
     TRY(list_items(task, preview, binaries, &items) && vec_sort(task, chores));
     workers = MIN(workers, MIN(items.size, MAX_WORKERS) + 1);
-    uint64_t loads[MAX_WORKERS + 1] = {0};
+    preview->get_ready = getting_ready(task, &items);
+    uint64_t loads[MAX_WORKERS + 1] = {preview->get_ready.cost};
     uint64_t costs[MAX_WORKERS + 1] = {0};
     for (size_t i = chores->size; i--;)
         loads[least_of(loads, workers)] += chores->items[i].cost;

@@ -10,6 +10,7 @@
 typedef struct {
     const Toolbox *toolbox;
     VEC(Batch) batches; /* one for each worker; some may be empty */
+    Chore get_ready;    /* calls the hook of that name; it has no job if there is no need */
     Table guesses;      /* by address and binary */
     /* Other threads are filling in the real binaries, so this one, with no symbols, stands for all.
      */
