@@ -55,10 +55,21 @@ void mapping_destroy(Mapping *mapping)
     *mapping = (Mapping){0};
 }
 
-void release_pages(const uint8_t *bytes, size_t size)
+static void advise(const uint8_t *bytes, size_t size, int advice)
 {
     size_t into_page = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((void *)(bytes - into_page), size + into_page, MADV_DONTNEED);
+    madvise((void *)(bytes - into_page), size + into_page, advice);
+}
+
+void fetch_pages(const uint8_t *bytes, size_t size)
+{
+    enum { POPULATE_READ = 22 }; /* since Linux 5.14, which older headers lack */
+    advise(bytes, size, POPULATE_READ);
+}
+
+void release_pages(const uint8_t *bytes, size_t size)
+{
+    advise(bytes, size, MADV_DONTNEED);
 }
 
 bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char *what)

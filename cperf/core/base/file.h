@@ -27,6 +27,8 @@ typedef struct {
 bool mapping_create(Task *task, Mapping *mapping, int fd, uint64_t size, const char *path);
 void mapping_destroy(Mapping *mapping);
 
+/* Maps the pages under some bytes of a mapping at once, which is quicker than a fault for each. */
+void fetch_pages(const uint8_t *bytes, size_t size);
 /* Lets go of the pages under some bytes of a mapping. They are read again if needed. */
 void release_pages(const uint8_t *bytes, size_t size);
 

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-enum { FIRST_BLOCK_SIZE = 1024, LARGEST_BLOCK_SIZE = (2 << 20) - 64 };
+enum { FIRST_BLOCK_SIZE = 1024 };
 
 struct ArenaBlock {
     struct ArenaBlock *older;
@@ -38,9 +38,14 @@ static void *advised(void *block, size_t size)
     return block;
 }
 
+static size_t whole_huge_pages(size_t size)
+{
+    return (size + HUGE_PAGE_SIZE - 1) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+}
+
 static void *medium_block(size_t size)
 {
-    size = (size + HUGE_PAGE_SIZE - 1) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+    size = whole_huge_pages(size);
     return advised(aligned_alloc(HUGE_PAGE_SIZE, size), size);
 }
 
@@ -96,22 +101,25 @@ void arena_absorb(Arena *arena, Arena *other)
     *other = (Arena){0};
 }
 
-void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size)
+void *arena_reserve(Task *task, Arena *arena, size_t count, size_t item_size)
 {
     size_t size;
     if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2)
         return or_fail(task, NULL);
     size = (size + 7) & ~(size_t)7;
     if (size > arena->left || !arena->next) {
-        arena->block_size = MIN(arena->block_size * 2 + FIRST_BLOCK_SIZE, LARGEST_BLOCK_SIZE);
-        size_t room = MAX(size, arena->block_size);
-        struct ArenaBlock *block = allocate(task, sizeof *block + room, 1);
+        size_t whole =
+            MAX(size + sizeof(struct ArenaBlock), arena->block_size * 2 + FIRST_BLOCK_SIZE);
+        bool is_huge = is_medium(whole, 1);
+        whole = is_huge ? whole_huge_pages(whole) : whole;
+        struct ArenaBlock *block = is_huge ? medium_block(whole) : advised(malloc(whole), whole);
         if (!block)
-            return NULL;
+            return or_fail(task, NULL);
+        arena->block_size = MIN(whole, SMALLEST_MEDIUM);
         block->older = arena->blocks;
         arena->blocks = block;
         arena->next = (char *)block->bytes;
-        arena->left = room;
+        arena->left = whole - sizeof *block;
     }
     void *result = arena->next;
     arena->next += size;
@@ -119,11 +127,19 @@ void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size)
     return result;
 }
 
+void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size)
+{
+    void *items = arena_reserve(task, arena, count, item_size);
+    return items ? memset(items, 0, count * item_size) : NULL;
+}
+
 void *arena_copy(Task *task, Arena *arena, const void *bytes, size_t size)
 {
-    void *copy = arena_allocate(task, arena, size + 1, 1);
+    char *copy = arena_reserve(task, arena, size + 1, 1);
     if (copy && size)
         memcpy(copy, bytes, size);
+    if (copy)
+        copy[size] = '\0';
     return copy;
 }
 
@@ -133,7 +149,7 @@ char *arena_format(Task *task, Arena *arena, const char *format, ...)
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    char *text = arena_allocate(task, arena, size, 1);
+    char *text = arena_reserve(task, arena, size, 1);
     if (text) {
         va_start(arguments, format);
         vsnprintf(text, size, format, arguments);

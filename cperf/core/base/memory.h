@@ -66,7 +66,9 @@ typedef struct {
 void arena_destroy(Arena *arena);
 /* Takes over all that another arena holds, and leaves that one empty. */
 void arena_absorb(Arena *arena, Arena *other);
-/* Zeroed, and aligned for integers and pointers. */
+/* Aligned for integers and pointers, and not cleared. */
+void *arena_reserve(Task *task, Arena *arena, size_t count, size_t item_size);
+/* The same, zeroed. */
 void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size);
 /* Copies bytes, and puts a NUL after them. */
 void *arena_copy(Task *task, Arena *arena, const void *bytes, size_t size);

@@ -96,8 +96,8 @@ static bool write_label(Task *task, Arena *arena, const Label *label)
     TRY(name);
     const char *before = label->instruction->text;
     size_t sizes[] = {strlen(before), strlen(name), strlen(label->after) + 1};
-    char *out = arena_allocate(task, arena,
-                               sizes[0] + sizes[1] + sizes[2] + sizeof " <+0x0123456789abcdef>", 1);
+    char *out = arena_reserve(task, arena,
+                              sizes[0] + sizes[1] + sizes[2] + sizeof " <+0x0123456789abcdef>", 1);
     TRY(label->instruction->text = out);
     out = mempcpy(out, before, sizes[0]);
     if (label->symbol) {

@@ -60,8 +60,8 @@ bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only)
     bool is_slice = only >= batch->count;
     uint64_t current = only;
     size_t most = count_lines(output);
-    cperf_instruction *next = arena_allocate(task, &batch->instructions, most, sizeof *next);
-    Label *label = arena_allocate(task, &batch->arena, most, sizeof *label);
+    cperf_instruction *next = arena_reserve(task, &batch->instructions, most, sizeof *next);
+    Label *label = arena_reserve(task, &batch->arena, most, sizeof *label);
     TRY(next && label);
     Draft *draft = NULL;
     Lines lines = lines_of(output);

@@ -2,6 +2,7 @@
 
 enum {
     SMALLEST_PIECE = 4 << 20,
+    GOOD_PIECE = 32 << 20,
     /* These two bound the memory. A piece with more gains little from a digest. */
     MAX_BUNDLES = 16 << 10,
     MAX_OTHERS = 4 << 10,
@@ -161,7 +162,9 @@ static bool make_digest(Task *task, void *context, size_t index, size_t worker)
     Cursor whole = rest;
     for (bool is_plain = true; is_plain && rest.left > left;) {
         Cursor part = rest;
-        TRY(take_part(task, &walk, &rest, rest.left - MIN(PART_SIZE, rest.left - left), &is_plain));
+        size_t size = MIN(PART_SIZE, rest.left - left);
+        fetch_pages(part.at, size);
+        TRY(take_part(task, &walk, &rest, rest.left - size, &is_plain));
         part.left -= rest.left;
         TRY(vec_push(task, &digest->parts, part) && task_poll(task));
         /* A fault maps its neighbours too, so some of the last part has come back. */
@@ -187,8 +190,10 @@ static size_t event_facts(const Events *events)
 
 bool digests_make(Task *task, Digests *digests, const Store *store, Cursor records, bool release)
 {
-    size_t count = MIN(records.left / SMALLEST_PIECE, MAX_DIGESTS);
-    if (count < 2 || store->big_endian != HOST_IS_BIG_ENDIAN || store->keep_chains ||
+    size_t workers = worker_count();
+    size_t count = (records.left / GOOD_PIECE / workers + 1) * workers;
+    count = MIN(count, MIN(records.left / SMALLEST_PIECE, MAX_DIGESTS));
+    if (count == 0 || store->big_endian != HOST_IS_BIG_ENDIAN || store->keep_chains ||
         !store->events->in_use)
         return true;
     *digests = (Digests){.size = count,
@@ -196,7 +201,7 @@ bool digests_make(Task *task, Digests *digests, const Store *store, Cursor recor
                          .records = records,
                          .release = release,
                          .event_facts = event_facts(store->events)};
-    return run_jobs(task, make_digest, digests, count, worker_count());
+    return run_jobs(task, make_digest, digests, count, workers);
 }
 
 bool digests_still_hold(const Digests *digests)

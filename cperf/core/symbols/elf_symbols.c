@@ -188,6 +188,7 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
         (eh_frame_read(task, elf, &table->frames) && symbol_table_sort_frames(task, table) &&
          plt_read(task, elf, table, &symbols, &indirect)));
     TRY(!search->wants_units || note_statics(task, &named->elf, list, table));
+    release_pages(origin->file.mapping.bytes, origin->file.mapping.size); /* while there is time */
     size_t first = symbols.size;
     TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));
     if (list && !nm_finish(task, &run, table, &symbols))

@@ -141,8 +141,8 @@ bool symbol_table_sort_frames(Task *task, SymbolTable *table)
     size_t kept = 0;
     FOR_EACH (frame, table->frames) {
         if (frame->size && is_in_code(table, frame->address, &section)) {
-            frame->size = size_within(section, frame);
-            table->frames.items[kept++] = *frame;
+            table->frames.items[kept] = *frame;
+            table->frames.items[kept++].size = size_within(section, frame);
         }
     }
     table->frames.size = kept;

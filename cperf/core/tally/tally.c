@@ -182,13 +182,14 @@ static bool count_parts(Task *task, Counting *counting, uint64_t size)
     size_t workers = (size_t)MIN(wanted, size / PART_SIZE + 1);
     TRY(counting->workers.items = allocate(task, workers, sizeof(Worker)));
     counting->workers.size = workers;
+    /* Growing costs more than counting does. The longer a run, the more of its samples differ. */
+    uint64_t samples = MIN(counting->store->sample_count, 1 << 15);
+    size_t expected = (size_t)(samples * samples >> 15);
     FOR_EACH (worker, counting->workers) {
         worker->by_place = worker->by_thread = TABLE_OF(Counter);
         worker->places.spaces = &counting->spaces;
-        /* Growing costs more than counting does for most recordings, and sparse is fast for large
-         * ones. */
-        TRY(table_reserve(task, &worker->by_place,
-                          (size_t)MIN(counting->store->sample_count / 2, 1 << 15)));
+
+        TRY(table_reserve(task, &worker->by_place, expected));
     }
     TRY(counting->options->filter.by_time ||
         run_jobs(task, count_summary, counting, counting->store->summaries.size, workers));

@@ -148,7 +148,7 @@ bool process_finish(Task *task, Process *process, Text *output)
 
 bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
 {
-    enum { PAUSE_MILLISECONDS = 1, WORTH_READING = 64 << 10, PIECE_SIZE = 256 << 10 };
+    enum { PAUSE_MILLISECONDS = 1, WORTH_READING = 128 << 10, PIECE_SIZE = 256 << 10 };
     *lines = (Text){0};
     for (off_t wanted = WORTH_READING;;) {
         struct stat status;
@@ -162,7 +162,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         if (ready <= 0)
             return true;
         size_t size = (size_t)MIN(ready, MAX(wanted, PIECE_SIZE));
-        char *text = arena_allocate(task, arena, size + 1, 1);
+        char *text = arena_reserve(task, arena, size + 1, 1);
         TRY(text);
         if (pread(process->output, text, size, process->taken) != (ssize_t)size)
             return fail_system(task, "cannot read a tool's output", NULL);
