@@ -33,6 +33,22 @@ size_t worker_count(void)
     return MIN(count, MAX_WORKERS);
 }
 
+static cpu_set_t without_this_cpu(cpu_set_t cpus)
+{
+    CPU_CLR((size_t)sched_getcpu(), &cpus);
+    return cpus;
+}
+
+void leave_this_cpu(void)
+{
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+        return;
+    cpu_set_t elsewhere = without_this_cpu(cpus);
+    if (sched_setaffinity(0, sizeof elsewhere, &elsewhere) == 0)
+        sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 static void *work(void *argument)
 {
     Worker *worker = argument;
@@ -62,8 +78,7 @@ static bool start(Worker *worker)
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
-    cpu_set_t elsewhere = worker->queue->cpus;
-    CPU_CLR((size_t)sched_getcpu(), &elsewhere);
+    cpu_set_t elsewhere = without_this_cpu(worker->queue->cpus);
     if (CPU_COUNT(&elsewhere))
         pthread_attr_setaffinity_np(&attributes, sizeof elsewhere, &elsewhere);
     sigset_t all;

@@ -11,6 +11,9 @@ typedef bool Job(Task *task, void *context, size_t index, size_t worker);
 /* The CPUs that this process may use, up to MAX_WORKERS. */
 size_t worker_count(void);
 
+/* Moves this thread to another CPU, if it may use one. It is free to come back. */
+void leave_this_cpu(void);
+
 /* A deadline for a wait on other threads, after which to call task_poll. */
 struct timespec next_poll_time(void);
 

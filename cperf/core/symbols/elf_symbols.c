@@ -1,6 +1,7 @@
 /* The symbols of an ELF file: nm's, with what the file itself adds while nm runs. */
 #include "symbols/origin.h"
 
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbols/cache.h"
@@ -8,6 +9,8 @@
 #include "symbols/nm.h"
 #include "symbols/plt.h"
 #include "symbols/symbol_text.h"
+
+enum { MANY_SYMBOLS = 20000 };
 
 void origin_destroy(Origin *origin)
 {
@@ -178,6 +181,9 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
         .process = NO_PROCESS,
     };
     TRY(!list || nm_start(task, &run));
+    /* With no CPU idle, nm starts on this one, where the work below would hold it up. */
+    if (elf_symbol_count(&named->elf, list) > MANY_SYMBOLS)
+        leave_this_cpu();
 
     AUTO_FREE Symbols symbols = {0};
     AUTO_FREE IndirectStubs indirect = {0};
