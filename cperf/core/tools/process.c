@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -175,8 +174,6 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         *end = '\0';
         *lines = (Text){text, (size_t)(end - text)};
         process->taken += end - text + 1;
-        /* The tool's next writes get these pages again, which is cheaper than new ones. */
-        fallocate(process->output, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, process->taken);
         return task_poll(task);
     }
 }
