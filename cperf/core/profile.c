@@ -146,10 +146,11 @@ static bool list_hot_functions(Task *task, cperf_profile *profile, Preview *prev
     return true;
 }
 
-static bool name_functions(Task *task, cperf_profile *profile, Preview *preview)
+static bool name_functions(Task *task, cperf_profile *profile, HeadStart *head_start,
+                           Preview *preview)
 {
-    Naming naming = {&profile->binaries, &profile->tally, &profile->search,
-                     .hot_only = profile->hot_only};
+    Naming naming = {&profile->binaries, &profile->tally, &profile->search, profile->hot_only,
+                     .head_start = head_start};
     AUTO_FREE Chores chores = {0};
     /* Where costs are unknown, spare workers keep a long chore from being left for last. */
     size_t workers = worker_count() * (profile->hot_only ? 1 : 2);
@@ -163,10 +164,17 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
 {
     Control control;
     Task task = task_begin(&control, hooks, error);
-    TRY(tally_recording(&task, &profile->tally, &profile->recording, source,
-                        &profile->tally_options));
+    TRY(tally_scan(&task, &profile->tally, &profile->recording, source));
+    /* Where many profiles are read at once, there is no idle CPU for a guess. */
+    const Image *likely = profile->toolbox.carpool || worker_count() == 1
+                              ? NULL
+                              : tally_likely_file(&profile->tally, &profile->recording);
+    CLEANUP(head_start_destroy) HeadStart head_start = {0};
+    TRY(!likely || head_start_make(&task, &head_start, &profile->search, likely));
+    TRY(tally_count(&task, &profile->tally, &profile->recording, source->name,
+                    &profile->tally_options));
     CLEANUP(preview_destroy) Preview preview = {0};
-    TRY(name_functions(&task, profile, &preview));
+    TRY(name_functions(&task, profile, &head_start, &preview));
     TRY(!profile->tally_options.stacks ||
         binaries_link_calls(&task, &profile->binaries, &profile->tally));
     tally_trim(&profile->tally);

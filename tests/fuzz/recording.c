@@ -51,8 +51,9 @@ static Outcome count(Task *task, const cperf_source *source)
     CLEANUP(recording_destroy) Recording recording;
     CLEANUP(tally_destroy) Tally tally = {0};
     recording_init(&recording, NO_FOLDER, true, true);
-    if (!tally_recording(task, &tally, &recording, source,
-                         &(TallyOptions){.threads = true, .stacks = true}))
+    if (!tally_scan(task, &tally, &recording, source) ||
+        !tally_count(task, &tally, &recording, source->name,
+                     &(TallyOptions){.threads = true, .stacks = true}))
         return (Outcome){.is_too_big = task->error->kind != CPERF_ERROR_FORMAT};
     Outcome outcome = {true, recording.damage, .lost = recording.lost,
                        .places = tally.counters.size};

@@ -45,15 +45,32 @@ Carpool *cache_carpool(cperf_cache *cache)
     return &cache->carpool;
 }
 
+static bool is_for(const Entry *entry, const CacheKey *key)
+{
+    return entry->last_use && entry->key.has_units == key->has_units &&
+           same_file(&entry->key.files[0], &key->files[0]) &&
+           same_file(&entry->key.files[1], &key->files[1]) &&
+           (!key->id.size || build_id_matches(&entry->key.id, &key->id));
+}
+
+bool cache_has(cperf_cache *cache, const CacheKey *key)
+{
+    if (!cache)
+        return false;
+    bool found = false;
+    pthread_mutex_lock(&cache->lock);
+    for (size_t i = 0; i < CACHE_SIZE; i++)
+        found |= is_for(&cache->entries[i], key);
+    pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
 /* The key's entry, which this thread must fill if *table stays NULL. NULL means ask again. */
 static Entry *find_or_claim(cperf_cache *cache, const CacheKey *key, SymbolTable **table)
 {
     Entry *oldest = NULL;
     for (Entry *entry = cache->entries; entry < cache->entries + CACHE_SIZE; entry++) {
-        if (entry->last_use && entry->key.has_units == key->has_units &&
-            same_file(&entry->key.files[0], &key->files[0]) &&
-            same_file(&entry->key.files[1], &key->files[1]) &&
-            (!key->id.size || build_id_matches(&entry->key.id, &key->id))) {
+        if (is_for(entry, key)) {
             entry->last_use = ++cache->uses;
             *table = entry->table ? symbol_table_share(entry->table) : NULL;
             return entry->table ? entry : NULL;

@@ -150,6 +150,34 @@ static bool explain_failure(Task *task, const NmRun *run, const ElfFile *file, P
     return true;
 }
 
+static NmRun nm_request(const Toolbox *toolbox, const ElfFile *file, const ElfFile *named)
+{
+    bool is_on_disk = named->path[0];
+    return (NmRun){
+        toolbox,
+        is_on_disk ? &toolbox->nm : &toolbox->local_nm,
+        is_on_disk ? named->path : NULL,
+        named->elf.file,
+        &file->elf.target,
+        .dynamic = !elf_section_of_type(&named->elf, SHT_SYMTAB),
+        .process = NO_PROCESS,
+    };
+}
+
+/* Whether the head start was on this very file. Its process is then the run's. */
+static bool take_over(const Origin *origin, const ElfFile *named, NmRun *run)
+{
+    HeadStart *start = origin->head_start;
+    if (!start || !start->run.process.command ||
+        !same_file(&(start->debug.found ? &start->debug : &start->file)->status, &named->status))
+        return false;
+    run->is_portable = start->run.is_portable;
+    run->format = start->run.format;
+    run->process = start->run.process;
+    start->run.process = NO_PROCESS;
+    return true;
+}
+
 typedef struct {
     const Search *search;
     const ElfFile *named; /* the file with the symbols */
@@ -164,23 +192,13 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     const ElfFile *named = request->named;
     Origin *origin = request->origin;
     const Elf *elf = &origin->file.elf;
-    const Toolbox *toolbox = search->toolbox;
     CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(task);
     TRY(table);
     const Section *list = elf_symbol_list(&named->elf);
     table->is_full = list && list->type == SHT_SYMTAB;
     bool is_on_disk = named->path[0];
-    CLEANUP(nm_destroy)
-    NmRun run = {
-        toolbox,
-        is_on_disk ? &toolbox->nm : &toolbox->local_nm,
-        is_on_disk ? named->path : NULL,
-        named->elf.file,
-        &elf->target,
-        .dynamic = !table->is_full,
-        .process = NO_PROCESS,
-    };
-    TRY(!list || nm_start(task, &run));
+    CLEANUP(nm_destroy) NmRun run = nm_request(search->toolbox, &origin->file, named);
+    TRY(!list || take_over(origin, named, &run) || nm_start(task, &run));
     /* With no CPU idle, nm starts on this one, where the work below would hold it up. */
     if (elf_symbol_count(&named->elf, list) > MANY_SYMBOLS)
         leave_this_cpu();
@@ -214,22 +232,59 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     return true;
 }
 
+static CacheKey key_for(const Search *search, const ElfFile *file, const ElfFile *named)
+{
+    return (CacheKey){{file->status, named->status}, file->elf.build_id, search->wants_units};
+}
+
 static bool read_or_recall(Task *task, const Search *search, const ElfFile *named, Origin *origin)
 {
-    CacheKey key = {
-        {origin->file.status, named->status}, origin->file.elf.build_id, search->wants_units};
+    CacheKey key = key_for(search, &origin->file, named);
     return cache_get(task, search->cache, &key, read_table, &(Request){search, named, origin},
                      &origin->table);
+}
+
+static bool find_more_symbols(Task *task, const Search *search, const Image *image,
+                              const ElfFile *file, ElfFile *debug)
+{
+    /* `strip -x` and `strip -K` leave a table with only some of the names. */
+    return (elf_section_of_type(&file->elf, SHT_SYMTAB) &&
+            !elf_section_named(&file->elf, ".gnu_debuglink")) ||
+           search_debug_file(task, search, image, file, ".symtab", debug);
+}
+
+bool head_start_make(Task *task, HeadStart *start, const Search *search, const Image *image)
+{
+    TRY(search_binary(task, search, image, &start->file, NULL));
+    TRY(!start->file.found || find_more_symbols(task, search, image, &start->file, &start->debug));
+    const ElfFile *named = start->debug.found ? &start->debug : &start->file;
+    CacheKey key = key_for(search, &start->file, named);
+    if (!named->found ||
+        elf_symbol_count(&named->elf, elf_symbol_list(&named->elf)) <= MANY_SYMBOLS ||
+        cache_has(search->cache, &key))
+        return true;
+    start->image = image;
+    start->run = nm_request(search->toolbox, &start->file, named);
+    if (nm_start(task, &start->run))
+        return true;
+    nm_destroy(&start->run);
+    return tool_failed(task);
+}
+
+void head_start_destroy(HeadStart *start)
+{
+    if (start->image)
+        nm_destroy(&start->run);
+    start->image = NULL;
+    elf_file_destroy(&start->file);
+    elf_file_destroy(&start->debug);
 }
 
 bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
 {
     origin->problem = (Problem){0};
     CLEANUP(elf_file_destroy) ElfFile debug = {0};
-    /* `strip -x` and `strip -K` leave a table with only some of the names. */
-    if (!elf_section_of_type(&origin->file.elf, SHT_SYMTAB) ||
-        elf_section_named(&origin->file.elf, ".gnu_debuglink"))
-        TRY(search_debug_file(task, search, image, &origin->file, ".symtab", &debug));
+    TRY(find_more_symbols(task, search, image, &origin->file, &debug));
     const Elf *named = debug.found ? &debug.elf : &origin->file.elf;
     /* A named nm may know of symbols that the file doesn't show. */
     origin->is_cold = origin->forecast && !search->toolbox->nm.is_named &&

@@ -141,7 +141,10 @@ static bool name_binary(Task *task, void *context, size_t index, size_t worker)
     const Naming *naming = context;
     Binary *binary = &naming->binaries->list.items[index];
     CLEANUP(origin_destroy) Origin origin = {.forecast = &binary->forecast};
+    origin.head_start = binary->image == naming->started_on ? naming->head_start : NULL;
     TRY(read_origin(task, naming, binary, &origin));
+    if (origin.head_start)
+        head_start_destroy(origin.head_start);
     if (origin.is_cold) {
         task_log(task, "binary %s: its samples are too spread for a hot function",
                  binary->image->path);
@@ -188,6 +191,7 @@ bool naming_plan(Task *task, Naming *naming, Chores *chores)
     FOR_EACH (image, naming->tally->history.images.list)
         if (image->kind == IMAGE_KERNEL && !naming->kernel)
             naming->kernel = image;
+    bool guessed_right = false;
     bool has_kernel = false;
     for (size_t index = 0; index < binaries->list.size; index++) {
         Binary *binary = &binaries->list.items[index];
@@ -206,7 +210,11 @@ bool naming_plan(Task *task, Naming *naming, Chores *chores)
         }
         TRY((!naming->hot_only || make_forecast(task, naming, binary, &chore.cost)) &&
             vec_push(task, chores, chore));
+        guessed_right |= binary->image == naming->head_start->image && chore.cost;
     }
+    naming->started_on = guessed_right ? naming->head_start->image : NULL;
+    if (!guessed_right)
+        head_start_destroy(naming->head_start);
     return true;
 }
 

@@ -10,7 +10,10 @@ typedef struct {
     const Search *search;
     /* Skips all that can't be hot or has no code, makes forecasts, and leaves names unfinished. */
     bool hot_only;
-    const Image *kernel; /* set by naming_plan */
+    HeadStart *head_start;
+    /* naming_plan sets these. */
+    const Image *kernel;
+    const Image *started_on;
 } Naming;
 
 /* Lists the binaries, and adds the chores that name them. Run those, then call naming_finish. */

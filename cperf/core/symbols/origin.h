@@ -3,8 +3,22 @@
 #pragma once
 
 #include "symbols/forecast.h"
+#include "symbols/nm.h"
 #include "symbols/search.h"
 #include "symbols/symbol_table.h"
+
+/* An nm that was started on a guess, before the samples were counted. */
+typedef struct {
+    const Image *image; /* NULL if there is none */
+    ElfFile file;
+    ElfFile debug;
+    NmRun run;
+} HeadStart;
+
+/* Does nothing for a file with few symbols. A failure of nm is left for later. */
+bool head_start_make(Task *task, HeadStart *start, const Search *search, const Image *image);
+/* All zeros may be destroyed. */
+void head_start_destroy(HeadStart *start);
 
 /* All zeros is none. */
 typedef struct {
@@ -14,6 +28,7 @@ typedef struct {
     uint64_t shift;           /* or else, what to add to it */
     bool has_code;            /* in the file */
     bool is_out_of_sight;     /* The file is at file.path for the user's tools alone. */
+    HeadStart *head_start;    /* may be NULL */
     const Forecast *forecast; /* may be NULL */
     bool is_cold;             /* The forecast ruled out hot functions, so there is no table. */
     Problem problem;

@@ -25,14 +25,14 @@ typedef struct {
     const TallyOptions *options;
     const Store *store;
     Stacks *stacks;
-    Spaces spaces;
+    const Spaces *spaces;
     ThreadSpans spans;
     VEC(Worker) workers;
 } Counting;
 
 static void counting_destroy(Counting *counting)
 {
-    spaces_destroy(&counting->spaces);
+
     free(counting->spans.items);
     FOR_EACH (worker, counting->workers) {
         table_destroy(&worker->by_place);
@@ -187,7 +187,7 @@ static bool count_parts(Task *task, Counting *counting, uint64_t size)
     size_t expected = (size_t)(samples * samples >> 15);
     FOR_EACH (worker, counting->workers) {
         worker->by_place = worker->by_thread = TABLE_OF(Counter);
-        worker->places.spaces = &counting->spaces;
+        worker->places.spaces = counting->spaces;
 
         TRY(table_reserve(task, &worker->by_place, expected));
     }
@@ -218,32 +218,59 @@ static bool collect(Task *task, Tally *tally, const Counting *counting)
                            &tally->threads);
 }
 
-bool tally_recording(Task *task, Tally *tally, Recording *recording, const cperf_source *source,
-                     const TallyOptions *options)
+bool tally_scan(Task *task, Tally *tally, Recording *recording, const cperf_source *source)
 {
     History *history = &tally->history;
-    tally->stacks = stacks_create();
-    tally->stacks.by_period = options->stacks_by_period;
-    TRY(history_init(task, history));
-    TRY(recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
-
-    const char *arch = recording->features.arch;
-    tally->stacks.has_link_register = arch && starts_with(arch, "ppc");
+    TRY(history_init(task, history) &&
+        recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
     uint64_t size = 0;
     FOR_EACH (part, recording->store.parts)
         size += part->bytes.left;
     task_begin_stage(task, "counting", size);
+    return history_finish(task, history, &recording->features,
+                          !recording->events.maps_are_untimed) &&
+           spaces_build(task, &tally->spaces, history);
+}
+
+const Image *tally_likely_file(const Tally *tally, const Recording *recording)
+{
+    enum { FEWEST_SAMPLES = 8192 };
+    const Store *store = &recording->store;
+    if (store->sample_count < FEWEST_SAMPLES)
+        return NULL;
+    /* One sample in each batch votes. Votes for different files cancel, so a majority survives. */
+    Part part = store->parts.items[store->parts.size / 2];
+    const Image *leader = NULL;
+    size_t lead = 0;
+    for (Sample samples[BATCH_SIZE]; store_read(store, &part, samples, BATCH_SIZE);) {
+        Place place = spaces_find(&tally->spaces, samples->pid, samples->ip, samples->when,
+                                  samples->estimated);
+        const Image *image = &tally->history.images.list.items[place.image];
+        if (image->kind != IMAGE_FILE)
+            continue;
+        leader = lead ? leader : image;
+        lead = image == leader ? lead + 1 : lead - 1;
+    }
+    return leader;
+}
+
+bool tally_count(Task *task, Tally *tally, Recording *recording, const char *name,
+                 const TallyOptions *options)
+{
+    const char *arch = recording->features.arch;
+    tally->stacks = stacks_create();
+    tally->stacks.by_period = options->stacks_by_period;
+    tally->stacks.has_link_register = arch && starts_with(arch, "ppc");
     CLEANUP(counting_destroy)
-    Counting counting = {options, &recording->store,
-                         .stacks = options->stacks ? &tally->stacks : NULL};
-    TRY(history_finish(task, history, &recording->features, !recording->events.maps_are_untimed));
-    TRY(spaces_build(task, &counting.spaces, history));
-    TRY(!options->threads || thread_spans_build(task, &counting.spans, history));
-    TRY(count_parts(task, &counting, size) && collect(task, tally, &counting));
+    Counting counting = {options, &recording->store, options->stacks ? &tally->stacks : NULL,
+                         .spaces = &tally->spaces};
+    TRY(!options->threads || thread_spans_build(task, &counting.spans, &tally->history));
+    TRY(count_parts(task, &counting, task->control->total) && collect(task, tally, &counting));
     if (tally->recorded_samples != recording->store.sample_count)
         return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
-                       source->name);
+                       name);
     recording_close(recording);
+    spaces_destroy(&tally->spaces);
     return task_end_stage(task);
 }
 
@@ -260,6 +287,7 @@ void tally_trim(Tally *tally)
 void tally_destroy(Tally *tally)
 {
     tally_trim(tally);
+    spaces_destroy(&tally->spaces);
     history_destroy(&tally->history);
     free(tally->threads.items);
     arena_destroy(&tally->arena);

@@ -15,6 +15,7 @@ typedef struct {
 /* All zeros may be destroyed. */
 typedef struct {
     History history;
+    Spaces spaces;
     /* Grouped by image, with the offset as id. A place that is only in stacks has no samples. */
     Counters counters;
     cperf_counts totals;
@@ -24,9 +25,14 @@ typedef struct {
     Arena arena;
 } Tally;
 
-/* Makes both passes over the recording, and closes it. */
-bool tally_recording(Task *task, Tally *tally, Recording *recording, const cperf_source *source,
-                     const TallyOptions *options);
+/* The first pass over the recording. */
+bool tally_scan(Task *task, Tally *tally, Recording *recording, const cperf_source *source);
+/* Between the passes: the file that a few of the samples suggest is the hottest. NULL if there are
+ * so few that counting them all takes no longer. */
+const Image *tally_likely_file(const Tally *tally, const Recording *recording);
+/* The second pass, which closes the recording. */
+bool tally_count(Task *task, Tally *tally, Recording *recording, const char *name,
+                 const TallyOptions *options);
 /* Frees the counters and all else that only the next stage needs. Images, totals and threads stay.
  */
 void tally_trim(Tally *tally);
