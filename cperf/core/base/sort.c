@@ -75,8 +75,12 @@ bool sort_by_key(Task *task, void *items, size_t count, size_t item_size)
         return true;
     }
     const Tag *order = sort_tags((Tag *)(spare + count * words), keys, count, words, varying);
-    for (size_t i = 0; i < count; i++)
-        memcpy(spare + i * words, keys + order[i].index * words, item_size);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *item = keys + order[i].index * words;
+        __builtin_prefetch(keys + order[MIN(i + 16, count - 1)].index * words);
+        for (size_t word = 0; word < words; word++)
+            memcpy(&spare[i * words + word], &item[word], sizeof *item);
+    }
     memcpy(items, spare, count * item_size);
     return true;
 }

@@ -60,9 +60,10 @@ bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only)
     bool is_slice = only >= batch->count;
     uint64_t current = only;
     size_t most = count_lines(output);
-    cperf_instruction *next = arena_reserve(task, &batch->instructions, most, sizeof *next);
-    Label *label = arena_reserve(task, &batch->arena, most, sizeof *label);
-    TRY(next && label);
+    cperf_instruction *next =
+        arena_reserve(task, &batch->instructions, most, sizeof *next + sizeof(Label));
+    TRY(next);
+    Label *label = (Label *)(next + most);
     Draft *draft = NULL;
     Lines lines = lines_of(output);
     for (char *at; (at = next_line(&lines));) {

@@ -67,6 +67,8 @@ static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Not
     const Section *text = elf->type == ET_REL ? elf_section_named(elf, ".text") : NULL;
     for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
         ElfSymbol symbol = elf_symbol(elf, symbols, i);
+        if (*has_functions && symbol.size && symbol.type != STT_TLS && elf->type != ET_REL)
+            continue;
         bool is_function = (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) &&
                            symbol.section != SHN_UNDEF;
         *has_functions |= is_function;
@@ -127,7 +129,7 @@ static void refine(const Elf *elf, const Notes *notes, Symbols *symbols, size_t 
             *symbol = symbols->items[--symbols->size];
         if (descriptors)
             follow_descriptor(elf, descriptors, symbol);
-        if (symbol->kind != SYMBOL_CODE || (symbol->size && elf->type != ET_REL))
+        if ((symbol->size && elf->type != ET_REL) || symbol->kind != SYMBOL_CODE)
             continue;
         bool is_noted = table_find(&notes->noted, symbol_key(elf, symbol->address, symbol->name));
         if (elf->type != ET_REL)

@@ -136,12 +136,17 @@ static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
     uint64_t entry_size = (uint64_t)(wide ? 8 : 4) * (has_addends ? 3 : 2);
     Cursor entries =
         cursor_from(relocations->contents, nameless_relocations(elf, relocations) * entry_size);
+    const Symbol *section = NULL;
+    bool is_got = false;
     while (entries.left >= entry_size) {
         Symbol slot = {.address = elf_word(elf, &entries), .kind = SYMBOL_DATA};
         uint64_t info = elf_word(elf, &entries);
         uint64_t addend = has_addends ? elf_word(elf, &entries) : 0;
-        const Symbol *section = symbol_before(&table->sections, slot.address);
-        if (!section || !starts_with(section->name, ".got"))
+        if (!section || slot.address - section->address >= section->size) {
+            section = symbol_before(&table->sections, slot.address);
+            is_got = section && starts_with(section->name, ".got");
+        }
+        if (!is_got)
             continue;
         uint64_t index = wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
         if (index && names && names->type == SHT_DYNSYM) {

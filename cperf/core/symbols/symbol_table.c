@@ -122,7 +122,7 @@ static bool is_better_name(const Symbol *a, const Symbol *b)
 }
 
 /* Finds the section of each of some rising addresses. False if it isn't code. */
-static bool is_in_code(const SymbolTable *table, uint64_t address, const Symbol **section)
+static inline bool is_in_code(const SymbolTable *table, uint64_t address, const Symbol **section)
 {
     if (!covers(*section, address))
         *section = symbol_before(&table->sections, address);
@@ -141,8 +141,10 @@ bool symbol_table_sort_frames(Task *task, SymbolTable *table)
     size_t kept = 0;
     FOR_EACH (frame, table->frames) {
         if (frame->size && is_in_code(table, frame->address, &section)) {
-            table->frames.items[kept] = *frame;
-            table->frames.items[kept++].size = size_within(section, frame);
+            Symbol *own = &table->frames.items[kept++];
+            if (own != frame)
+                *own = *frame;
+            own->size = size_within(section, frame);
         }
     }
     table->frames.size = kept;

@@ -82,7 +82,7 @@ static inline bool parse_posix_line(char *line, char *end, Symbol *symbol)
 void note_special_symbol(SymbolTable *table, const Symbol *symbol)
 {
     const char *name = symbol->name;
-    if (name[0] != '_' || name[1] == 'Z')
+    if (name[0] != '_')
         return;
     if (equal(name, "_text"))
         table->text = symbol->address;
@@ -103,20 +103,23 @@ static void cut_version(Symbol *symbol)
 }
 
 /* Keeps the symbol that was parsed into the spare room after the last one. */
-static inline void keep_symbol(SymbolTable *table, const Arch *arch, Symbols *symbols)
+HOT_INLINE void keep_symbol(SymbolTable *table, const Arch *arch, bool has_versions,
+                            Symbols *symbols)
 {
     Symbol *symbol = &symbols->items[symbols->size];
     const char *name = symbol->name;
     if (name[0] == '.' && name[1] == 'L')
         return;
     symbols->size++;
-    note_special_symbol(table, symbol);
+    if ((name[0] == '_') & (name[1] != 'Z'))
+        note_special_symbol(table, symbol);
     if (name[0] == '$' && (arch->has_marks || !arch->family) && name[1] &&
         strchr("adtx", name[1]) && (!name[2] || name[2] == '.' || starts_with(name, "$xrv"))) {
         symbol->kind = SYMBOL_MARK;
         return;
     }
-    cut_version(symbol);
+    if (has_versions)
+        cut_version(symbol);
     if (arch->machine == EM_ARM && symbol->kind == SYMBOL_CODE)
         symbol->address &= ~(uint64_t)1; /* The low bit says Thumb. */
     const char *callee = arch->machine == EM_PPC64 ? strstr(name, ".plt_call.") : NULL;
@@ -129,13 +132,14 @@ static inline void keep_symbol(SymbolTable *table, const Arch *arch, Symbols *sy
 bool parse_nm(Task *task, Text *text, SymbolTable *table, const Arch *arch, NmFormat format,
               Symbols *symbols)
 {
+    bool has_versions = memchr(text->items, '@', text->size);
     Lines lines = lines_of(text);
     for (char *line; (line = next_line(&lines));) {
         TRY(vec_reserve(task, symbols, symbols->size + 1));
         Symbol *symbol = &symbols->items[symbols->size];
         if (format == NM_POSIX ? parse_posix_line(line, lines.line_end, symbol)
                                : parse_nm_line(line, symbol))
-            keep_symbol(table, arch, symbols);
+            keep_symbol(table, arch, has_versions, symbols);
     }
     return true;
 }
@@ -165,7 +169,7 @@ bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Sym
         symbol.version = memchr(size, '(', (size_t)(last_space - size)) ? -1 : 0;
         TRY(vec_reserve(task, symbols, symbols->size + 1));
         symbols->items[symbols->size] = symbol;
-        keep_symbol(table, arch, symbols);
+        keep_symbol(table, arch, true, symbols);
     }
     return true;
 }
