@@ -156,6 +156,7 @@ static bool ask_addr2line(Task *task, const Toolbox *toolbox, Binary *binary, bo
         toolbox_find(task, toolbox, &binary->arena, PROGRAMS[is_zstd_compressed(file)], &command));
     if (!command.size)
         command.name = "addr2line";
+    command.needs_memory = true;
     Cursor input = {.at = (uint8_t *)addresses.items, .left = addresses.size};
     if (process_run(task, toolbox, &command,
                     (const char *[]){"-a", "-f", "-i", "-e", file->path, NULL}, input, &output) &&

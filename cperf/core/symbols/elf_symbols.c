@@ -9,6 +9,7 @@
 #include "symbols/nm.h"
 #include "symbols/plt.h"
 #include "symbols/symbol_text.h"
+#include "tools/carpool.h"
 
 enum { MANY_SYMBOLS = 20000 };
 
@@ -157,7 +158,9 @@ static NmRun nm_request(const Toolbox *toolbox, const ElfFile *file, const ElfFi
     bool is_on_disk = named->path[0];
     return (NmRun){
         toolbox,
-        is_on_disk ? &toolbox->nm : &toolbox->local_nm,
+        !is_on_disk                            ? &toolbox->local_nm
+        : named->elf.file.left > LARGEST_RIDER ? &toolbox->large_nm
+                                               : &toolbox->nm,
         is_on_disk ? named->path : NULL,
         named->elf.file,
         &file->elf.target,

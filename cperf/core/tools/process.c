@@ -45,8 +45,9 @@ static int spawn(Process *process, const Toolbox *toolbox, const Strings *words,
         code = posix_spawn_file_actions_adddup2(&actions, standard[fd], fd);
     pid_t pid = 0;
     if (!code)
-        code = posix_spawn(&pid, words->items[0], &actions, &attributes,
-                           (char *const *)words->items, (char *const *)toolbox->environment.items);
+        code = posix_spawn(
+            &pid, words->items[0], &actions, &attributes, (char *const *)words->items,
+            (char *const *)toolbox->environment.items + !process->command->needs_memory);
     process->pid = code ? 0 : pid;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

@@ -18,6 +18,9 @@ void toolbox_destroy(Toolbox *toolbox)
 
 static bool copy_environment(Task *task, Toolbox *toolbox)
 {
+    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
+    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
+    TRY(vec_push(task, &toolbox->environment, getenv("GLIBC_TUNABLES") ? "LC_ALL=C" : heap));
     for (char **variable = environ; variable && *variable; variable++) {
         bool dropped = false;
         for (size_t i = 0; i < COUNT_OF(DROPPED_VARIABLES); i++)
@@ -25,9 +28,6 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
         const char *copy = arena_copy(task, &toolbox->arena, *variable, strlen(*variable));
         TRY(copy && (dropped || vec_push(task, &toolbox->environment, copy)));
     }
-    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
-    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
-    TRY(getenv("GLIBC_TUNABLES") || vec_push(task, &toolbox->environment, heap));
     return vec_push(task, &toolbox->environment, "LC_ALL=C") &&
            vec_push(task, &toolbox->environment, NULL);
 }
@@ -156,6 +156,8 @@ bool toolbox_init(Task *task, Toolbox *toolbox, const char *nm, const char *objd
     TRY(toolbox_find(task, toolbox, arena, (const char *[]){"objdump", "llvm-objdump", NULL},
                      &toolbox->objdump));
     toolbox->nm = toolbox->local_nm;
-    return name_tool(task, toolbox, nm, "nm", &toolbox->nm) &&
-           name_tool(task, toolbox, objdump, "objdump", &toolbox->objdump);
+    TRY(name_tool(task, toolbox, nm, "nm", &toolbox->nm));
+    toolbox->large_nm = toolbox->nm;
+    toolbox->large_nm.needs_memory = true;
+    return name_tool(task, toolbox, objdump, "objdump", &toolbox->objdump);
 }

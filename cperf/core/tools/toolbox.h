@@ -6,15 +6,17 @@
 /* A command line. Its first word is the program's absolute path. */
 typedef struct {
     const char *const *words;
-    size_t size;      /* 0 if the program wasn't found */
-    const char *name; /* as the user gave it, or as it was looked for */
-    bool is_named;    /* by the user, so that nothing may stand in for it */
+    size_t size;       /* 0 if the program wasn't found */
+    const char *name;  /* as the user gave it, or as it was looked for */
+    bool is_named;     /* by the user, so that nothing may stand in for it */
+    bool needs_memory; /* It will use tens of megabytes. */
 } Command;
 
 /* All zeros may be destroyed. */
 typedef struct {
-    Strings environment; /* ends in NULL */
+    Strings environment; /* ends in NULL; the first is only for a command that needs memory */
     Command nm;
+    Command large_nm; /* the same, for a large file */
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
     const char *working_folder;
