@@ -16,6 +16,8 @@ InstructionRow: TypeAlias = tuple[Counts, Counts, int, str | None]
 MachineRow: TypeAlias = tuple[list[str], str | None, str | None, str | None, str | None]
 FrameRow: TypeAlias = tuple[str | None, str | None, int]
 
+HOT_SHARE: float  # A function with more than this share of any event is hot.
+
 @final
 class Sampler:
     def __new__(cls, interval: int, seed: int | Sampler | None = None) -> Sampler: ...
@@ -61,6 +63,9 @@ def find_sources(
     /,
 ) -> None: ...
 def hot_functions(handle: Handle, blank_rows: list[object] = ..., /) -> ImportedProfile: ...
+
+# Each function is its name, its binary's name and path, and its address.
+def labels(functions: tuple[tuple[str, str, str, int], ...], /) -> list[str]: ...
 def summary(
     handle: Handle, /
 ) -> tuple[

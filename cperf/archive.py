@@ -8,6 +8,7 @@ import shutil
 
 from cperf.errors import UsageError
 from cperf.files import replacing, write_file
+from cperf.rows import files_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +23,7 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
 
     One root can serve many recordings. A second build of one path goes under its build id.
     """
-    files = [
-        (binary, profile._listings.files(index))
-        for index, binary in enumerate(profile._all_binaries)
-    ]
+    files = files_of(profile).items()
     os.makedirs(folder, exist_ok=True)
     root = os.path.realpath(folder)
     kernel = next((b for b, (_, _, has_id) in files if b.name == "[kernel]" and has_id), None)

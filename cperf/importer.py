@@ -6,10 +6,12 @@ import os
 
 from cperf import _core
 from cperf.errors import warn
+from cperf.model import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cperf._types import ImportedProfile, Path
+    from cperf.profile import Profile
 
 
 def encode_path(path: Path | None) -> bytes | None:
@@ -59,3 +61,18 @@ def import_hot(
     )
     warn(warnings)
     return _core.hot_functions(handle, blank_rows)
+
+
+def as_imported(profile: Profile) -> ImportedProfile:
+    """A saved profile in `importPerf`'s shape."""
+    shown = [each for each in profile.hot_functions() if each.instructions[0].text is not None]
+    return {
+        "counters": dict(profile.period),
+        "functions": {
+            name: {
+                "counters": dict(function.period),
+                "data": [[dict(i.period), i.address, i.text] for i in function.instructions],
+            }
+            for function, name in unique_names(shown).items()
+        },
+    }

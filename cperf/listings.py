@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from cperf._core import InstructionRow
     from cperf._types import Progress
 
+    #: A binary's file or its contents, its debug file, and whether its id was recorded.
+    Files = tuple[str | bytes | None, str | None, bool]
+
 
 class Listings:
     """Listings that are all at hand, as in a saved profile. Functions go by their index."""
@@ -51,8 +54,7 @@ class Listings:
         pairs = zip(self.rows[function], self.sources(function), strict=True)
         return [(row, source) for row, source in pairs if row[0]]
 
-    def files(self, binary: int) -> tuple[str | bytes | None, str | None, bool]:
-        """A binary's file or its contents, its debug file, and whether its id was recorded."""
+    def files(self, binary: int) -> Files:
         raise UsageError("a saved profile has no binaries, and needs none; give the recording")
 
 
@@ -136,6 +138,6 @@ class CoreListings(Listings):
             sources.append(source)
         return sources
 
-    def files(self, binary: int) -> tuple[str | bytes | None, str | None, bool]:
+    def files(self, binary: int) -> Files:
         with self._lock:
             return _core.files(self._handle, binary)

@@ -7,7 +7,7 @@ import sys
 
 from cperf.errors import warn
 from cperf.importer import import_hot
-from cperf.loading import is_recording
+from cperf.loading import is_recording_file
 from cperf.text import lnt_text
 
 TYPE_CHECKING = False
@@ -49,13 +49,8 @@ def install() -> None:
     package.perf.cPerf = SimpleNamespace(importPerf=_import_with_companions)
     # It also knows only one byte order, and turns any error into a profile that is None.
     wrapper = package.perf.LinuxPerfProfile
-    wrapper.checkFile = staticmethod(_is_recording)
+    wrapper.checkFile = staticmethod(is_recording_file)
     wrapper.deserialize = staticmethod(partial(wrapper.deserialize, propagateExceptions=True))
-
-
-def _is_recording(path: str) -> bool:
-    with open(path, "rb") as stream:
-        return is_recording(stream.read(8))
 
 
 def _import_with_companions(fname: str, objdump: str, root: str) -> ImportedProfile:

@@ -8,10 +8,10 @@ import stat
 
 from cperf import _core
 from cperf.errors import UsageError, warn
-from cperf.importer import encode_path, encode_tool
+from cperf.importer import as_imported, encode_path, encode_tool
 from cperf.listings import CoreListings
 from cperf.model import Binary, Function, Machine, Stack, Thread
-from cperf.profile import Profile, as_imported
+from cperf.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,15 +88,21 @@ class Loader:
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
         self.has_many_sources = False  #: So each warning must say which it is about.
-        self.shares_tools = False  #: Let threads share runs of nm and objdump on small files.
         self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
         self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
+        self._progress = options.get("progress")
+        self._shares_tools = False
         self._cache = _core.new_cache()
         self._debug_dirs = tuple(map(os.fsencode, _several(options.get("debug_dirs") or None)))
         self._pids = _ids("pid", options.get("pid"))
         self._tids = _ids("tid", options.get("tid"))
         self._comms = tuple(map(os.fsencode, _choices("comm", options.get("comm"))))
         self._span = _span(options.get("time"))
+
+    def share_between_threads(self, progress: Progress) -> None:
+        """Let them share runs of nm and objdump too, and report to `progress` from now on."""
+        self.has_many_sources = self._shares_tools = True
+        self._progress = progress
 
     def load(self, source: Source, *, hot_only: bool = False) -> Profile:
         """With `hot_only`, functions that `importPerf` wouldn't list may be left out."""
@@ -161,7 +167,7 @@ class Loader:
             source,
             name,
             warnings,
-            progress=options.get("progress"),
+            progress=self._progress,
             root=encode_path(options.get("root")),
             nm=encode_tool(options.get("nm")),
             objdump=encode_tool(options.get("objdump")),
@@ -178,7 +184,7 @@ class Loader:
             stacks=options.get("stacks", False) or self.stacks_if_recorded,
             stacks_by_period=self.stacks_by_period,
             hot_only=hot_only,
-            shares_tools=self.shares_tools,
+            shares_tools=self._shares_tools,
             partial=options.get("partial", False),
         )
         start = f"{os.fsdecode(name)}: " * self.has_many_sources
@@ -192,7 +198,7 @@ class Loader:
         if needs_unwinding and self.options.get("stacks") and not self.stacks_by_period:
             warn([_NO_UNWINDING])
         binaries = [Binary(*row) for row in binary_rows]
-        listings = CoreListings(handle, [row[3] for row in rows], self.options.get("progress"))
+        listings = CoreListings(handle, [row[3] for row in rows], self._progress)
         functions = [
             Function(row[0], row[1], row[2], binaries[row[3]], *row[4:], listings, index)
             for index, row in enumerate(rows)
@@ -216,6 +222,11 @@ class Loader:
 def is_recording(head: bytes) -> bool:
     """Whether a file that starts this way is perf's, of any age or byte order."""
     return head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"ELIFFREP"))
+
+
+def is_recording_file(path: str) -> bool:
+    with open(path, "rb") as stream:
+        return is_recording(stream.read(8))
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cperf import _core
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -114,6 +116,12 @@ class Function(Counted):
 
     def __repr__(self) -> str:
         return self._describe(f"{self.name} in {self.binary.name} at {self.address:#x}")
+
+
+def unique_names(functions: Sequence[Function]) -> dict[Function, str]:
+    """A name for each function, which tells it from its namesakes as `importPerf` does."""
+    named = [(f.name, f.binary.name, f.binary.path, f.address) for f in functions]
+    return dict(zip(functions, _core.labels(tuple(named)), strict=True))
 
 
 class Instruction(Counted):

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from cperf._core import HOT_SHARE
 from cperf.errors import UsageError
-from cperf.model import Binary, Counted, Function, Machine, Stack, Thread
+from cperf.model import Binary, Counted, Function, Machine, Stack, Thread, unique_names
+from cperf.rows import prepare_listings
 from cperf.text import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
 
-    from cperf._types import Counts, ImportedProfile, Path
+    from cperf._types import Counts, Path
     from cperf.listings import Listings
-
-#: A function with more than this share of any event is hot.
-HOT_SHARE = 0.005
 
 
 class Profile(Counted):
@@ -43,9 +42,9 @@ class Profile(Counted):
         self.functions = [function for function in functions if function.samples]
         self.threads = threads
         self.stacks = stacks  #: Empty unless loaded with `stacks=True`.
-        # These also have what appears only as a caller in stacks.
-        self._all_binaries = binaries
-        self._all_functions = functions
+        #: Like `all_functions`, this also has what is only a caller in stacks.
+        self.all_binaries = binaries
+        self.all_functions = functions
         self._listings = listings
 
     @property
@@ -95,8 +94,8 @@ class Profile(Counted):
         """
         from cperf.names import look_up
 
-        labels = unique_names(self._all_functions)
-        return look_up(name, {f: (f.name, f.binary.name, labels[f]) for f in self._all_functions})
+        labels = unique_names(self.all_functions)
+        return look_up(name, {f: (f.name, f.binary.name, labels[f]) for f in self.all_functions})
 
     def save(self, path: Path, *, source: bool = False) -> None:
         """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
@@ -117,52 +116,3 @@ class Profile(Counted):
     def __repr__(self) -> str:
         functions = plural(len(self.functions), "function")
         return self._describe(f"of {functions} in {plural(len(self.binaries), 'binary')}")
-
-
-def prepare_listings(functions: Iterable[Function], *, source: bool = False) -> None:
-    """Disassemble functions all at once, and look up their lines: it is faster than one by one."""
-    by_profile: dict[Listings, list[int]] = {}
-    for function in functions:
-        by_profile.setdefault(function._listings, []).append(function._index)
-    for listings, indexes in by_profile.items():
-        listings.prepare(indexes)
-        if source:
-            listings.prepare_sources(indexes, of_hits=False)
-
-
-def prepare_sampled_sources(profile: Profile) -> None:
-    """Look up the lines of all sampled addresses at once."""
-    profile._listings.prepare_sources(range(len(profile._all_functions)), of_hits=True)
-
-
-def as_imported(profile: Profile) -> ImportedProfile:
-    """The profile in `importPerf`'s shape."""
-    shown = [each for each in profile.hot_functions() if each.instructions[0].text is not None]
-    return {
-        "counters": dict(profile.period),
-        "functions": {
-            name: {
-                "counters": dict(function.period),
-                "data": [[dict(i.period), i.address, i.text] for i in function.instructions],
-            }
-            for function, name in unique_names(shown).items()
-        },
-    }
-
-
-def unique_names(functions: Iterable[Function]) -> dict[Function, str]:
-    """A name for each function, which tells it from its namesakes as `importPerf` does."""
-    by_name: dict[str, list[Function]] = {}
-    for function in functions:
-        by_name.setdefault(function.name, []).append(function)
-    names = {}
-    for name, namesakes in by_name.items():
-        if len(namesakes) == 1:
-            names[namesakes[0]] = name
-            continue
-        uses: dict[str, int] = {}
-        for function in sorted(namesakes, key=lambda each: (each.binary.path, each.address)):
-            label = f"{name} ({function.binary.name})"
-            uses[label] = uses.get(label, 0) + 1
-            names[function] = label if uses[label] == 1 else f"{label} #{uses[label]}"
-    return names

@@ -7,7 +7,8 @@ from itertools import chain, repeat
 
 from cperf._core import Sampler
 from cperf.errors import FormatError, UsageError
-from cperf.profile import Profile, unique_names
+from cperf.model import unique_names
+from cperf.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

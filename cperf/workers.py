@@ -27,8 +27,7 @@ def map_on_all_cores(
 ) -> list[_Result]:
     """The results in order. `report` is told how many are done, on the caller's thread.
 
-    An exception, or Ctrl-C, also stops what `loader` is reading on the other threads: it is set up
-    for this use, and gets its own `progress`.
+    An exception, or Ctrl-C, also stops what `loader` is reading on the other threads.
     """
     results: dict[int, _Result] = {}
     failures: list[BaseException] = []
@@ -45,8 +44,7 @@ def map_on_all_cores(
         except BaseException as error:
             failures.append(error)
 
-    loader.options["progress"] = check
-    loader.has_many_sources = loader.shares_tools = True
+    loader.share_between_threads(check)
     # The more that wait for a tool, the more can share its next run.
     count = min(len(items), 12 * len(os.sched_getaffinity(0)), MAX_THREADS)
     threads = [threading.Thread(target=serve) for _ in range(count)]

@@ -15,6 +15,13 @@ static inline void drop_reference(PyObject **object)
     Py_XDECREF(*object);
 }
 
+#define AUTO_PYMEM __attribute__((cleanup(free_memory)))
+
+static inline void free_memory(void *pointer)
+{
+    PyMem_Free(*(void **)pointer);
+}
+
 /* One call into the core, made without the GIL. Its hooks take the GIL back for a moment. */
 typedef struct {
     cperf_hooks hooks;
@@ -50,4 +57,5 @@ PyObject *frames_object(const cperf_profile *profile, const cperf_instruction *i
  * done before their contents are known. */
 bool add_blank_rows(PyObject *rows, size_t count);
 
+PyObject *core_labels(PyObject *module, PyObject *functions);
 int add_sampler_type(PyObject *module);

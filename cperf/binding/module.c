@@ -5,13 +5,6 @@
 static const char PROFILE[] = "cperf.profile";
 static const char CACHE[] = "cperf.cache";
 
-#define AUTO_PYMEM __attribute__((cleanup(free_memory)))
-
-static void free_memory(void *pointer)
-{
-    PyMem_Free(*(void **)pointer);
-}
-
 static void destroy_profile(PyObject *capsule)
 {
     cperf_destroy(PyCapsule_GetPointer(capsule, PROFILE));
@@ -283,6 +276,7 @@ static PyMethodDef METHODS[] = {
     {"make_listings", core_prepare, METH_VARARGS, NULL},
     {"find_sources", core_prepare, METH_VARARGS, NULL},
     {"hot_functions", core_hot_functions, METH_VARARGS, NULL},
+    {"labels", core_labels, METH_O, NULL},
     {"summary", core_summary, METH_O, NULL},
     {"stacks", core_stacks, METH_VARARGS, NULL},
     {"instructions", core_instructions, METH_VARARGS, NULL},
@@ -291,7 +285,14 @@ static PyMethodDef METHODS[] = {
     {0},
 };
 
-static PyModuleDef_Slot SLOTS[] = {{Py_mod_exec, (void *)add_sampler_type}, {0}};
+static int add_hot_share(PyObject *module)
+{
+    OWNED share = PyFloat_FromDouble(CPERF_HOT_SHARE);
+    return PyModule_AddObjectRef(module, "HOT_SHARE", share);
+}
+
+static PyModuleDef_Slot SLOTS[] = {
+    {Py_mod_exec, (void *)add_sampler_type}, {Py_mod_exec, (void *)add_hot_share}, {0}};
 
 static PyModuleDef MODULE = {
     PyModuleDef_HEAD_INIT,

@@ -58,6 +58,17 @@ def main(arguments: list[str] | None = None) -> int:
         return EXIT_ERROR
 
 
+def script() -> None:
+    """The installed command. It skips Python's tidying up, which is a tenth of a short run."""
+    status = main()
+    if sys.argv[1:2] == ["lnt"]:  # LNT may leave work for exit handlers.
+        sys.exit(status)
+    try:
+        sys.stdout.flush()
+    finally:
+        os._exit(status)
+
+
 def silence_output() -> None:
     """After a failed write, keep Python from trying again, and complaining, as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

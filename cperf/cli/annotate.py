@@ -14,9 +14,10 @@ import codecs
 import os
 
 from cperf import flow
+from cperf._core import HOT_SHARE
 from cperf.cli.options import Parser, chosen_events, loader_for, no_samples, source_for
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
-from cperf.profile import HOT_SHARE, prepare_listings
+from cperf.rows import prepare_listings
 from cperf.source_text import SourceText, describe
 from cperf.text import instruction_text, plural, printable
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from math import inf
 
+from cperf._core import HOT_SHARE
 from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, fit, paint, table
 from cperf.compare.changes import Change, Diff, percent_change
-from cperf.profile import HOT_SHARE
 from cperf.text import plural, printable
 
 TYPE_CHECKING = False

@@ -8,7 +8,7 @@ import sys
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
 from cperf.files import write_file
-from cperf.loading import is_recording
+from cperf.loading import is_recording_file
 
 
 def format_for(output: str | None, suffixes: dict[str, str]) -> str | None:
@@ -23,9 +23,8 @@ def check_output(output: str | None, inputs: list[str]) -> None:
         return
     if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
         raise UsageError(f"{output} is also the input; choose another name for the output")
-    with open(output, "rb") as stream:
-        if is_recording(stream.read(8)):
-            raise UsageError(f"{output} is a recording; choose another name for the output")
+    if is_recording_file(output):
+        raise UsageError(f"{output} is a recording; choose another name for the output")
 
 
 def write_output(output: str | None, data: bytes) -> None:

@@ -19,8 +19,8 @@ from cperf.cli.options import (
     warn_without_chains,
 )
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, show, table
-from cperf.model import Counted, Function
-from cperf.profile import prepare_sampled_sources, unique_names
+from cperf.model import Counted, Function, unique_names
+from cperf.rows import prepare_sampled_sources, sampled_sources
 from cperf.text import plural, printable
 
 TYPE_CHECKING = False
@@ -79,12 +79,12 @@ def _functions(profile: Profile) -> Rows:
     """Namesakes in one binary are numbered, as annotate takes them."""
     return {
         function: (function.binary.name, label.replace(f" ({function.binary.name})", "", 1))
-        for function, label in unique_names(profile._all_functions).items()
+        for function, label in unique_names(profile.all_functions).items()
     }
 
 
 def _binaries(profile: Profile) -> Rows:
-    return {binary: (binary.name, binary.path) for binary in profile._all_binaries}
+    return {binary: (binary.name, binary.path) for binary in profile.all_binaries}
 
 
 def _threads(profile: Profile) -> Rows:
@@ -97,7 +97,7 @@ def _lines(profile: Profile) -> Rows:
     rows: Rows = {}
     prepare_sampled_sources(profile)
     for function in profile.functions:
-        for (samples, period, _, _), source in function._listings.sampled_sources(function._index):
+        for (samples, period, _, _), source in sampled_sources(function):
             key = (function.binary, source.file, source.line) if source else function
             if key not in lines:
                 place = f"{source.file}:{source.line}" if source else f"{function.name} (no line)"

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from cperf.flow import LABELLED, block_starts
 from cperf.names import parent_name
-from cperf.profile import prepare_listings
+from cperf.rows import prepare_listings, sampled_rows
 from cperf.text import instruction_text
 
 TYPE_CHECKING = False
@@ -85,7 +85,7 @@ def _lines(functions: list[Function], event: str, runs: int) -> list[Line]:
         hits = [
             (shown.address + address - copy.address, period.get(event, 0))
             for copy in copies
-            for _, period, address, _ in copy._listings.sampled_addresses(copy._index)
+            for _, period, address, _ in sampled_rows(copy)
         ]
         instructions = shown.instructions
         if instructions[0].text is None:

@@ -214,7 +214,10 @@ const cperf_binary *cperf_binary_at(const cperf_profile *profile, size_t index);
 size_t cperf_function_count(const cperf_profile *profile);
 const cperf_function *cperf_function_at(const cperf_profile *profile, size_t index);
 
-/* With hot_only: the functions with over 0.5% of an event whose code can be shown, listed. */
+/* A function with over this share of an event is hot. */
+#define CPERF_HOT_SHARE 0.005
+
+/* With hot_only: the hot functions whose code can be shown, listed. */
 const cperf_hot_function *cperf_hot_functions(const cperf_profile *profile, size_t *count);
 
 /* Fills in the instructions of the functions with these indexes. */
@@ -233,6 +236,21 @@ bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
 /* In place of cperf_read: prints the recording's header, attrs and decoded records. */
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
                 const cperf_hooks *hooks, cperf_error *error);
+
+/* Labels */
+
+typedef struct {
+    const char *name;
+    const char *binary_name;
+    const char *binary_path;
+    uint64_t address;
+} cperf_named;
+
+/* Gives each function a label that no other has, as cperf_hot_functions does. `take` is called for
+ * those whose name won't do. If it returns false, the work stops. */
+bool cperf_label(const cperf_named *functions, size_t count,
+                 bool (*take)(void *context, size_t index, const char *label), void *context,
+                 cperf_error *error);
 
 /* Sampling */
 

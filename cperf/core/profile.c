@@ -4,6 +4,7 @@
 #include "listing/listing.h"
 #include "perfdata/dump.h"
 #include "symbols/cache.h"
+#include "symbols/labels.h"
 #include "symbols/naming.h"
 
 #include <inttypes.h>
@@ -95,55 +96,25 @@ static void warn_about_binaries(Task *task, const cperf_profile *profile)
     }
 }
 
-static int compare_places(const void *left, const void *right)
-{
-    const Function *a = *(Function *const *)left;
-    const Function *b = *(Function *const *)right;
-    int order = strcmp(a->binary->view.path, b->binary->view.path);
-    order = order ? order : COMPARE(a->view.address, b->view.address);
-    return order ? order : COMPARE(a->index, b->index);
-}
-
-/* Functions that share a name get their binary's too, and then a number in address order. */
-static bool name_hot_functions(Task *task, cperf_profile *profile)
-{
-    Arena *arena = &profile->binaries.arena;
-    CLEANUP(table_destroy) Table uses = TABLE_OF(StringEntry);
-    CLEANUP(table_destroy) Table taken = TABLE_OF(StringEntry);
-    AUTO_FREE VEC(Function *) by_place = {0};
-    FOR_EACH (function, profile->binaries.functions) {
-        StringEntry *entry = table_insert_string(task, &uses, arena, (*function)->view.name);
-        TRY(entry && vec_push(task, &by_place, *function));
-        TRY(vec_push(task, &profile->hot, (cperf_hot_function){.function = &(*function)->view}));
-        entry->number++;
-    }
-    if (by_place.size)
-        qsort((void *)by_place.items, by_place.size, sizeof(Function *), compare_places);
-    FOR_EACH (function, by_place) {
-        const char *name = (*function)->view.name;
-        const StringEntry *entry = table_insert_string(task, &uses, arena, name);
-        TRY(entry);
-        if (entry->number > 1)
-            TRY(name = arena_format(task, arena, "%s (%s)", name, (*function)->binary->view.name));
-        TRY(profile->hot.items[(*function)->index].name =
-                table_unique_name(task, &taken, arena, name, " #"));
-    }
-    return true;
-}
-
 static bool list_hot_functions(Task *task, cperf_profile *profile, Preview *preview)
 {
     Binaries *binaries = &profile->binaries;
     TRY(listing_make(task, binaries, &profile->toolbox, preview, binaries->functions.items,
                      binaries->functions.size));
-    TRY(name_hot_functions(task, profile));
-    /* A file can change before objdump has read it, and then there is no code after all. */
-    size_t kept = 0;
-    for (size_t i = 0; i < profile->hot.size; i++)
-        if (binaries->functions.items[i]->has_code)
-            profile->hot.items[kept++] = profile->hot.items[i];
-    profile->hot.size = kept;
-    return true;
+    AUTO_FREE VEC(cperf_named) named = {0};
+    FOR_EACH (function, binaries->functions) {
+        const cperf_function *view = &(*function)->view;
+        const cperf_binary *binary = &(*function)->binary->view;
+        /* A file can change before objdump has read it, and then there is no code after all. */
+        TRY(!(*function)->has_code ||
+            (vec_push(task, &profile->hot, (cperf_hot_function){.function = view}) &&
+             vec_push(task, &named,
+                      (cperf_named){view->name, binary->name, binary->path, view->address})));
+    }
+    const char **labels = labels_make(task, &binaries->arena, named.items, named.size);
+    for (size_t i = 0; labels && i < named.size; i++)
+        profile->hot.items[i].name = labels[i];
+    return labels;
 }
 
 static bool name_functions(Task *task, cperf_profile *profile, HeadStart *head_start,

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from cperf.profile import Profile, unique_names
+from cperf.model import unique_names
+from cperf.profile import Profile
 from cperf.text import printable
 
 
 def folded(profile: Profile, event: str) -> bytes:
     names = {
         function: printable(name).replace(";", ":")
-        for function, name in unique_names(profile._all_functions).items()
+        for function, name in unique_names(profile.all_functions).items()
     }
     lines = [
         f"{';'.join(map(names.__getitem__, stack.functions))} {stack.period[event]}\n"

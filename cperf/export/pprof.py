@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from cperf.export.varint import varint
 from cperf.files import compress
-from cperf.profile import Profile, unique_names
+from cperf.model import unique_names
+from cperf.profile import Profile
 from cperf.text import printable
 
 TYPE_CHECKING = False
@@ -40,10 +41,10 @@ def pprof(profile: Profile) -> bytes:
     if profile.events:
         parts.append(_field(_DEFAULT_SAMPLE_TYPE, string(profile.main_event)))
 
-    by_binary: dict[Binary, list[Function]] = {binary: [] for binary in profile._all_binaries}
-    for function in profile._all_functions:
+    by_binary: dict[Binary, list[Function]] = {binary: [] for binary in profile.all_binaries}
+    for function in profile.all_functions:
         by_binary[function.binary].append(function)
-    names = unique_names(profile._all_functions)
+    names = unique_names(profile.all_functions)
     ids: dict[Function, bytes] = {}
     for mapping, (binary, functions) in enumerate(by_binary.items(), 1):
         limit = 2**64 - 1  # With this, pprof takes addresses as the binary's own.

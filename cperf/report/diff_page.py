@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections import Counter
 
+from cperf._core import HOT_SHARE
 from cperf.compare.alignment import Line, align, prepare
 from cperf.compare.changes import Change, Diff, percent_change
-from cperf.profile import HOT_SHARE
 from cperf.report.code import address_steps, within_budget
 from cperf.report.document import document
 from cperf.report.facts import event_data, facts, warnings

@@ -5,9 +5,11 @@ from __future__ import annotations
 from bisect import bisect_right
 
 from cperf import flow
+from cperf._core import HOT_SHARE
 from cperf.model import Binary, Function, Instruction, Source
-from cperf.profile import HOT_SHARE, Profile, prepare_listings
+from cperf.profile import Profile
 from cperf.report.code import address_steps, within_budget
+from cperf.rows import prepare_listings, sampled_rows
 from cperf.source_text import SourceText, describe
 from cperf.text import instruction_text, printable
 
@@ -18,13 +20,13 @@ _NO_ROOM = (
 
 
 class ListingWriter:
-    """Functions go by their position in `profile._all_functions`."""
+    """Functions go by their position in `profile.all_functions`."""
 
     def __init__(self, profile: Profile, source_text: SourceText | None) -> None:
         self._events = profile.events
         self._source_text = source_text
-        self._numbers = {function: n for n, function in enumerate(profile._all_functions)}
-        self._callees = _Callees(profile._all_functions)
+        self._numbers = {function: n for n, function in enumerate(profile.all_functions)}
+        self._callees = _Callees(profile.all_functions)
         self._source_numbers: dict[object, int] = {}
         #: The place and text of each line that the listings so far refer to.
         self.source_lines: list[tuple[str, str]] = []
@@ -40,7 +42,7 @@ class ListingWriter:
         if function in self._listed:
             rows = [(i.samples, i.period, i.address, i.text) for i in function.instructions]
         else:
-            rows = function._listings.sampled_addresses(function._index)
+            rows = sampled_rows(function)
         sampled = [(position, row) for position, row in enumerate(rows) if row[0]]
         data: dict[str, object] = {
             "addresses": address_steps(row[2] for row in rows),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cperf.model import Counted
-from cperf.profile import Profile, unique_names
+from cperf.model import Counted, unique_names
+from cperf.profile import Profile
 from cperf.report.document import document
 from cperf.report.facts import event_data, facts, warnings
 from cperf.report.listing import ListingWriter
@@ -21,8 +21,8 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
     events = profile.events
     has_stacks = any(len(stack.functions) > 1 for stack in profile.stacks)
     inclusive = [profile.inclusive(event) for event in events] if has_stacks else []
-    names = unique_names(profile._all_functions)
-    binaries = {binary: number for number, binary in enumerate(profile._all_binaries)}
+    names = unique_names(profile.all_functions)
+    binaries = {binary: number for number, binary in enumerate(profile.all_binaries)}
     writer = ListingWriter(profile, source_text)
 
     def counts(part: Counted) -> dict[str, object]:
@@ -39,7 +39,7 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
             "listing": writer.listing(function),
             **counts(function),
         }
-        for function in profile._all_functions
+        for function in profile.all_functions
     ]
     data: dict[str, object] = {
         "events": [event_data(event) for event in events],

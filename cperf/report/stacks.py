@@ -7,7 +7,7 @@ from cperf.profile import Profile
 
 def stacks_data(profile: Profile) -> dict[str, object]:
     """In order of names. Each stack keeps `kept` frames of the last, and adds `added` `frames`."""
-    functions = profile._all_functions
+    functions = profile.all_functions
     by_name = sorted(range(len(functions)), key=lambda number: functions[number].name)
     rank = {functions[number]: rank for rank, number in enumerate(by_name)}.__getitem__
     chains = [tuple(map(rank, stack.functions)) for stack in profile.stacks]

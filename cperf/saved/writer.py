@@ -6,7 +6,15 @@ import json
 import os
 
 from cperf.files import compress, write_file
-from cperf.profile import prepare_listings, prepare_sampled_sources
+from cperf.rows import (
+    all_rows,
+    all_sources,
+    has_sources,
+    prepare_listings,
+    prepare_sampled_sources,
+    sampled_rows,
+    sampled_sources,
+)
 from cperf.saved import FORMAT, VERSION
 
 TYPE_CHECKING = False
@@ -31,7 +39,7 @@ class _Writer:
         self.profile = profile
         self.wants_sources = source
         self.events = {event: index for index, event in enumerate(profile.events)}
-        self.binaries = {binary: index for index, binary in enumerate(profile._all_binaries)}
+        self.binaries = {binary: index for index, binary in enumerate(profile.all_binaries)}
         self.hot = set(profile.hot_functions())
         if source:
             prepare_listings(self.hot, source=True)
@@ -48,9 +56,8 @@ class _Writer:
         return self.triples(part.samples, part.period)
 
     def function(self, function: Function) -> dict[str, object]:
-        listings, index = function._listings, function._index
         is_hot = function in self.hot
-        rows = listings.instructions(index) if is_hot else listings.sampled_addresses(index)
+        rows = all_rows(function) if is_hot else sampled_rows(function)
         entry: dict[str, object] = {
             "name": function.name,
             "binary": self.binaries[function.binary],
@@ -63,11 +70,11 @@ class _Writer:
                 for samples, period, address, text in rows
             ],
         }
-        if self.wants_sources or listings.has_sources(index):
+        if self.wants_sources or has_sources(function):
             sources = (
-                listings.sources(index)
+                all_sources(function)
                 if is_hot
-                else [source for _, source in listings.sampled_sources(index)]
+                else [source for _, source in sampled_sources(function)]
             )
             entry["sources"] = [
                 source and self.sources.setdefault(source, len(self.sources)) for source in sources
@@ -76,7 +83,8 @@ class _Writer:
 
     def document(self) -> dict[str, object]:
         profile = self.profile
-        functions = [self.function(function) for function in profile._all_functions]
+        numbers = {function: n for n, function in enumerate(profile.all_functions)}
+        functions = [self.function(function) for function in profile.all_functions]
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -87,7 +95,7 @@ class _Writer:
             "machine": {name: getattr(profile.machine, name) for name in profile.machine.__slots__},
             "binaries": [
                 {"name": b.name, "path": b.path, "build_id": b.build_id, "problem": b.problem}
-                for b in profile._all_binaries
+                for b in profile.all_binaries
             ],
             "functions": functions,
             "threads": [
@@ -95,7 +103,7 @@ class _Writer:
                 for t in profile.threads
             ],
             "stacks": [
-                ([function._index for function in stack.functions], self.counts(stack))
+                ([numbers[function] for function in stack.functions], self.counts(stack))
                 for stack in profile.stacks
             ],
             "sources": [

@@ -148,7 +148,7 @@ bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterR
     FOR_EACH (counter, counters) {
         cperf_count count = counter_count(counter);
         since_probe += counts_share((cperf_counts){&count, 1}, totals);
-        if (since_probe < HOT_SHARE * 0.99) /* a margin for rounding */
+        if (since_probe < CPERF_HOT_SHARE * 0.99) /* a margin for rounding */
             continue;
         since_probe = 0;
         TRY(add_probe(task, forecast, &survey, counter));

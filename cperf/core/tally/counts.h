@@ -57,12 +57,9 @@ bool sum_take(Task *task, Sum *sum, Arena *arena, cperf_counts *counts);
 /* The highest share that the counts have of any event's period, from 0 to 1. */
 double counts_share(cperf_counts counts, cperf_counts totals);
 
-/* Over this share of an event, a function is hot, and a binary without names is worth a warning. */
-#define HOT_SHARE 0.005
-
 static inline bool counts_are_hot(cperf_counts counts, cperf_counts totals)
 {
-    return counts_share(counts, totals) > HOT_SHARE;
+    return counts_share(counts, totals) > CPERF_HOT_SHARE;
 }
 
 /* Sorts items that have a cperf_counts at an offset. Each event is weighed by how many samples it
