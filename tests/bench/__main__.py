@@ -126,7 +126,8 @@ def unusual():
     heading("Other inputs", "recording", "size", *columns)
     kinds = {
         "Go's compiler": workloads.go_compiler,
-        "static C++ with debug information": workloads.cpp_with_debug_info,
+        "Rust's compiler": workloads.rust_compiler,
+        "the JVM, with debug information": workloads.java_machine,
         "system-wide": workloads.system_wide,
         "50 events": workloads.fifty_events,
     }

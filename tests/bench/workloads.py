@@ -39,6 +39,15 @@ int main() {
     std::cout << std::regex_match(words[1], std::regex("a+b"));
 }
 """
+RUST_WORK = """
+use std::collections::{BTreeMap, HashMap};
+fn main() {
+    let lengths: HashMap<_, _> = std::env::args().map(|word| (word.len(), word)).collect();
+    let mut sorted: Vec<_> = lengths.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect();
+    sorted.sort_by(|a, b| a.1.cmp(&b.1));
+    println!("{sorted:?}");
+}
+"""
 DEEP_WORK = """
 #include "spin.h"
 SPINNER(leaf, 7)
@@ -176,13 +185,19 @@ def go_compiler(path, scale):
 
 
 @kept
-def cpp_with_debug_info(path, scale):
-    source, program = FOLDER / "debug.cpp", FOLDER / "programs" / "debug"
-    match = 'std::regex_match(words[1], std::regex("(a+|c{2,})b"))'
-    loop = f"for (int i = 0; i < 1000000; i++) std::cout << {match};"
-    source.write_text(CPP_WORK.rsplit("\n", 3)[0] + loop + "}")
-    run("g++", "-O2", "-g", "-static", source, "-o", program)
-    record(path, program, options=f"-m 4096 -F {4000 * scale}")
+def rust_compiler(path, scale):
+    source = FOLDER / "work.rs"
+    source.write_text(RUST_WORK)
+    command = "rustc", "-O", "--emit=metadata,obj", "--out-dir", FOLDER / "programs", source
+    record(path, *command, options=f"-m 4096 -F {4000 * scale}")
+
+
+@kept
+def java_machine(path, scale):
+    """libjvm.so is a large C++ library, with its debug information in a file of its own."""
+    source = FOLDER / "Work.java"
+    source.write_text("class Work { public static void main(String[] words) {} }")
+    record(path, "java", "-Xcomp", source, options=f"-m 4096 -F {500 * scale}")
 
 
 @kept
