@@ -22,9 +22,10 @@ static size_t slot_of(const char *text)
 {
     uint64_t hash = 0;
     size_t size = strlen(text);
-    for (size_t part = 0; size >= sizeof hash && part < 3; part++) {
-        uint64_t word;
-        memcpy(&word, text + (size - sizeof word) * part / 2, sizeof word);
+    for (size_t part = 0; part < 3; part++) {
+        uint64_t word = size + (uint8_t)text[size / 2];
+        if (size >= sizeof word)
+            memcpy(&word, text + (size - sizeof word) * part / 2, sizeof word);
         hash = (hash + word) * 0x9e3779b97f4a7c15U;
     }
     return (size_t)(hash >> (64 - TEXT_SLOT_BITS));

@@ -129,24 +129,27 @@ static PyObject *core_read(PyObject *module, PyObject *arguments, PyObject *keyw
     cperf_source source = {0};
     Call call = {.progress = Py_None};
     unsigned long long times[2] = {0};
-    int flags[7] = {0};
+    struct {
+        int by_time, stacks, partial, hot_only, mangled, stacks_by_period, shares_tools;
+    } flags = {0};
     if (!PyArg_ParseTupleAndKeywords(
             arguments, keywords, "OyO!|$OO&O&O&O&O&O&OOOOpKKppppppO!", names, &object, &source.name,
             &PyList_Type, &call.warnings, &call.progress, to_string, &options.root, to_string,
             &options.nm, to_string, &options.objdump, to_string, &options.vmlinux, to_string,
             &options.kallsyms, to_cache, &options.cache, &lists[0], &lists[1], &lists[2], &lists[3],
-            &flags[0], &times[0], &times[1], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5],
-            &flags[6], &PyList_Type, &call.rows) ||
+            &flags.by_time, &times[0], &times[1], &flags.stacks, &flags.partial, &flags.hot_only,
+            &flags.mangled, &flags.stacks_by_period, &flags.shares_tools, &PyList_Type,
+            &call.rows) ||
         !choose_source(object, &call, &source))
         return NULL;
     cperf_filter *filter = &options.filter;
-    *filter = (cperf_filter){.by_time = flags[0], .start = times[0], .end = times[1]};
-    options.stacks = flags[1];
-    options.partial = flags[2];
-    options.hot_only = flags[3];
-    options.shares_tools = flags[6];
-    options.mangled = flags[4];
-    options.stacks_by_period = flags[5];
+    *filter = (cperf_filter){.by_time = flags.by_time, .start = times[0], .end = times[1]};
+    options.stacks = flags.stacks;
+    options.partial = flags.partial;
+    options.hot_only = flags.hot_only;
+    options.shares_tools = flags.shares_tools;
+    options.mangled = flags.mangled;
+    options.stacks_by_period = flags.stacks_by_period;
     AUTO_PYMEM void *debug_dirs =
         array_of(lists[0], to_string, sizeof(char *), &options.debug_dir_count);
     AUTO_PYMEM void *pids = array_of(lists[1], to_id, sizeof(uint32_t), &filter->pid_count);

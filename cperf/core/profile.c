@@ -117,11 +117,22 @@ static bool list_hot_functions(Task *task, cperf_profile *profile, Preview *prev
     return labels;
 }
 
-static bool name_functions(Task *task, cperf_profile *profile, HeadStart *head_start,
+/* The stages overlap: nm may start before the samples are counted, and objdump before nm is done.
+ */
+static bool count_and_name(Task *task, cperf_profile *profile, const cperf_source *source,
                            Preview *preview)
 {
-    Naming naming = {&profile->binaries, &profile->tally, &profile->search, profile->hot_only,
-                     .head_start = head_start};
+    Tally *tally = &profile->tally;
+    Recording *recording = &profile->recording;
+    CLEANUP(naming_destroy)
+    Naming naming = {&profile->binaries, tally, &profile->search, .hot_only = profile->hot_only};
+    TRY(tally_scan(task, tally, recording, source));
+    /* Where many profiles are read at once, no CPU is idle. */
+    bool has_idle_cpu = !profile->toolbox.carpool && worker_count() > 1;
+    const Image *likely = has_idle_cpu ? tally_likely_file(tally, recording) : NULL;
+    TRY(!likely || naming_guess(task, &naming, likely));
+    TRY(tally_count(task, tally, recording, source->name, &profile->tally_options));
+
     AUTO_FREE Chores chores = {0};
     /* Where costs are unknown, spare workers keep a long chore from being left for last. */
     size_t workers = worker_count() * (profile->hot_only ? 1 : 2);
@@ -135,17 +146,8 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
 {
     Control control;
     Task task = task_begin(&control, hooks, error);
-    TRY(tally_scan(&task, &profile->tally, &profile->recording, source));
-    /* Where many profiles are read at once, there is no idle CPU for a guess. */
-    const Image *likely = profile->toolbox.carpool || worker_count() == 1
-                              ? NULL
-                              : tally_likely_file(&profile->tally, &profile->recording);
-    CLEANUP(head_start_destroy) HeadStart head_start = {0};
-    TRY(!likely || head_start_make(&task, &head_start, &profile->search, likely));
-    TRY(tally_count(&task, &profile->tally, &profile->recording, source->name,
-                    &profile->tally_options));
     CLEANUP(preview_destroy) Preview preview = {0};
-    TRY(name_functions(&task, profile, &head_start, &preview));
+    TRY(count_and_name(&task, profile, source, &preview));
     TRY(!profile->tally_options.stacks ||
         binaries_link_calls(&task, &profile->binaries, &profile->tally));
     tally_trim(&profile->tally);

@@ -55,12 +55,6 @@ void mapping_destroy(Mapping *mapping)
     *mapping = (Mapping){0};
 }
 
-static void advise(const uint8_t *bytes, size_t size, int advice)
-{
-    size_t into_page = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((void *)(bytes - into_page), size + into_page, advice);
-}
-
 void fetch_pages(const uint8_t *bytes, size_t size)
 {
     enum { POPULATE_READ = 22 }; /* since Linux 5.14, which older headers lack */

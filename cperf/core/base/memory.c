@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { FIRST_BLOCK_SIZE = 1024 };
 
@@ -9,6 +10,12 @@ struct ArenaBlock {
     struct ArenaBlock *older;
     uint64_t bytes[];
 };
+
+void advise(const void *bytes, size_t size, int advice)
+{
+    size_t into_page = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((void *)((const char *)bytes - into_page), size + into_page, advice);
+}
 
 static void *or_fail(Task *task, void *pointer)
 {
@@ -31,10 +38,8 @@ static bool is_medium(size_t count, size_t item_size)
  * three, and realloc would have to copy it. */
 static void *advised(void *block, size_t size)
 {
-    enum { PAGE_SIZE = 4096 };
-    size_t into_page = (uintptr_t)block % PAGE_SIZE;
     if (block && size >= HUGE_PAGE_SIZE)
-        madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
+        advise(block, size, MADV_HUGEPAGE);
     return block;
 }
 

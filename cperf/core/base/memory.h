@@ -21,6 +21,9 @@ static inline void free_first_member(void *owner)
 /* Zeroed memory for `count` items, which may be none. */
 void *allocate(Task *task, size_t count, size_t item_size);
 
+/* madvise, for all pages that some bytes touch. */
+void advise(const void *bytes, size_t size, int advice);
+
 /* A growable array. All zeros is an empty one. */
 #define VEC(Type)                                                                                  \
     struct {                                                                                       \

@@ -12,7 +12,7 @@ typedef struct {
     size_t count;
     atomic_size_t next;
     Control *control;
-    cpu_set_t cpus; /* that the caller may use; none if that is unknown */
+    pthread_mutex_t gate; /* held while a new thread is being moved */
 } Queue;
 
 typedef struct {
@@ -33,20 +33,21 @@ size_t worker_count(void)
     return MIN(count, MAX_WORKERS);
 }
 
-static cpu_set_t without_this_cpu(cpu_set_t cpus)
-{
-    CPU_CLR((size_t)sched_getcpu(), &cpus);
-    return cpus;
-}
-
-void leave_this_cpu(void)
+/* Moves a thread off the caller's CPU, where that is allowed. */
+static void move_elsewhere(pthread_t thread)
 {
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof cpus, &cpus) != 0)
         return;
-    cpu_set_t elsewhere = without_this_cpu(cpus);
-    if (sched_setaffinity(0, sizeof elsewhere, &elsewhere) == 0)
-        sched_setaffinity(0, sizeof cpus, &cpus);
+    cpu_set_t elsewhere = cpus;
+    CPU_CLR((size_t)sched_getcpu(), &elsewhere);
+    if (pthread_setaffinity_np(thread, sizeof elsewhere, &elsewhere) == 0)
+        pthread_setaffinity_np(thread, sizeof cpus, &cpus);
+}
+
+void leave_this_cpu(void)
+{
+    move_elsewhere(pthread_self());
 }
 
 static void *work(void *argument)
@@ -64,30 +65,29 @@ static void *work(void *argument)
     return NULL;
 }
 
-static void *settle_and_work(void *argument)
+/* Until then, the tools that it starts would be kept from a CPU too. */
+static void *work_after_gate(void *argument)
 {
-    const Queue *queue = ((Worker *)argument)->queue;
-    sched_setaffinity(0, sizeof queue->cpus, &queue->cpus);
+    Queue *queue = ((Worker *)argument)->queue;
+    pthread_mutex_lock(&queue->gate);
+    pthread_mutex_unlock(&queue->gate);
     return work(argument);
 }
 
 /* Linux may queue a new thread behind its maker for milliseconds while another CPU is idle. So it
- * starts elsewhere, and is then free to move. Signals stay with the program's own threads. */
+ * is sent elsewhere, and is then free to move. Signals stay with the program's own threads. */
 static bool start(Worker *worker)
 {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    cpu_set_t elsewhere = without_this_cpu(worker->queue->cpus);
-    if (CPU_COUNT(&elsewhere))
-        pthread_attr_setaffinity_np(&attributes, sizeof elsewhere, &elsewhere);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&worker->thread, &attributes, settle_and_work, worker) == 0;
+    pthread_mutex_lock(&worker->queue->gate);
+    bool started = pthread_create(&worker->thread, NULL, work_after_gate, worker) == 0;
+    if (started)
+        move_elsewhere(worker->thread);
+    pthread_mutex_unlock(&worker->queue->gate);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
     return started;
 }
 
@@ -113,9 +113,13 @@ static void join(Task *task, Worker *worker)
 bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
 {
     workers = MIN(workers, count);
-    Queue queue = {
-        .job = job, .context = context, .count = count, .next = 1, .control = task->control};
-    sched_getaffinity(0, sizeof queue.cpus, &queue.cpus);
+    Queue queue = {.job = job,
+                   .context = context,
+                   .count = count,
+                   .next = 1,
+                   .control = task->control,
+                   .gate = PTHREAD_MUTEX_INITIALIZER};
+
     AUTO_FREE Worker *crew = allocate(task, workers, sizeof *crew);
     TRY(crew);
     crew[0].queue = &queue;

@@ -21,7 +21,7 @@ struct timespec next_poll_time(void);
  * 0. The first failure stops the others, and becomes the task's. No thread outlives the call. */
 bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers);
 
-/* A job of any kind, with a guess at how many microseconds it takes. */
+/* A job of any kind, with a guess at how long it takes: in microseconds, or only as a rank. */
 typedef struct {
     uint64_t cost;
     Job *job;

@@ -8,11 +8,11 @@ typedef struct {
     uint32_t index;
 } Tag;
 
-static void insertion_sort(char *items, size_t count, size_t item_size, uint64_t *spare)
+static void insertion_sort(char *items, size_t count, size_t item_size, char *spare)
 {
     for (size_t i = 1; i < count; i++) {
         memcpy(spare, items + i * item_size, item_size);
-        char *place = items + count_up_to(items, i, item_size, *spare) * item_size;
+        char *place = items + count_up_to(items, i, item_size, key_at(spare, 0, 0)) * item_size;
         memmove(place + item_size, place, (size_t)(items + i * item_size - place));
         memcpy(place, spare, item_size);
     }
@@ -31,7 +31,7 @@ static void sort_by_digit(Tag *to, const Tag *from, size_t count, int shift)
 
 /* A radix sort, over only the bits in which keys differ. It uses two lists of tags, one after the
  * other in `tags`, and returns the one that has the result. */
-static Tag *sort_tags(Tag *tags, const uint64_t *items, size_t count, size_t words,
+static Tag *sort_tags(Tag *tags, const char *items, size_t count, size_t item_size,
                       uint64_t varying)
 {
     Tag *from = tags;
@@ -41,7 +41,7 @@ static Tag *sort_tags(Tag *tags, const uint64_t *items, size_t count, size_t wor
     for (int half = 0; half < 64; half += 32) {
         uint32_t bits = (uint32_t)(varying >> half);
         for (size_t i = 0; bits && i < count; i++)
-            from[i].key = (uint32_t)(items[from[i].index * words] >> half);
+            from[i].key = (uint32_t)(key_at(items, from[i].index, item_size) >> half);
         while (bits) {
             int shift = __builtin_ctz(bits);
             sort_by_digit(to, from, count, shift);
@@ -56,30 +56,27 @@ static Tag *sort_tags(Tag *tags, const uint64_t *items, size_t count, size_t wor
 
 bool sort_by_key(Task *task, void *items, size_t count, size_t item_size)
 {
-    size_t words = item_size / 8;
-    const uint64_t *keys = items;
     uint64_t varying = 0;
     bool sorted = true;
     for (size_t i = 1; i < count; i++) {
-        varying |= keys[i * words] ^ keys[0];
-        sorted &= keys[i * words] >= keys[(i - 1) * words];
+        varying |= key_at(items, i, item_size) ^ key_at(items, 0, item_size);
+        sorted &= key_at(items, i, item_size) >= key_at(items, i - 1, item_size);
     }
     if (sorted)
         return true;
-    TRY(count < UINT32_MAX || fail_memory(task));
-    AUTO_FREE VEC(uint64_t) room = {0};
-    TRY(vec_reserve(task, &room, count * (words + 2 * sizeof(Tag) / 8)));
-    uint64_t *spare = room.items;
+    TRY((count < UINT32_MAX && count < SIZE_MAX / (item_size + 2 * sizeof(Tag))) ||
+        fail_memory(task));
+    AUTO_FREE Buffer room = {0};
+    TRY(vec_reserve(task, &room, count * (item_size + 2 * sizeof(Tag))));
+    char *spare = room.items + count * 2 * sizeof(Tag);
     if (count <= FEW_ITEMS) {
         insertion_sort(items, count, item_size, spare);
         return true;
     }
-    const Tag *order = sort_tags((Tag *)(spare + count * words), keys, count, words, varying);
+    const Tag *order = sort_tags((Tag *)room.items, items, count, item_size, varying);
     for (size_t i = 0; i < count; i++) {
-        const uint64_t *item = keys + order[i].index * words;
-        __builtin_prefetch(keys + order[MIN(i + 16, count - 1)].index * words);
-        for (size_t word = 0; word < words; word++)
-            memcpy(&spare[i * words + word], &item[word], sizeof *item);
+        __builtin_prefetch((char *)items + order[MIN(i + 16, count - 1)].index * item_size);
+        memcpy(spare + i * item_size, (char *)items + order[i].index * item_size, item_size);
     }
     memcpy(items, spare, count * item_size);
     return true;

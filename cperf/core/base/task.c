@@ -36,7 +36,9 @@ bool task_poll(Task *task)
     const cperf_hooks *hooks = &control->hooks;
     if (hooks->progress && pthread_equal(pthread_self(), control->caller) && !control->stopped &&
         milliseconds() >= control->next_poll) {
-        if (!hooks->progress(hooks->context, control->stage, control->done, control->total))
+        if (!hooks->progress(hooks->context, control->stage,
+                             control->total ? MIN(control->done, control->total) : control->done,
+                             control->total))
             control->stopped = true;
         control->next_poll = milliseconds() + (double)POLL_MILLISECONDS;
     }
@@ -80,7 +82,7 @@ bool task_end_stage(Task *task)
 {
     Control *control = task->control;
     task_log(task, "stage %s: %.2f ms", control->stage, milliseconds() - control->stage_start);
-    control->done = control->total = MAX(control->done, control->total);
+    control->done = control->total = control->total ? control->total : control->done;
     control->next_poll = 0;
     return task_poll(task);
 }

@@ -138,12 +138,14 @@ bool preview_plan(Task *task, Preview *preview, const Binaries *binaries, const 
             (Function **)arena_allocate(task, &preview->arena, items.size, sizeof(void *)),
             .only_slices = true};
         TRY(batch.functions && vec_push(task, &preview->batches, batch));
-        loads[worker] += OBJDUMP_START_COST;
     }
     for (size_t i = items.size; i--;) {
-        size_t worker = least_of(loads, workers);
         /* It is better to wait a little for an objdump that is running than to start another. */
-        loads[worker] += items.items[i].cost - (costs[worker] ? 0 : OBJDUMP_START_COST / 2);
+        uint64_t waits[MAX_WORKERS + 1] = {0};
+        for (size_t worker = 0; worker < workers; worker++)
+            waits[worker] = loads[worker] + (costs[worker] ? 0 : OBJDUMP_START_COST / 2);
+        size_t worker = least_of(waits, workers);
+        loads[worker] += items.items[i].cost;
         costs[worker] += items.items[i].cost + (costs[worker] ? 0 : OBJDUMP_START_COST);
         TRY(add_guess(task, preview, worker, &items.items[i]));
     }

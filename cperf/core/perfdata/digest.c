@@ -105,17 +105,18 @@ static const Event USUAL = {.ip_at = 8, .tid_at = 16, .time_at = 24, .period_at 
 
 static const uint64_t USUAL_FIELDS = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_PERIOD;
 
-/* Moves `records` past the plain samples that start it, until only `left` bytes are. */
-static __attribute__((noinline)) void take_run(Walk *walk, Cursor *records, size_t left)
+/* Moves `records` past the plain samples that start it, until only `stop_at` bytes are left. */
+static __attribute__((noinline)) void take_run(Walk *walk, Cursor *records, size_t stop_at)
 {
     const Events *events = walk->store->events;
     Cursor rest = {records->at, records->left, HOST_IS_BIG_ENDIAN, false};
-    for (size_t last_size = 0; rest.left > left;) {
+    for (size_t last_size = 0; rest.left > stop_at;) {
         Cursor record = sample_at(rest, &last_size);
         const Event *event = plain_event(walk->store, record);
         if (!event)
             break;
-        size_t room = MIN(rest.left, rest.left - left + record.left - 1);
+        /* The last one must start before the stop, and may end after it. */
+        size_t room = MIN(rest.left, rest.left - stop_at + record.left - 1);
         Event layout = *event;
         layout.id_at = events->list.size > 1 ? events->list.items->id_at : 0;
         bool is_usual = !layout.id_at && layout.sample_type == USUAL_FIELDS;
@@ -127,11 +128,11 @@ static __attribute__((noinline)) void take_run(Walk *walk, Cursor *records, size
 }
 
 /* As take_run, with the kernel's other records too. It clears *is_plain at anything else. */
-static bool take_part(Task *task, Walk *walk, Cursor *records, size_t left, bool *is_plain)
+static bool take_part(Task *task, Walk *walk, Cursor *records, size_t stop_at, bool *is_plain)
 {
     for (;;) {
-        take_run(walk, records, left);
-        if (records->left <= left)
+        take_run(walk, records, stop_at);
+        if (records->left <= stop_at)
             return true;
         Frame frame;
         Record record;
@@ -153,16 +154,16 @@ static bool make_digest(Task *task, void *context, size_t index, size_t worker)
     Digest *digest = &digests->items[index];
     size_t piece_size = digests->records.left / digests->size / 8 * 8;
     Cursor rest = cursor_from(digests->records, index * piece_size);
-    size_t left = index + 1 < digests->size ? rest.left - piece_size : 0;
+    size_t stop_at = index + 1 < digests->size ? rest.left - piece_size : 0;
     Bundle **table = &digests->tables[worker];
     TRY(*table || (*table = allocate(task, TABLE_SIZE, sizeof **table)));
     Walk walk = {digests->store, digest, .table = *table};
     digest->first_time = UINT64_MAX;
     find_start(digests->store, &rest);
     Cursor whole = rest;
-    for (bool is_plain = true; is_plain && rest.left > left;) {
+    for (bool is_plain = true; is_plain && rest.left > stop_at;) {
         Cursor part = rest;
-        size_t size = MIN(PART_SIZE, rest.left - left);
+        size_t size = MIN(PART_SIZE, rest.left - stop_at);
         fetch_pages(part.at, size);
         TRY(take_part(task, &walk, &rest, rest.left - size, &is_plain));
         part.left -= rest.left;
@@ -214,8 +215,12 @@ bool digest_store(Task *task, const Digests *digests, Digest *digest, Store *sto
     Summary summary = {digest->bundles, store->parts.size, digest->parts.size};
     FOR_EACH (part, digest->parts)
         TRY(store_add_part(task, store, *part, digests->release));
-    TRY(!digest->bundles.size || vec_push(task, &store->summaries, summary));
-    digest->bundles.items = digest->bundles.size ? NULL : digest->bundles.items;
+    /* A directory has many files, and the memory is bounded for them all. */
+    if (digest->bundles.size && store->bundle_count < (size_t)MAX_DIGESTS * MAX_BUNDLES) {
+        TRY(vec_push(task, &store->summaries, summary));
+        store->bundle_count += digest->bundles.size;
+        digest->bundles = (Bundles){0};
+    }
     store->sample_count += digest->sample_count;
     store->first_time = MIN(store->first_time, digest->first_time);
     return true;

@@ -16,6 +16,7 @@ typedef struct {
     Recording *recording;
     Collector collector;
     const char *name; /* of the file being read */
+    uint64_t size;    /* of all files so far */
     bool in_records;  /* whether the header is behind, so that what is whole could be used */
 } Reader;
 
@@ -84,7 +85,7 @@ static bool scan_mapped(Task *task, Reader *reader, Cursor file, uint64_t offset
                         bool may_release)
 {
     CLEANUP(scan_destroy) Scan scan = {&reader->collector, offset, .mapped = true};
-    scan.release = may_release && task->control->total > RELEASE_ABOVE;
+    scan.release = may_release && reader->size > RELEASE_ABOVE;
     file.big_endian = reader->recording->header.big_endian;
     Cursor rest = cursor_from(file, offset);
     rest.left = (size_t)MIN(rest.left, size);
@@ -127,11 +128,13 @@ static bool map_file(Task *task, Reader *reader, int fd, const struct stat *stat
     TRY(mapping_create(task, mapping, fd, (uint64_t)status->st_size, reader->name));
     if (recording->files.size == 1) {
         recording->written = status->st_mtim;
+#ifdef STATX_BTIME
         struct statx more;
         if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 && more.stx_mask & STATX_BTIME)
             recording->created = (struct timespec){more.stx_btime.tv_sec, more.stx_btime.tv_nsec};
+#endif
     }
-    task->control->total += mapping->size;
+    task->control->total = reader->size += mapping->size;
     *file = (Cursor){.at = mapping->bytes, .left = mapping->size};
     return true;
 }
@@ -175,7 +178,7 @@ static bool scan_stream(Task *task, Reader *reader, const cperf_source *source)
             TRY(ended || read_stream(task, source, &buffer, &ended));
         }
         TRY(spool_finish(task, &recording->copy, &window));
-        task->control->total = window.left;
+        task->control->total = reader->size = window.left;
         return scan_file(task, reader, window, recording->copy.mapping.size > 0);
     }
     begin_records(reader);

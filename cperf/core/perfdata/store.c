@@ -165,6 +165,8 @@ bool store_finish(Task *task, Store *store)
         Part part = {cursor_take(&spooled, *size), true, .release = store->spool.mapping.size > 0};
         TRY(vec_push(task, &store->parts, part));
     }
+    FOR_EACH (part, store->parts)
+        store->size += part->bytes.left;
     return spool_finish(task, &store->deferred_spool, &store->deferred_chains);
 }
 

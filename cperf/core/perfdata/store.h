@@ -57,7 +57,9 @@ typedef struct {
     bool big_endian;
     bool is_pipe;
     VEC(Part) parts;
+    uint64_t size; /* of the parts, once it is finished */
     VEC(Summary) summaries;
+    size_t bundle_count;
     uint64_t sample_count; /* in the parts, as the first pass found them */
     uint64_t first_time;   /* UINT64_MAX if no sample has a time */
 

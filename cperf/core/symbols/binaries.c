@@ -4,6 +4,7 @@ void binaries_destroy(Binaries *binaries)
 {
     FOR_EACH (binary, binaries->list) {
         symbol_table_release(&binary->table);
+
         forecast_destroy(&binary->forecast);
         free(binary->functions.items);
         free(binary->spots.items);

@@ -27,6 +27,7 @@ struct Binary {
     cperf_binary view;
     const Image *image;
     CounterRange counters;
+    Origin *origin;    /* until it has been named; NULL until it is looked for */
     Forecast forecast; /* made only where hot functions are all that is wanted */
     bool has_named_samples;
     bool has_frame_samples; /* in a function that only .eh_frame knows */

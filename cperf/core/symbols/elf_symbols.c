@@ -3,21 +3,9 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "symbols/cache.h"
-#include "symbols/eh_frame.h"
-#include "symbols/nm.h"
+#include "symbols/notes.h"
 #include "symbols/plt.h"
-#include "symbols/symbol_text.h"
-#include "tools/carpool.h"
-
-enum { MANY_SYMBOLS = 20000 };
-
-void origin_destroy(Origin *origin)
-{
-    symbol_table_release(&origin->table);
-    elf_file_destroy(&origin->file);
-}
 
 /* In a module, which isn't linked, every section starts at 0. The loader puts the first code first.
  */
@@ -44,102 +32,6 @@ static bool add_sections(Task *task, SymbolTable *table, const Elf *elf)
     return vec_sort(task, &table->sections);
 }
 
-static Key symbol_key(const Elf *elf, uint64_t address, const char *name)
-{
-    return key_of(elf_symbol_address(elf, address), hash_bytes(name, strcspn(name, "@")) / 2);
-}
-
-/* nm prints neither types nor sections. These are the symbols for which one matters. */
-typedef struct {
-    Table noted;         /* functions without a size; in a module, all that is in .text */
-    Table thread_locals; /* whose values are offsets, which can pass for addresses */
-    uint64_t last_offset;
-} Notes;
-
-static void notes_destroy(Notes *notes)
-{
-    table_destroy(&notes->noted);
-    table_destroy(&notes->thread_locals);
-}
-
-static bool note_symbols(Task *task, const Elf *elf, const Section *symbols, Notes *notes,
-                         bool *has_functions)
-{
-    const Section *text = elf->type == ET_REL ? elf_section_named(elf, ".text") : NULL;
-    for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, symbols, i);
-        if (*has_functions && symbol.size && symbol.type != STT_TLS && elf->type != ET_REL)
-            continue;
-        bool is_function = (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC) &&
-                           symbol.section != SHN_UNDEF;
-        *has_functions |= is_function;
-        bool is_offset = symbol.type == STT_TLS;
-        notes->last_offset = MAX(notes->last_offset, is_offset ? symbol.value : 0);
-        if (is_offset || (elf->type == ET_REL ? text && symbol.section == text - elf->sections.items
-                                              : is_function && !symbol.size))
-            TRY(table_insert(task, is_offset ? &notes->thread_locals : &notes->noted,
-                             symbol_key(elf, symbol.value, elf_symbol_name(elf, symbols, symbol))));
-    }
-    return true;
-}
-
-/* Static functions follow the symbol of their source file. Those that the linker made local follow
- * one with no name. */
-static bool note_statics(Task *task, const Elf *elf, const Section *symbols, SymbolTable *table)
-{
-    Symbol unit = {.name = ""};
-    for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, symbols, i);
-        if (!symbol.is_local)
-            break;
-        if (symbol.type == STT_FILE) {
-            unit.size++;
-            TRY(unit.name = arena_format(task, &table->arena, "%s",
-                                         base_name(elf_symbol_name(elf, symbols, symbol))));
-        }
-        unit.address = elf_symbol_address(elf, symbol.value);
-        TRY(symbol.type != STT_FUNC || !*unit.name || vec_push(task, &table->statics, unit));
-    }
-    return vec_sort(task, &table->statics);
-}
-
-/* In the first 64-bit PowerPC ABI, a function's symbol is on a descriptor that points to it. */
-static void follow_descriptor(const Elf *elf, const Section *descriptors, Symbol *symbol)
-{
-    Cursor descriptor = cursor_from(descriptors->contents, symbol->address - descriptors->address);
-    uint64_t entry = elf_word(elf, &descriptor);
-    if (!descriptor.overrun) {
-        symbol->address = entry;
-        symbol->kind = SYMBOL_CODE;
-    }
-}
-
-static bool is_thread_local(const Elf *elf, const Notes *notes, const Symbol *symbol)
-{
-    return symbol->address <= notes->last_offset &&
-           table_find(&notes->thread_locals, symbol_key(elf, symbol->address, symbol->name));
-}
-
-static void refine(const Elf *elf, const Notes *notes, Symbols *symbols, size_t first)
-{
-    const Section *descriptors =
-        elf->target.machine == EM_PPC64 ? elf_section_named(elf, ".opd") : NULL;
-    for (size_t i = first; i < symbols->size; i++) {
-        Symbol *symbol = &symbols->items[i];
-        while (i < symbols->size && is_thread_local(elf, notes, symbol))
-            *symbol = symbols->items[--symbols->size];
-        if (descriptors)
-            follow_descriptor(elf, descriptors, symbol);
-        if ((symbol->size && elf->type != ET_REL) || symbol->kind != SYMBOL_CODE)
-            continue;
-        bool is_noted = table_find(&notes->noted, symbol_key(elf, symbol->address, symbol->name));
-        if (elf->type != ET_REL)
-            symbol->typed = is_noted;
-        else if (!is_noted)
-            symbol->kind = SYMBOL_DATA;
-    }
-}
-
 static bool explain_failure(Task *task, const NmRun *run, const ElfFile *file, Problem *problem)
 {
     const char *path = run->path ? run->path : "the vdso";
@@ -153,34 +45,28 @@ static bool explain_failure(Task *task, const NmRun *run, const ElfFile *file, P
     return true;
 }
 
-static NmRun nm_request(const Toolbox *toolbox, const ElfFile *file, const ElfFile *named)
+static bool has_many_symbols(const ElfFile *file)
 {
+    return elf_symbol_count(&file->elf, elf_symbol_list(&file->elf)) > 20000;
+}
+
+/* Unless it is running on that file already. */
+static bool start_nm(Task *task, const Toolbox *toolbox, Origin *origin, const ElfFile *named)
+{
+    if (origin->nm.contents.at == named->elf.file.at)
+        return true;
+    origin_stop_nm(origin);
     bool is_on_disk = named->path[0];
-    return (NmRun){
+    origin->nm = (NmRun){
         toolbox,
-        !is_on_disk                            ? &toolbox->local_nm
-        : named->elf.file.left > LARGEST_RIDER ? &toolbox->large_nm
-                                               : &toolbox->nm,
+        is_on_disk ? &toolbox->nm : &toolbox->local_nm,
         is_on_disk ? named->path : NULL,
         named->elf.file,
-        &file->elf.target,
+        &origin->file.elf.target,
         .dynamic = !elf_section_of_type(&named->elf, SHT_SYMTAB),
         .process = NO_PROCESS,
     };
-}
-
-/* Whether the head start was on this very file. Its process is then the run's. */
-static bool take_over(const Origin *origin, const ElfFile *named, NmRun *run)
-{
-    HeadStart *start = origin->head_start;
-    if (!start || !start->run.process.command ||
-        !same_file(&(start->debug.found ? &start->debug : &start->file)->status, &named->status))
-        return false;
-    run->is_portable = start->run.is_portable;
-    run->format = start->run.format;
-    run->process = start->run.process;
-    start->run.process = NO_PROCESS;
-    return true;
+    return nm_start(task, &origin->nm);
 }
 
 typedef struct {
@@ -201,18 +87,16 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     TRY(table);
     const Section *list = elf_symbol_list(&named->elf);
     table->is_full = list && list->type == SHT_SYMTAB;
-    bool is_on_disk = named->path[0];
-    CLEANUP(nm_destroy) NmRun run = nm_request(search->toolbox, &origin->file, named);
-    TRY(!list || take_over(origin, named, &run) || nm_start(task, &run));
+    TRY(!list || start_nm(task, search->toolbox, origin, named));
     /* With no CPU idle, nm starts on this one, where the work below would hold it up. */
-    if (elf_symbol_count(&named->elf, list) > MANY_SYMBOLS)
+    if (has_many_symbols(named))
         leave_this_cpu();
 
     AUTO_FREE Symbols symbols = {0};
     AUTO_FREE IndirectStubs indirect = {0};
-    CLEANUP(notes_destroy) Notes notes = {TABLE_OF(Key), .thread_locals = TABLE_OF(Key)};
-    TRY(add_sections(task, table, elf) &&
-        note_symbols(task, &named->elf, list, &notes, &run.expects_symbols));
+    CLEANUP(notes_destroy) Notes notes = {0};
+    TRY(add_sections(task, table, elf) && notes_take(task, &notes, &named->elf, list));
+    origin->nm.expects_symbols = notes.has_functions;
     TRY(elf->type == ET_REL ||
         (eh_frame_read(task, elf, &table->frames) && symbol_table_sort_frames(task, table) &&
          plt_read(task, elf, table, &symbols, &indirect)));
@@ -220,17 +104,16 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     release_pages(origin->file.mapping.bytes, origin->file.mapping.size); /* while there is time */
     size_t first = symbols.size;
     TRY(vec_reserve(task, &symbols, first + elf_symbol_count(&named->elf, list)));
-    if (list && !nm_finish(task, &run, table, &symbols))
-        return explain_failure(task, &run, named, &origin->problem);
-    struct stat now;
-    if (is_on_disk && (stat(named->path, &now) != 0 || !same_file(&named->status, &now))) {
+    if (list && !nm_finish(task, &origin->nm, table, &symbols))
+        return explain_failure(task, &origin->nm, named, &origin->problem);
+    if (elf_file_has_changed(named)) {
         problem_set(&origin->problem, true,
                     "%s changed while it was being read; wait for the build to end", named->path);
         return true;
     }
     if (elf->type == ET_REL && !table->sections.size)
         symbols.size = first;
-    refine(elf, &notes, &symbols, first);
+    notes_apply(&notes, elf, &symbols, first);
     TRY(symbol_table_fill(task, table, &symbols));
     plt_name_indirect(table, &indirect);
     *result = symbol_table_share(table);
@@ -249,55 +132,34 @@ static bool read_or_recall(Task *task, const Search *search, const ElfFile *name
                      &origin->table);
 }
 
-static bool find_more_symbols(Task *task, const Search *search, const Image *image,
-                              const ElfFile *file, ElfFile *debug)
+bool elf_symbols_start(Task *task, const Search *search, Origin *origin)
 {
-    /* `strip -x` and `strip -K` leave a table with only some of the names. */
-    return (elf_section_of_type(&file->elf, SHT_SYMTAB) &&
-            !elf_section_named(&file->elf, ".gnu_debuglink")) ||
-           search_debug_file(task, search, image, file, ".symtab", debug);
-}
-
-bool head_start_make(Task *task, HeadStart *start, const Search *search, const Image *image)
-{
-    TRY(search_binary(task, search, image, &start->file, NULL));
-    TRY(!start->file.found || find_more_symbols(task, search, image, &start->file, &start->debug));
-    const ElfFile *named = start->debug.found ? &start->debug : &start->file;
-    CacheKey key = key_for(search, &start->file, named);
-    if (!named->found ||
-        elf_symbol_count(&named->elf, elf_symbol_list(&named->elf)) <= MANY_SYMBOLS ||
-        cache_has(search->cache, &key))
+    TRY(origin_find_file(task, search, origin));
+    if (!origin->file.found)
         return true;
-    start->image = image;
-    start->run = nm_request(search->toolbox, &start->file, named);
-    if (nm_start(task, &start->run))
+    const ElfFile *named = origin_find_symbols(task, search, origin);
+    TRY(named);
+    CacheKey key = key_for(search, &origin->file, named);
+    if (!has_many_symbols(named) || cache_has(search->cache, &key) ||
+        start_nm(task, search->toolbox, origin, named))
         return true;
-    nm_destroy(&start->run);
+    origin_stop_nm(origin);
     return tool_failed(task);
 }
 
-void head_start_destroy(HeadStart *start)
-{
-    if (start->image)
-        nm_destroy(&start->run);
-    start->image = NULL;
-    elf_file_destroy(&start->file);
-    elf_file_destroy(&start->debug);
-}
-
-bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
+bool elf_symbols_read(Task *task, const Search *search, Origin *origin)
 {
     origin->problem = (Problem){0};
-    CLEANUP(elf_file_destroy) ElfFile debug = {0};
-    TRY(find_more_symbols(task, search, image, &origin->file, &debug));
-    const Elf *named = debug.found ? &debug.elf : &origin->file.elf;
+    const ElfFile *named = origin_find_symbols(task, search, origin);
+    TRY(named);
     /* A named nm may know of symbols that the file doesn't show. */
     origin->is_cold = origin->forecast && !search->toolbox->nm.is_named &&
-                      forecast_rules_out(origin->forecast, &origin->file, named);
+                      forecast_rules_out(origin->forecast, &named->elf);
     if (origin->is_cold)
         return true;
-    TRY(!debug.found || read_or_recall(task, search, &debug, origin));
-    TRY(origin->table || read_or_recall(task, search, &origin->file, origin));
+    TRY(read_or_recall(task, search, named, origin));
+    TRY(origin->table || named == &origin->file ||
+        read_or_recall(task, search, &origin->file, origin));
     origin->has_code = origin->table && origin->file.elf.type != ET_REL;
     return true;
 }

@@ -129,20 +129,17 @@ static bool guess_from_symbols(Task *task, Forecast *forecast, Survey *survey)
     return true;
 }
 
-bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterRange counters,
+bool forecast_make(Task *task, Forecast *forecast, const Elf *elf, CounterRange counters,
                    cperf_counts totals)
 {
-    const Elf *elf = &file->elf;
-    *forecast = (Forecast){.status = file->status,
-                           .target = elf->target,
-                           .symbol_count = elf_symbol_count(elf, elf_symbol_list(elf))};
+
+    *forecast = (Forecast){.target = elf->target};
     /* In these, a symbol's value is not its function's address. */
     if (elf->type == ET_REL || elf_section_named(elf, ".opd"))
         return true;
     CLEANUP(survey_destroy) Survey survey = {elf, counters, .totals = totals};
     TRY(frame_index_open(task, &survey.frames, elf));
-    if (!elf_section_of_type(elf, SHT_SYMTAB) && elf_section_named(elf, ".gnu_debuglink"))
-        forecast->symbol_count = MAX(forecast->symbol_count, survey.frames.count);
+    forecast->frame_count = survey.frames.count;
     forecast->is_cold = survey.frames.count;
     double since_probe = 0;
     FOR_EACH (counter, counters) {
@@ -157,9 +154,9 @@ bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterR
 }
 
 /* Only a symbol's own size can take a function past the start of a frame. */
-bool forecast_rules_out(const Forecast *forecast, const ElfFile *file, const Elf *named)
+bool forecast_rules_out(const Forecast *forecast, const Elf *named)
 {
-    if (!forecast->is_cold || !same_file(&forecast->status, &file->status))
+    if (!forecast->is_cold)
         return false;
     const Section *symbols = elf_symbol_list(named);
     for (size_t i = 0, count = elf_symbol_count(named, symbols); i < count; i++) {

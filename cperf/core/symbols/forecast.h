@@ -6,7 +6,6 @@
 #pragma once
 
 #include "symbols/eh_frame.h"
-#include "symbols/search.h"
 #include "tally/counts.h"
 
 typedef struct {
@@ -26,16 +25,16 @@ typedef struct {
 typedef struct {
     VEC(LikelyFunction) likely;
     VEC(Probe) probes;
-    bool is_cold;       /* No stretch is hot. */
-    struct stat status; /* of the file */
+    bool is_cold; /* No stretch is hot. */
+
     Target target;
-    size_t symbol_count; /* roughly, of those that nm would print */
+    size_t frame_count;
     Arena arena;
 } Forecast;
 
-bool forecast_make(Task *task, Forecast *forecast, const ElfFile *file, CounterRange counters,
+bool forecast_make(Task *task, Forecast *forecast, const Elf *elf, CounterRange counters,
                    cperf_counts totals);
 void forecast_destroy(Forecast *forecast);
 
 /* Whether no function of the file can be hot. `named` has the symbols that nm would print. */
-bool forecast_rules_out(const Forecast *forecast, const ElfFile *file, const Elf *named);
+bool forecast_rules_out(const Forecast *forecast, const Elf *named);

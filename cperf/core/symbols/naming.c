@@ -10,10 +10,10 @@ static bool is_in_kernel(const Binary *binary)
 
 static bool read_file(Task *task, const Naming *naming, const Image *image, Origin *origin)
 {
-    TRY(search_binary(task, naming->search, image, &origin->file, &origin->problem));
+    TRY(origin_find_file(task, naming->search, origin));
     origin->uses_segments = image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO;
     if (origin->file.found)
-        return elf_symbols_read(task, naming->search, image, origin);
+        return elf_symbols_read(task, naming->search, origin);
     return image->kind != IMAGE_FILE || origin->problem.file_exists ||
            remote_symbols_read(task, naming->search, image, origin);
 }
@@ -22,10 +22,10 @@ static bool read_kernel(Task *task, const Naming *naming, Binary *binary, Origin
 {
     const Search *search = naming->search;
     const Image *image = binary->image;
-    TRY(search_binary(task, search, image, &origin->file, &origin->problem));
+    TRY(origin_find_file(task, search, origin));
     if (origin->problem.file_exists)
         TRY(binary->rejected = arena_format(task, &binary->arena, "%s", origin->problem.text));
-    TRY(!origin->file.found || elf_symbols_read(task, search, image, origin));
+    TRY(!origin->file.found || elf_symbols_read(task, search, origin));
     if (origin->table && !origin->table->is_full)
         problem_set(&origin->problem, true,
                     "%s is stripped; give the vmlinux from the kernel's build or debug package",
@@ -34,9 +34,7 @@ static bool read_kernel(Task *task, const Naming *naming, Binary *binary, Origin
         return true;
     if (search->vmlinux && !binary->rejected)
         TRY(binary->rejected = arena_format(task, &binary->arena, "%s", origin->problem.text));
-    origin_destroy(origin);
-    origin->has_code = false;
-    origin->shift = 0;
+    origin_clear(origin);
     problem_set(&origin->problem, false,
                 "the recorded kernel is not the running one, nor in perf's build-id cache; "
                 "give its vmlinux, or a copy of its /proc/kallsyms");
@@ -140,20 +138,19 @@ static bool name_binary(Task *task, void *context, size_t index, size_t worker)
     (void)worker;
     const Naming *naming = context;
     Binary *binary = &naming->binaries->list.items[index];
-    CLEANUP(origin_destroy) Origin origin = {.forecast = &binary->forecast};
-    origin.head_start = binary->image == naming->started_on ? naming->head_start : NULL;
-    TRY(read_origin(task, naming, binary, &origin));
-    if (origin.head_start)
-        head_start_destroy(origin.head_start);
-    if (origin.is_cold) {
+    CLEANUP(origin_destroy) Origin *origin = binary->origin;
+    binary->origin = NULL;
+    TRY(origin || (origin = origin_create(task, binary->image)));
+    TRY(read_origin(task, naming, binary, origin));
+    if (origin->is_cold) {
         task_log(task, "binary %s: its samples are too spread for a hot function",
                  binary->image->path);
         return task_advance(task, 1);
     }
-    if (!origin.table)
-        problem_set(&origin.problem, false, "skipped, as its code can't be shown");
-    return binary_attribute(task, binary, &origin, naming->tally, naming->hot_only) &&
-           explain(task, naming, binary, &origin) && task_advance(task, 1);
+    if (!origin->table)
+        problem_set(&origin->problem, false, "skipped, as its code can't be shown");
+    return binary_attribute(task, binary, origin, naming->tally, naming->hot_only) &&
+           explain(task, naming, binary, origin) && task_advance(task, 1);
 }
 
 /* The kernel and its modules share a kallsyms, so they are one chore. */
@@ -168,17 +165,58 @@ static bool name_kernel(Task *task, void *context, size_t index, size_t worker)
     return true;
 }
 
-static bool make_forecast(Task *task, const Naming *naming, Binary *binary, uint64_t *cost)
+/* Finds the binary's file, and makes a forecast. `cost` is how long naming it should then take. */
+static bool look_ahead(Task *task, const Naming *naming, Binary *binary, uint64_t *cost)
 {
-    CLEANUP(elf_file_destroy) ElfFile file = {0};
+    *cost = 0;
+    ImageKind kind = binary->image->kind;
+    if (kind != IMAGE_FILE && kind != IMAGE_KERNEL)
+        return true;
+    TRY(binary->origin || (binary->origin = origin_create(task, binary->image)));
+    Origin *origin = binary->origin;
+    TRY(origin_find_file(task, naming->search, origin));
+    if (!origin->file.found)
+        return true;
+    const Elf *elf = &origin->file.elf;
     Forecast *forecast = &binary->forecast;
-    TRY(binary->image->kind != IMAGE_FILE ||
-        search_binary(task, naming->search, binary->image, &file, NULL));
-    TRY(!file.found ||
-        forecast_make(task, forecast, &file, binary->counters, naming->tally->totals));
-    bool needs_nm = file.found && (!forecast->is_cold || naming->search->toolbox->nm.is_named);
-    *cost = needs_nm ? NM_START_COST + forecast->symbol_count * THOUSAND_SYMBOLS_COST / 1000 : 0;
+    if (kind == IMAGE_FILE) {
+        TRY(forecast_make(task, forecast, elf, binary->counters, naming->tally->totals));
+        origin->forecast = forecast;
+    }
+    /* A debug file would have about a symbol for each frame. */
+    size_t symbols = elf_symbol_count(elf, elf_symbol_list(elf));
+    if (elf_section_named(elf, ".gnu_debuglink"))
+        symbols = MAX(symbols, forecast->frame_count);
+    if (forecast->is_cold && !naming->search->toolbox->nm.is_named)
+        origin_stop_nm(origin);
+    else
+        *cost = NM_START_COST + symbols * THOUSAND_SYMBOLS_COST / 1000;
     return task_poll(task);
+}
+
+void naming_destroy(Naming *naming)
+{
+    origin_destroy(&naming->head_start);
+    FOR_EACH (binary, naming->binaries->list)
+        origin_destroy(&binary->origin);
+}
+
+bool naming_guess(Task *task, Naming *naming, const Image *image)
+{
+    return (naming->head_start = origin_create(task, image)) &&
+           elf_symbols_start(task, naming->search, naming->head_start);
+}
+
+static void settle_guess(Naming *naming)
+{
+    FOR_EACH (binary, naming->binaries->list) {
+        if (naming->head_start && naming->head_start->image == binary->image &&
+            is_wanted(naming, binary)) {
+            binary->origin = naming->head_start;
+            naming->head_start = NULL;
+        }
+    }
+    origin_destroy(&naming->head_start);
 }
 
 /* Without forecasts, the hottest binaries go first, after the kernel: the running one takes longest
@@ -188,10 +226,10 @@ bool naming_plan(Task *task, Naming *naming, Chores *chores)
     Binaries *binaries = naming->binaries;
     TRY(binaries_list(task, binaries, naming->tally));
     task_begin_stage(task, "naming", binaries->list.size);
+    settle_guess(naming);
     FOR_EACH (image, naming->tally->history.images.list)
         if (image->kind == IMAGE_KERNEL && !naming->kernel)
             naming->kernel = image;
-    bool guessed_right = false;
     bool has_kernel = false;
     for (size_t index = 0; index < binaries->list.size; index++) {
         Binary *binary = &binaries->list.items[index];
@@ -208,13 +246,9 @@ bool naming_plan(Task *task, Naming *naming, Chores *chores)
             has_kernel = true;
             chore = (Chore){binaries->list.size + 1, name_kernel, naming, index};
         }
-        TRY((!naming->hot_only || make_forecast(task, naming, binary, &chore.cost)) &&
+        TRY((!naming->hot_only || look_ahead(task, naming, binary, &chore.cost)) &&
             vec_push(task, chores, chore));
-        guessed_right |= binary->image == naming->head_start->image && chore.cost;
     }
-    naming->started_on = guessed_right ? naming->head_start->image : NULL;
-    if (!guessed_right)
-        head_start_destroy(naming->head_start);
     return true;
 }
 

@@ -28,7 +28,7 @@ static Cursor input_of(const NmRun *run)
 
 static bool start_alone(Task *task, NmRun *run)
 {
-    return process_start(task, &run->process, run->toolbox, run->command, run->arguments,
+    return process_start(task, &run->process, run->toolbox, &run->sized, run->arguments,
                          input_of(run));
 }
 
@@ -42,6 +42,8 @@ bool nm_start(Task *task, NmRun *run)
     /* The POSIX format is a fifth shorter. A wrapper may know only the usual one. */
     bool is_large = run->contents.left > LARGEST_RIDER;
     bool is_terse = is_large && !run->is_portable && !run->command->is_named && !run->demangle;
+    run->sized = *run->command;
+    run->sized.needs_memory = is_large;
     run->format = is_terse ? NM_POSIX : NM_BSD;
     arguments[count++] = is_terse ? "-P" : "-S";
     arguments[count++] = "--defined-only";

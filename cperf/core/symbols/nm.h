@@ -15,6 +15,7 @@ typedef struct {
     bool demangle;
     bool expects_symbols;
 
+    Command sized; /* `command`, with what it needs for this file */
     bool is_portable;
     NmFormat format;
     const char *arguments[10];

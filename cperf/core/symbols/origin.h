@@ -7,37 +7,43 @@
 #include "symbols/search.h"
 #include "symbols/symbol_table.h"
 
-/* An nm that was started on a guess, before the samples were counted. */
+/* All zeros but `image` is one that has not been looked at. */
 typedef struct {
-    const Image *image; /* NULL if there is none */
+    const Image *image;
+    /* These may be found early, and nm started, so that less is left for later. */
+    bool sought_file;
+    bool sought_debug;
     ElfFile file;
     ElfFile debug;
-    NmRun run;
-} HeadStart;
-
-/* Does nothing for a file with few symbols. A failure of nm is left for later. */
-bool head_start_make(Task *task, HeadStart *start, const Search *search, const Image *image);
-/* All zeros may be destroyed. */
-void head_start_destroy(HeadStart *start);
-
-/* All zeros is none. */
-typedef struct {
-    SymbolTable *table;
-    ElfFile file;             /* if one was found */
-    bool uses_segments;       /* of file.elf, to turn an offset into an address */
-    uint64_t shift;           /* or else, what to add to it */
-    bool has_code;            /* in the file */
-    bool is_out_of_sight;     /* The file is at file.path for the user's tools alone. */
-    HeadStart *head_start;    /* may be NULL */
+    NmRun nm;                 /* its `toolbox` is NULL unless it was started */
     const Forecast *forecast; /* may be NULL */
-    bool is_cold;             /* The forecast ruled out hot functions, so there is no table. */
+
+    SymbolTable *table;
+    bool uses_segments;   /* of file.elf, to turn an offset into an address */
+    uint64_t shift;       /* or else, what to add to it */
+    bool has_code;        /* in the file */
+    bool is_out_of_sight; /* The file is at file.path for the user's tools alone. */
+    bool is_cold;         /* The forecast ruled out hot functions, so there is no table. */
     Problem problem;
 } Origin;
 
-void origin_destroy(Origin *origin);
+Origin *origin_create(Task *task, const Image *image);
+/* Takes a pointer that may be NULL, and clears it. */
+void origin_destroy(Origin **origin);
+/* Forgets all but the image and the problem. */
+void origin_clear(Origin *origin);
+void origin_stop_nm(Origin *origin);
 
+/* Looks for the image's file, unless that was done before and what was found hasn't changed. */
+bool origin_find_file(Task *task, const Search *search, Origin *origin);
+/* Then, once, for a debug file with more symbols. It gives the file whose symbols are best. */
+const ElfFile *origin_find_symbols(Task *task, const Search *search, Origin *origin);
+
+/* Starts nm ahead of elf_symbols_read, if the file has many symbols. If that fails, it is left for
+ * then. */
+bool elf_symbols_start(Task *task, const Search *search, Origin *origin);
 /* Reads the symbols of `origin->file`, which was found, or of its debug file. */
-bool elf_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
+bool elf_symbols_read(Task *task, const Search *search, Origin *origin);
 /* Asks tools that the user named about a path where there is no file. */
 bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
 /* `kernel` is the kernel's image, or NULL if there is none; `image` is it or a module. */

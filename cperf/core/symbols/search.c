@@ -132,6 +132,13 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
     return task->error->kind == CPERF_ERROR_FORMAT;
 }
 
+bool elf_file_has_changed(const ElfFile *file)
+{
+    struct stat now;
+    return file->found && file->path[0] &&
+           (stat(file->path, &now) != 0 || !same_file(&file->status, &now));
+}
+
 bool elf_file_has(const ElfFile *file, const char *section)
 {
     FOR_EACH (candidate, file->elf.sections)

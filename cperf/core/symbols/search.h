@@ -59,6 +59,8 @@ bool search_debug_file(Task *task, const Search *search, const Image *image, con
                        const char *section, ElfFile *file);
 /* Opens the file at a path, whatever it is. */
 bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem);
+/* Whether one that was found on disk is no longer the file at its path. */
+bool elf_file_has_changed(const ElfFile *file);
 /* Whether it has a section with contents, plain or compressed the old way. */
 bool elf_file_has(const ElfFile *file, const char *section);
 

@@ -175,11 +175,11 @@ static bool count_summary(Task *task, void *context, size_t index, size_t worker
     return true;
 }
 
-static bool count_parts(Task *task, Counting *counting, uint64_t size)
+static bool count_parts(Task *task, Counting *counting)
 {
     /* Stacks grow in one tree, so one thread counts them. */
     size_t wanted = counting->stacks ? 1 : worker_count();
-    size_t workers = (size_t)MIN(wanted, size / PART_SIZE + 1);
+    size_t workers = (size_t)MIN(wanted, counting->store->size / PART_SIZE + 1);
     TRY(counting->workers.items = allocate(task, workers, sizeof(Worker)));
     counting->workers.size = workers;
     /* Growing costs more than counting does. The longer a run, the more of its samples differ. */
@@ -223,10 +223,7 @@ bool tally_scan(Task *task, Tally *tally, Recording *recording, const cperf_sour
     History *history = &tally->history;
     TRY(history_init(task, history) &&
         recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
-    uint64_t size = 0;
-    FOR_EACH (part, recording->store.parts)
-        size += part->bytes.left;
-    task_begin_stage(task, "counting", size);
+    task_begin_stage(task, "counting", recording->store.size);
     return history_finish(task, history, &recording->features,
                           !recording->events.maps_are_untimed) &&
            spaces_build(task, &tally->spaces, history);
@@ -265,7 +262,7 @@ bool tally_count(Task *task, Tally *tally, Recording *recording, const char *nam
     Counting counting = {options, &recording->store, options->stacks ? &tally->stacks : NULL,
                          .spaces = &tally->spaces};
     TRY(!options->threads || thread_spans_build(task, &counting.spans, &tally->history));
-    TRY(count_parts(task, &counting, task->control->total) && collect(task, tally, &counting));
+    TRY(count_parts(task, &counting) && collect(task, tally, &counting));
     if (tally->recorded_samples != recording->store.sample_count)
         return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
                        name);

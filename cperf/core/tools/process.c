@@ -43,11 +43,12 @@ static int spawn(Process *process, const Toolbox *toolbox, const Strings *words,
     int code = 0;
     for (int fd = 0; fd <= STDERR_FILENO && !code; fd++)
         code = posix_spawn_file_actions_adddup2(&actions, standard[fd], fd);
+    const Strings *environment =
+        process->command->needs_memory ? &toolbox->roomy_environment : &toolbox->environment;
     pid_t pid = 0;
     if (!code)
-        code = posix_spawn(
-            &pid, words->items[0], &actions, &attributes, (char *const *)words->items,
-            (char *const *)toolbox->environment.items + !process->command->needs_memory);
+        code = posix_spawn(&pid, words->items[0], &actions, &attributes,
+                           (char *const *)words->items, (char *const *)environment->items);
     process->pid = code ? 0 : pid;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -78,7 +79,9 @@ bool process_start(Task *task, Process *process, const Toolbox *toolbox, const C
     if (errno)
         return fail(task, errno == ENOMEM ? CPERF_ERROR_MEMORY : CPERF_ERROR_TOOL,
                     "cannot run %s: %m", command->name);
+#ifdef SYS_pidfd_open
     process->exit_watch = (int)syscall(SYS_pidfd_open, process->pid, 0);
+#endif
     return true;
 }
 

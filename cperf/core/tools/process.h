@@ -39,7 +39,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines);
 /* Kills it, and all that it started, if it is still running. */
 void process_destroy(Process *process);
 
-/* All three in one. */
+/* Starts, finishes and destroys one. */
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
                  const char *const *arguments, Cursor input, Text *output);
 

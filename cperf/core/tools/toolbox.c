@@ -13,14 +13,12 @@ static const char *const DROPPED_VARIABLES[] = {
 void toolbox_destroy(Toolbox *toolbox)
 {
     free((void *)toolbox->environment.items);
+    free((void *)toolbox->roomy_environment.items);
     arena_destroy(&toolbox->arena);
 }
 
 static bool copy_environment(Task *task, Toolbox *toolbox)
 {
-    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
-    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
-    TRY(vec_push(task, &toolbox->environment, getenv("GLIBC_TUNABLES") ? "LC_ALL=C" : heap));
     for (char **variable = environ; variable && *variable; variable++) {
         bool dropped = false;
         for (size_t i = 0; i < COUNT_OF(DROPPED_VARIABLES); i++)
@@ -28,8 +26,14 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
         const char *copy = arena_copy(task, &toolbox->arena, *variable, strlen(*variable));
         TRY(copy && (dropped || vec_push(task, &toolbox->environment, copy)));
     }
-    return vec_push(task, &toolbox->environment, "LC_ALL=C") &&
-           vec_push(task, &toolbox->environment, NULL);
+    TRY(vec_push(task, &toolbox->environment, "LC_ALL=C") &&
+        vec_push(task, &toolbox->environment, NULL));
+    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
+    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
+    TRY(getenv("GLIBC_TUNABLES") || vec_push(task, &toolbox->roomy_environment, heap));
+    FOR_EACH (variable, toolbox->environment)
+        TRY(vec_push(task, &toolbox->roomy_environment, *variable));
+    return true;
 }
 
 const char *toolbox_variable(const Toolbox *toolbox, const char *name, const char *fallback)
@@ -156,8 +160,6 @@ bool toolbox_init(Task *task, Toolbox *toolbox, const char *nm, const char *objd
     TRY(toolbox_find(task, toolbox, arena, (const char *[]){"objdump", "llvm-objdump", NULL},
                      &toolbox->objdump));
     toolbox->nm = toolbox->local_nm;
-    TRY(name_tool(task, toolbox, nm, "nm", &toolbox->nm));
-    toolbox->large_nm = toolbox->nm;
-    toolbox->large_nm.needs_memory = true;
-    return name_tool(task, toolbox, objdump, "objdump", &toolbox->objdump);
+    return name_tool(task, toolbox, nm, "nm", &toolbox->nm) &&
+           name_tool(task, toolbox, objdump, "objdump", &toolbox->objdump);
 }

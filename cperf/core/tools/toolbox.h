@@ -14,9 +14,10 @@ typedef struct {
 
 /* All zeros may be destroyed. */
 typedef struct {
-    Strings environment; /* ends in NULL; the first is only for a command that needs memory */
+    Strings environment;       /* ends in NULL */
+    Strings roomy_environment; /* the same, for a command that needs memory */
     Command nm;
-    Command large_nm; /* the same, for a large file */
+
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
     const char *working_folder;
