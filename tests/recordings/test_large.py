@@ -84,9 +84,12 @@ def assert_sanitized_totals(path, ledger, *options):
 
 def check(recording, folder, container="file"):
     path = recording.write(folder / "perf.data", container)
-    profile = load(path)
+    reading = []
+    profile = load(path, progress=lambda stage, *at: stage == "reading" and reading.append(at))
     assert_counts(profile, recording.ledger)
     assert_sanitized_totals(path, recording.ledger)
+    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+    assert all(done <= total <= size for done, total in reading)
     return profile
 
 
@@ -224,7 +227,9 @@ def test_damage(tmp_path, damage, megabytes):
     with pytest.raises(cperf.FormatError) as caught:
         load(path)
     assert caught.value.offset == offset
+    reading = []
     with pytest.warns(cperf.ProfileWarning, match="samples that are whole"):
-        profile = load(path, partial=True)
+        profile = load(path, partial=True, progress=lambda *at: reading.append(at))
     assert_counts(profile, whole)
+    assert max(done for stage, done, _ in reading if stage == "reading") <= path.stat().st_size
     assert_sanitized_totals(path, whole, "--partial")
