@@ -1,6 +1,7 @@
 """On a large file, nm starts before the samples are counted, and is read while it prints."""
 
 import os
+import resource
 import signal
 
 import pytest
@@ -132,6 +133,14 @@ def test_an_nm_that_always_fails(data, nm_on_path, nothing_left):
     with pytest.raises(cperf.ToolError, match="exit status 3: no luck"):
         cperf.importPerf(data)
     assert standalone(data, flavour="sanitized").returncode == 2
+
+
+def test_an_nm_that_prints_faster_than_it_is_read(data, nm_on_path):
+    """A hole stands in for the output. With too little memory to read it, the limit must hold."""
+    nm_on_path(f"truncate -s 3G /dev/stdout; exec sleep {3 * PATIENCE}")
+    limit = resource.RLIMIT_DATA, (512 << 20,) * 2
+    result = standalone(data, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert b"printed more than the limit of 2048 MiB" in result.stderr
 
 
 def test_an_error_while_counting_stops_nm(data, nm_on_path, nothing_left):

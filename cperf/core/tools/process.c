@@ -126,13 +126,19 @@ static bool report_failure(Task *task, const Process *process)
                 *said ? ": " : "", skip_blanks(said));
 }
 
-/* Waits until it ends, or for some time. */
-static bool wait_a_while(Task *task, Process *process, int milliseconds)
+static bool may_go_on(Task *task, const Process *process)
 {
     TRY(task_poll(task));
     if (is_overfull(process->output) || is_overfull(process->errors))
         return fail(task, CPERF_ERROR_TOOL, "%s printed more than the limit of %d MiB",
                     process->command->name, MAX_TOOL_OUTPUT_MIB);
+    return true;
+}
+
+/* Waits until it ends, or for some time. */
+static bool wait_a_while(Task *task, Process *process, int milliseconds)
+{
+    TRY(may_go_on(task, process));
     /* Before Linux 5.3 there is no descriptor to watch, and this is a short sleep. */
     poll(&(struct pollfd){process->exit_watch, POLLIN, 0}, 1,
          process->exit_watch < 0 ? 1 : milliseconds);
@@ -161,6 +167,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         }
         if (ready <= 0)
             return true;
+        TRY(may_go_on(task, process));
         size_t size = (size_t)MIN(ready, MAX(wanted, PIECE_SIZE));
         char *text = arena_reserve(task, arena, size + 1, 1);
         TRY(text);
@@ -175,7 +182,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         *end = '\0';
         *lines = (Text){text, (size_t)(end - text)};
         process->taken += end - text + 1;
-        return task_poll(task);
+        return true;
     }
 }
 
