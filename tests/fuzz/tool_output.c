@@ -5,6 +5,8 @@
 #include "listing/objdump.h"
 #include "symbols/symbol_text.h"
 
+#include <inttypes.h>
+
 /* Listings and source lines are of two functions, which the seeds put at these addresses. */
 enum { FIRST_FUNCTION = 0x1000, FUNCTION_SIZE = 0x40, FUNCTIONS = 2, INSTRUCTIONS = 2 };
 
@@ -25,11 +27,33 @@ static bool parse_symbols(Task *task, SymbolParser *parse, SymbolTable *table, u
            symbol_table_fill(task, table, &symbols);
 }
 
-static bool parse_either_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+/* The POSIX line for a symbol must give its numbers back. */
+static bool check_as_posix(Task *task, const Symbol *symbol)
 {
-    bool starts_with_number = hex_digit(table->listing.items[0]) >= 0;
-    return parse_nm(task, &table->listing, table, arch, starts_with_number ? NM_BSD : NM_POSIX,
-                    symbols);
+    CLEANUP(symbol_table_release) SymbolTable *table = symbol_table_create(task);
+    AUTO_FREE Symbols symbols = {0};
+    char line[64];
+    /* A precision of 0 prints nothing for a size of 0, as nm does. */
+    int length =
+        snprintf(line, sizeof line, "a b T %" PRIx64 " %.0" PRIx64, symbol->address, symbol->size);
+    TRY(table && text_copy(task, &table->listing, line, (size_t)length) &&
+        parse_nm(task, &table->listing, table, arch_of((Target){0}), NM_POSIX, &symbols));
+    CHECK(symbols.size == 1 && equal(symbols.items->name, "a b"));
+    CHECK(symbols.items->address == symbol->address && symbols.items->size == symbol->size);
+    return true;
+}
+
+static bool parse_bsd_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+{
+    TRY(parse_nm(task, &table->listing, table, arch, NM_BSD, symbols));
+    FOR_EACH (symbol, *symbols)
+        TRY(check_as_posix(task, symbol));
+    return true;
+}
+
+static bool parse_posix_nm(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+{
+    return parse_nm(task, &table->listing, table, arch, NM_POSIX, symbols);
 }
 
 static bool parse_segments(Task *task, Text *text)
@@ -94,7 +118,7 @@ static bool parse(Task *task, SymbolTable *table, uint8_t parser, uint8_t choice
 {
     switch (parser % 8) {
     case 0:
-        return parse_symbols(task, parse_either_nm, table, choice);
+        return parse_symbols(task, parser & 8 ? parse_posix_nm : parse_bsd_nm, table, choice);
     case 1:
         return parse_symbols(task, parse_objdump_symbols, table, choice);
     case 2:

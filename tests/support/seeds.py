@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from support import writer as w
+from support.assembled import FILLER, assemble, framed, function
 from support.tools import build, run
 
 KERNEL_TEXT = 0xFFFF_FFFF_8100_0000
@@ -69,6 +70,7 @@ def libraries(folder):
     )
     small = "-g0", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,max-page-size=16,-z,noseparate-code"
     variants = [("gcc", "-O1"), ("gcc", "-s"), ("gcc", "-m32"), ("gcc", "-Wl,-z,ibtplt")]
+    variants.append(("gcc", "-Wl,--no-eh-frame-hdr"))
     for triple in (
         "aarch64-linux-gnu",
         "arm-linux-gnueabihf",
@@ -79,6 +81,12 @@ def libraries(folder):
     for number, (compiler, option) in enumerate(variants):
         if shutil.which(compiler):
             yield build(folder / f"library-{number}", source, *small, option, compiler=compiler)
+    shapes = {
+        "spanning": function("f", framed() * 3),
+        "sizeless": function("f", FILLER + framed("") + FILLER * 2, sized=False),
+    }
+    for name, text in shapes.items():
+        yield assemble(folder / f"library-{name}", function("a") + text + function("z"), *small)
 
 
 def tool_outputs(library):
@@ -96,6 +104,7 @@ def tool_outputs(library):
         "".join(map(place.format, (0x1000, 0x1001, 0x1040))) + "0x1041\n??\n??:0\n",
         "ffff1000 T _text\nffff1000 T _stext\nffff1040 T _etext\nffff2000 t f\t[module]\r\n",
         "\ufeff1000 40 JS:f a.js:1\n0x1010 0x8 g\nffffffffffffffff 10 h\n",
+        run("nm", "-P", library) + "a b@@V W ffffffff81000000 123456789\n$d t 10 \n",
     ]
     for number, text in enumerate(texts):
         yield f"text-{number}", bytes([number, 0]) + text.encode()
