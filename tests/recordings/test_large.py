@@ -99,6 +99,9 @@ CHANGES = {
     "exec": lambda r: r.comm("new", is_exec=True).mmap(START, 99, "/b").run(0, "/b", comm="new"),
     "rename": lambda r: r.comm("new").run(0, comm="new"),
     "fork": lambda r: r.fork(200, w.PID).run(0, pid=200),
+    "tid reused with no record": lambda r: r.mmap(START, 99, "/b", pid=200).run(
+        0, "/b", pid=200, tid=w.PID
+    ),
     "tid in another process": lambda r: (
         r.fork(200, w.PID).mmap(START, 99, "/b", pid=200).fork(200, 200, tid=w.PID)
     ).run(0, "/b", pid=200, tid=w.PID),

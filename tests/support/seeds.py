@@ -83,7 +83,7 @@ def libraries(folder):
             yield build(folder / f"library-{number}", source, *small, option, compiler=compiler)
     shapes = {
         "spanning": function("f", framed() * 3),
-        "sizeless": function("f", FILLER + framed("") + FILLER * 2, sized=False),
+        "sizeless": function("f", FILLER * 3, sized=False),
     }
     for name, text in shapes.items():
         yield assemble(folder / f"library-{name}", function("a") + text + function("z"), *small)

@@ -28,6 +28,12 @@ def thinly(library, places, *, events=None):
     return recording.sample(1, period=TOTAL - sum(places.values()))
 
 
+def edit_section(library, name, edit):
+    copy = library.with_name("section")
+    run("objcopy", "-Obinary", f"-j{name}", library, copy)
+    library.write_bytes(library.read_bytes().replace(copy.read_bytes(), edit(copy.read_bytes())))
+
+
 def tools_of(runs):
     return sorted(words[0].rpartition("/")[2] for words in runs)
 
@@ -52,7 +58,6 @@ SHAPES = {
     "a frame at the start only": function("hot", framed() + FILLER * 2),
     "a frame at the end only": function("hot", FILLER * 2 + framed()),
     "no frame": function("hot", FILLER * 3),
-    "an empty frame inside": function("hot", FILLER + framed("") + FILLER * 2),
     "inside a frame": framed(function("a", FILLER) + function("hot", FILLER * 3) + FILLER),
     "at the start of a frame": framed(function("hot", FILLER * 3) + function("z", FILLER)),
     "a small alias": function("hot", ".type h, %function\nh:\n.size h, 1\n" + framed() * 3),
@@ -70,13 +75,22 @@ def test_a_symbol_that_is_not_one_frame(tmp_path, data, shape, period):
     assert_whole(functions["hot"], library, "hot")
 
 
-@pytest.mark.parametrize("body", [framed(FILLER * 3), FILLER * 3, FILLER + framed("") + FILLER * 2])
+@pytest.mark.parametrize("body", [framed(FILLER * 3), FILLER * 3])
 def test_a_symbol_without_a_size(tmp_path, data, body):
     library = assemble(tmp_path / "lib", function("a") + function("hot", body, sized=False) + COLD)
     places = {("hot", offset): 200 for offset in (1, 17, 47)}
     functions, _, _ = imported(thinly(library, places).write(data))
     assert periods(functions) == {"hot": 600}
     assert len(functions["hot"]["data"]) == 48
+
+
+def test_an_empty_frame_ends_no_function(tmp_path, data):
+    """The linker drops empty frames, so this one is emptied afterwards."""
+    body = FILLER + framed("nop\n" * 0x123)
+    library = assemble(tmp_path / "lib", function("a") + function("hot", body, sized=False) + COLD)
+    edit_section(library, ".eh_frame", lambda frames: frames.replace(b"\x23\1\0\0", bytes(4)))
+    functions, _, _ = imported(thinly(library, {("hot", 1): 300, ("hot", 17): 300}).write(data))
+    assert periods(functions) == {"hot": 600}
 
 
 def test_a_debug_file_has_the_symbol_that_spans_frames(tmp_path, data):
@@ -117,9 +131,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index_of_frames(tmp_path, data, damage):
     library = assemble(tmp_path / "lib", function("hot") + COLD)
-    run("objcopy", "-Obinary", "-j.eh_frame_hdr", library, tmp_path / "header")
-    header = (tmp_path / "header").read_bytes()
-    library.write_bytes(library.read_bytes().replace(header, DAMAGE[damage](header)))
+    edit_section(library, ".eh_frame_hdr", DAMAGE[damage])
     functions, _, _ = imported(thinly(library, {("hot", 0): 300, ("hot", 9): 300}).write(data))
     assert periods(functions) == {"hot": 600}
     assert_whole(functions["hot"], library, "hot")
