@@ -93,6 +93,11 @@ def check(recording, folder, container="file"):
     return profile
 
 
+def test_like_samples_are_counted_in_bundles(tmp_path):
+    path = Large().run(12).write(tmp_path / "perf.data")
+    assert b"parts as 5 bundles" in standalone(path, "--verbose").stderr
+
+
 CHANGES = {
     "map": lambda r: r.mmap(START, LENGTH, "/b").run(0, "/b"),
     "part of a map": lambda r: r.mmap(START, 8, "/b").run(0, "/b", offsets=[0]),

@@ -181,7 +181,7 @@ static bool make_digest(Task *task, void *context, size_t index, size_t worker)
             *bundle = (Bundle){0};
         }
     }
-    return task_advance(task, MIN(digest->bytes.left, piece_size));
+    return task_advance(task, digest->bytes.left);
 }
 
 static size_t event_facts(const Events *events)

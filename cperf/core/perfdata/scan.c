@@ -232,14 +232,6 @@ static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t
     return true;
 }
 
-/* Making the digests was progress too, whether or not they are taken. */
-static bool advance(Task *task, Scan *scan, uint64_t size)
-{
-    uint64_t known = MIN(size, scan->reported_ahead);
-    scan->reported_ahead -= known;
-    return task_advance(task, size - known);
-}
-
 bool scan_window(Task *task, Scan *scan, Cursor *window)
 {
     Cursor whole = *window;
@@ -256,7 +248,7 @@ bool scan_window(Task *task, Scan *scan, Cursor *window)
     if (scan->release)
         release_pages(whole.at - scan->last_window_size, scan->last_window_size + whole.left);
     scan->last_window_size = whole.left;
-    return sound && advance(task, scan, whole.left);
+    return sound && task_advance(task, whole.left);
 }
 
 /* Moves `rest` past the whole records in its first `size` bytes. */
@@ -283,8 +275,7 @@ static bool take_digest(Task *task, Scan *scan, const Digests *digests, Digest *
         release_pages(digest->bytes.at, digest->bytes.left);
     scan->offset += digest->bytes.left;
     scan->last_window_size = 0;
-    return digest_store(task, digests, digest, scan->collector->store) &&
-           advance(task, scan, digest->bytes.left);
+    return digest_store(task, digests, digest, scan->collector->store);
 }
 
 bool scan_mapping(Task *task, Scan *scan, Cursor *rest)
@@ -292,10 +283,8 @@ bool scan_mapping(Task *task, Scan *scan, Cursor *rest)
     CLEANUP(digests_destroy) Digests digests = {0};
     /* The first window describes the events, if the header hasn't. */
     TRY(scan_windows(task, scan, rest, MIN(rest->left, PART_SIZE)));
-    uint64_t done = task->control->done;
     TRY(scan->collector->visitor.frame ||
         digests_make(task, &digests, scan->collector->store, *rest, scan->release));
-    scan->reported_ahead = task->control->done - done;
     FOR_EACH (digest, digests) {
         if (!digest->bytes.left || digest->bytes.at < rest->at)
             continue;

@@ -41,7 +41,6 @@ typedef struct {
     bool release;     /* whether to let go of their pages in the meantime */
 
     size_t last_window_size;
-    uint64_t reported_ahead; /* bytes of progress that the scan has yet to catch up with */
 
     Zstd *zstd;
     Buffer decompressed;

@@ -167,6 +167,7 @@ static bool count_summary(Task *task, void *context, size_t index, size_t worker
         Sample sample = bundle_sample(bundle);
         TRY(count_samples(task, counting, worker, &sample, 1, bundle->samples));
     }
+    task_log(task, "counted %zu parts as %zu bundles", summary->part_count, summary->bundles.size);
     for (size_t i = 0; i < summary->part_count; i++) {
         Part *part = &counting->store->parts.items[summary->first_part + i];
         TRY(task_advance(task, part->bytes.left));
