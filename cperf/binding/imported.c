@@ -52,9 +52,9 @@ static PyObject *blank_row(void)
     return Py_NewRef(row);
 }
 
+/* The collector stays on: its first look at each row is better paid for now than after the call. */
 bool add_blank_rows(PyObject *rows, size_t count)
 {
-    MAKER(maker, NULL);
     for (size_t i = 0; i < count; i++) {
         OWNED row = blank_row();
         if (!row || PyList_Append(rows, row) != 0)

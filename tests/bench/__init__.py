@@ -1,1 +1,1 @@
-"""The benchmarks, which `make bench` runs. They print the tables in docs/performance.md."""
+"""The benchmarks, which `make bench` runs. They print the table in docs/performance.md."""

@@ -3,13 +3,13 @@
 import os
 import sys
 from collections import Counter
-from statistics import geometric_mean
 from unittest import mock
 
 import cperf
-from bench import workloads
-from bench.timing import CPERF, Call, command, heading, medians, milliseconds, row, versus
-from bench.workloads import FOLDER, SIX
+from bench import table, workloads
+from bench.table import milliseconds, section, versus
+from bench.timing import CPERF, Call, command, medians
+from bench.workloads import FOLDER, SIX, UNTUNED
 from support.tools import REPOSITORY
 
 LNT = "lnt.testing.profile.cPerf"
@@ -35,24 +35,29 @@ def listed(path, ours, theirs):
         cold = {f.address for f in profile.functions if profile.share(f) <= 0.005}
         assert extra <= cold, f"LNT lists hot functions that cperf doesn't, at {extra - cold}"
     note = f" ({len(extra)} not truly hot)" if extra else ""
-    return f"{len(ours.starts)} to {len(set(theirs.starts.values()))}{note}"
+    return f"{len(ours.starts)} functions to {len(set(theirs.starts.values()))}{note}"
+
+
+def perf(name, path, *options):
+    return command("perf", name, "-i", path, *options, may_stop=True)
 
 
 def importer():
-    columns = "cperf", "LNT", "ratio", "cperf's peak", "LNT's peak", "functions", "standalone"
-    heading("importPerf", "recording", *columns)
+    section("`importPerf`, against LNT's")
     ratios = []
     for name, make in SIX.items():
         ours, theirs = Call("cperf", make()), Call(LNT, make())
         *times, standalone = medians(ours, theirs, command(STANDALONE, make()))
-        ratios.append(times[1] / times[0])
-        peaks = (f"{call.peak_megabytes:.0f} MB" for call in (ours, theirs))
-        row(name, *versus(*times), *peaks, listed(make(), ours, theirs), milliseconds(standalone))
-    row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}x", "", "", "", "")
+        note = (
+            f"{ours.peak_megabytes:.0f} MB to {theirs.peak_megabytes:.0f}; "
+            f"{listed(make(), ours, theirs)}; standalone {milliseconds(standalone)}"
+        )
+        ratios.append(versus(name, *times, 5, note))
+    table.mean(ratios, 20)
 
 
 def containers():
-    heading("Kinds of recording", "recording", "size", "importPerf", "perf report", "ratio", "peak")
+    section("`importPerf`, against `perf report --stdio --no-children -g none`")
     kinds = {
         f"{name}, `{flags} -F {rate}`": make(f"{flags} -m 4096 -F {rate}")
         for name, make in (("small C", workloads.small_c), ("CPython", workloads.cpython))
@@ -62,133 +67,141 @@ def containers():
     kinds |= {f"{count:,} processes": workloads.processes(count) for count in (20_000, 200_000)}
     for name, path in kinds.items():
         ours = Call("cperf", path)
-        perf = command("perf", "report", "-i", path, "--stdio", "--no-children", "-g", "none")
-        times = medians(ours, perf)
-        size = f"{path.stat().st_size / 1e6:.2f} MB"
-        row(name, size, *versus(*times), f"{ours.peak_megabytes:.0f} MB")
+        times = medians(ours, perf("report", path, "--stdio", "--no-children", "-g", "none"))
+        note = f"{ours.peak_megabytes:.0f} MB for a file of {path.stat().st_size / 1e6:,.2f}"
+        versus(name, *times, 3, note)
 
 
-def against_perf(name, *perf_options, note=""):
-    heading(f"cperf {name}{note}", "recording", "cperf", "perf", "ratio")
-    ratios = []
-    for label, make in SIX.items():
-        perf = command("perf", name, "-i", make(), "--stdio", *perf_options)
-        times = medians(command(CPERF, name, make()), perf)
-        ratios.append(times[1] / times[0])
-        row(label, *versus(*times))
-    row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}x")
+def against_perf(name, limit, *options, when=""):
+    section(f"`cperf {name}`, against `perf {name} {' '.join(options)}`{when}")
+    ratios = [
+        versus(label, *medians(command(CPERF, name, make()), perf(name, make(), *options)), 1)
+        for label, make in SIX.items()
+    ]
+    table.mean(ratios, limit)
 
 
 def report():
-    against_perf("report", "--sort", "dso,sym")
+    options = "--stdio", "--sort", "dso,sym"
+    against_perf("report", 3, *options)
     with mock.patch.dict(os.environ, PERF_BUILDID_DIR=str(workloads.build_id_cache())):
-        against_perf("report", "--sort", "dso,sym", note=", with perf's cache")
+        against_perf("report", 3, *options, when=", with kallsyms in perf's cache")
 
 
 def annotate():
-    against_perf("annotate", "--no-source", "--percent-limit", "0.5")
+    against_perf("annotate", 10, "--stdio", "--no-source", "--percent-limit", "0.5")
 
 
 def others():
-    heading("Other commands", "job", "cperf", "rival", "ratio")
-    deep, python = workloads.deep_stacks(), workloads.cpython()
+    section("Other commands")
+    deep = workloads.deep_stacks()
     runs = [workloads.cpython("", number) for number in range(10)]
     out = FOLDER / "converted"
     small = sorted(workloads.small_programs().iterdir())
     jobs = {
-        "folded export of 500,000 stacks, against `perf script`": (
+        "`export --format folded` of 500,000 stacks, against `perf script`": (
             command(CPERF, "export", deep, "--format", "folded"),
-            command("perf", "script", "-i", deep),
+            perf("script", deep),
+            10,
         ),
         "`report --children` on the same, against `perf report --children -g none`": (
             command(CPERF, "report", deep, "--children"),
-            command("perf", "report", "-i", deep, "--stdio", "--children", "-g", "none"),
+            perf("report", deep, "--stdio", "--children", "-g", "none"),
+            1,
         ),
-        "diff of 5 and 5 CPython runs, against `perf diff`": (
+        "`diff` of 5 and 5 CPython runs, against `perf diff`": (
             command(CPERF, "diff", *runs[:5], "--vs", *runs[5:]),
             command("perf", "diff", *runs),
+            1,
         ),
-        "200 small programs to `.lntprof`, against LNT in a process pool": (
+        "`export --format lnt` of 200 small programs, against LNT in a process pool": (
             command(CPERF, "export", "--format", "lnt", *small, "-o", out, fills=out),
             command(sys.executable, "-c", LNT_POOL, out, *small, fills=out),
-        ),
-        "`report --by line` on CPython, against `perf report --sort srcline`": (
-            command(CPERF, "report", python, "--by", "line"),
-            command("perf", "report", "-i", python, "--stdio", "--sort", "srcline"),
+            10,
         ),
     }
-    for name, rivals in jobs.items():
-        row(name, *versus(*medians(*rivals)))
+    for name, (*rivals, limit) in jobs.items():
+        versus(name, *medians(*rivals), limit)
 
 
-def unusual():
-    columns = "importPerf", "cperf report", "perf report", "ratio", "annotate", "save"
-    heading("Other inputs", "recording", "size", *columns)
-    kinds = {
-        "Go's compiler": workloads.go_compiler,
-        "Rust's compiler": workloads.rust_compiler,
-        "the JVM, with debug information": workloads.java_machine,
-        "system-wide": workloads.system_wide,
-        "50 events": workloads.fifty_events,
-    }
-    for name, make in kinds.items():
-        for scale in 1, 10:
-            path = make(scale)
-            call, *times, annotate, save = medians(
-                Call("cperf", path),
-                command(CPERF, "report", path),
-                command("perf", "report", "-i", path, "--stdio", "--sort", "dso,sym"),
-                command(CPERF, "annotate", path),
-                command(CPERF, "export", path, "--format", "json"),
-            )
-            row(
-                name if scale == 1 else "the same at ten times the rate",
-                f"{path.stat().st_size / 1e6:.1f} MB", milliseconds(call), *versus(*times),
-                milliseconds(annotate), milliseconds(save),
-            )  # fmt: skip
+def untuned_jobs(path):
+    """For each job, cperf's command and perf's nearest, if it has one."""
+    saved, converted = FOLDER / "saved.json.gz", FOLDER / "converted.json"
+    report = perf("report", path, "--stdio", "--no-children", "-g", "none", "--sort", "dso,sym")
+    annotate = "annotate", path, "--stdio", "--percent-limit", "0.5"
 
+    def export(name):
+        return command(CPERF, "export", path, "-o", FOLDER / name)
 
-def tools():
-    """What importPerf can't go below while nm and objdump do their part."""
-    heading(
-        "The tools' part in importPerf", "recording", "nm's CPU time", "objdump's", "cperf's own"
-    )
-    for name, make in SIX.items():
-        path = FOLDER / "self.data"
-        loop = 'for i in 1 2 3 4 5; do "$0" "$1" > /dev/null; done'
-        workloads.record(path, "sh", "-c", loop, STANDALONE, make(), options="--no-bpf-event")
-        periods = Counter()
-        for thread in cperf.load(path).threads:
-            periods[thread.comm] += thread.period["cpu-clock"]
-        row(
-            name,
-            *(
-                milliseconds(periods[comm] / 5e9)
-                for comm in ("nm", "objdump", STANDALONE.name[:15])
+    return {
+        "`importPerf`, against `perf report`": (Call("cperf", path), report),
+        "the standalone program, against `perf report`": (command(STANDALONE, path), report),
+        "`report`": (command(CPERF, "report", path), report),
+        "`report --by line`, against `--sort srcline`": (
+            command(CPERF, "report", path, "--by", "line"),
+            perf("report", path, "--stdio", "--no-children", "-g", "none", "--sort", "srcline"),
+        ),
+        "`annotate`": (command(CPERF, "annotate", path), perf(*annotate, "--no-source")),
+        "`annotate --source`": (command(CPERF, "annotate", path, "--source"), perf(*annotate)),
+        "folded stacks, against `perf script`": (export("stacks.folded"), perf("script", path)),
+        "saving, against `perf data convert --to-json`": (
+            export(saved.name),
+            command(
+                "perf", "data", "convert", "-f", "-i", path, "--to-json", converted, may_stop=True
             ),
-        )
+        ),
+        "`report` of what was saved": (command(CPERF, "report", saved), report),
+        "pprof": (export("profile.pb.gz"),),
+        "`.lntprof`": (export("profile.lntprof"),),
+        "the HTML page": (export("page.html"),),
+    }
 
 
-def alone():
-    heading("Without a rival", "job, as a whole process", "time")
-    python, saved = workloads.cpython("-g -m 4096 -F 4000"), FOLDER / "saved.json.gz"
+def untuned():
+    """Each job's worst case. The others go to standard error."""
+    section("The worst of 12 recordings that played no part in tuning")
+    results = {}
+    for name, make in UNTUNED.items():
+        for label, path in (name, make(1)), (f"{name}, at ten times the rate", make(10)):
+            for job, rivals in untuned_jobs(path).items():
+                times = results.setdefault(job, {})[label] = medians(*rivals, rounds=3)
+                print(f"({label}: {job}:", *map(milliseconds, times), ")", file=sys.stderr)
+    for job, cases in results.items():
+        label, times = max(cases.items(), key=lambda case: case[1][0] / [*case[1], 1][1])
+        if len(times) == 2:
+            versus(job, *times, 1, label)
+        else:
+            table.alone(job, *times, label)
+
+
+def start_up():
+    section("Starting, as whole processes")
     jobs = {
         "Python doing nothing": (sys.executable, "-c", ""),
         "`import cperf`": (sys.executable, "-c", "import cperf"),
         "`cperf --version`": (CPERF, "--version"),
-        "CPython with stacks: save": (CPERF, "export", python, "-o", saved),
-        "report of the saved profile": (CPERF, "report", saved),
-        "pprof export": (CPERF, "export", python, "-o", FOLDER / "profile.pb.gz"),
-        "HTML page": (CPERF, "export", python, "-o", FOLDER / "page.html"),
-        "`annotate --source`": (CPERF, "annotate", python, "--source"),
     }
     for name, words in jobs.items():
-        row(name, milliseconds(*medians(command(*words))))
+        table.alone(name, *medians(command(*words)))
+
+
+def tools():
+    """What importPerf can't go below while nm and objdump do their part."""
+    section("CPU time of the standalone program, and of its tools")
+    for name, make in SIX.items():
+        path = FOLDER / "self.data"
+        loop = 'for i in $(seq 10); do "$0" "$1" > /dev/null; done'
+        workloads.record(path, "sh", "-c", loop, STANDALONE, make(), options="--no-bpf-event")
+        seconds = Counter()
+        for thread in cperf.load(path).threads:
+            seconds[thread.comm] += thread.period["cpu-clock"] / 10e9
+        note = ", ".join(f"{tool} {milliseconds(seconds[tool])}" for tool in ("nm", "objdump"))
+        table.alone(name, seconds[STANDALONE.name[:15]], note)
 
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (importer, containers, report, annotate, others, unusual, tools, alone)
+    for each in (importer, containers, report, annotate, others, untuned, start_up, tools)
 }
 
 if __name__ == "__main__":
@@ -197,5 +210,6 @@ if __name__ == "__main__":
     os.environ["PERF_BUILDID_DIR"] = str(FOLDER / "empty-build-id-cache")
     os.environ.pop("DEBUGINFOD_URLS", None)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    table.header()
     for chosen in sys.argv[1:] or BENCHMARKS:
         BENCHMARKS[chosen]()

@@ -153,10 +153,13 @@ def processes(path, count):
         repeat(processes(20_000), path, times=count // 20_000)
 
 
+def deep_program(name):
+    return compile_c(name, DEEP_WORK, "-O1", "-fno-omit-frame-pointer")
+
+
 @kept
 def deep_stacks(path):
-    program = compile_c("deep", DEEP_WORK, "-O1", "-fno-omit-frame-pointer")
-    record(path.with_suffix(".once"), program, options="-g -F 2000")
+    record(path.with_suffix(".once"), deep_program("deep"), options="-g -F 2000")
     repeat(path.with_suffix(".once"), path, samples=500_000)
 
 
@@ -198,6 +201,11 @@ def java_machine(path, scale):
     source = FOLDER / "Work.java"
     source.write_text("class Work { public static void main(String[] words) {} }")
     record(path, "java", "-Xcomp", source, options=f"-m 4096 -F {500 * scale}")
+
+
+@kept
+def deep_calls(path, scale):
+    record(path, deep_program(f"deep{scale}"), options=f"-g -m 4096 -F {2000 * scale}")
 
 
 @kept
@@ -260,4 +268,13 @@ SIX = {
     "node": node,
     "150 gcc runs": gcc_runs,
     "10 million samples": ten_million,
+}
+
+UNTUNED = {
+    "Go's compiler": go_compiler,
+    "Rust's compiler": rust_compiler,
+    "the JVM": java_machine,
+    "system-wide": system_wide,
+    "deep stacks": deep_calls,
+    "50 events": fifty_events,
 }
