@@ -23,10 +23,9 @@ if TYPE_CHECKING:
 
 
 class Listings:
-    """Listings that are all at hand, as in a saved profile. Functions go by their index."""
+    """A profile's listings. Functions go by their index."""
 
     def __init__(self) -> None:
-        self.rows: dict[int, list[InstructionRow]] = {}
         self.known_sources: dict[int, list[Source | None]] = {}
 
     def prepare(self, functions: Iterable[int]) -> None:
@@ -36,23 +35,22 @@ class Listings:
         """Get ready for `sources` or `sampled_sources`, which else look up a whole binary's."""
 
     def instructions(self, function: int) -> list[InstructionRow]:
-        return self.rows[function]
+        raise NotImplementedError
 
     def sampled_addresses(self, function: int) -> list[InstructionRow]:
         """The rows that have samples, without running any tool. Their text may be None."""
-        return [row for row in self.rows[function] if row[0]]
+        raise NotImplementedError
 
     def has_sources(self, function: int) -> bool:
         """Whether `sources` would run no tool, and has something to say."""
         return function in self.known_sources
 
     def sources(self, function: int) -> list[Source | None]:
-        return self.known_sources.get(function) or [None] * len(self.rows[function])
+        raise NotImplementedError
 
     def sampled_sources(self, function: int) -> list[tuple[InstructionRow, Source | None]]:
         """`sampled_addresses`, each with its source. It needs no listing."""
-        pairs = zip(self.rows[function], self.sources(function), strict=True)
-        return [(row, source) for row, source in pairs if row[0]]
+        raise NotImplementedError
 
     def files(self, binary: int) -> Files:
         raise UsageError("a saved profile has no binaries, and needs none; give the recording")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zlib
+from itertools import chain
 
 from cperf.errors import FormatError
 from cperf.listings import Listings
@@ -13,9 +14,10 @@ from cperf.saved import FORMAT, VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from typing import Any, TypeVar
 
+    from cperf._core import InstructionRow
     from cperf._types import Counts
 
     _T = TypeVar("_T")
@@ -76,6 +78,15 @@ def _number(value: object) -> int:
     return value
 
 
+def _check_numbers(values: Sequence[Any]) -> None:
+    """As `_number` for each, but quickly where all are sound."""
+    if values and not (
+        set(map(type, values)) == {int} and min(values) >= 0 and max(values) < 2**64
+    ):
+        for value in values:
+            _number(value)
+
+
 def _typed(value: object, kind: type[_T]) -> _T:
     if not isinstance(value, kind):
         raise TypeError(f"{value!r:.40} is no {kind.__name__}")
@@ -86,50 +97,99 @@ def _optional_text(value: object) -> str | None:
     return None if value is None else _typed(value, str)
 
 
+def _counts(events: list[str], triples: Sequence[int]) -> tuple[Counts, Counts]:
+    """Adds up triples whose numbers have been checked. Events come in the profile's order."""
+    if len(events) == 1 and triples and len(triples) % 3 == 0 and not any(triples[::3]):
+        weight = sum(triples[2::3])
+        return {events[0]: sum(triples[1::3])}, {events[0]: weight} if weight else {}
+    samples: Counts = {}
+    period: Counts = {}
+    for index, count, weight in sorted(
+        zip(triples[::3], triples[1::3], triples[2::3], strict=True)
+    ):
+        event = events[index]
+        samples[event] = samples.get(event, 0) + count
+        if weight:
+            period[event] = period.get(event, 0) + weight
+    return samples, period
+
+
+def _check_instructions(rows: list[Any]) -> None:
+    addresses, texts, counts = ([row[column] for row in rows] for column in range(3))
+    if (
+        set(map(len, rows)) - {3}
+        or set(map(type, texts)) - {str, type(None)}
+        or set(map(type, counts)) - {list}
+        or any(size % 3 for size in set(map(len, counts)))
+    ):
+        raise ValueError("an instruction is not an address, a text and triples of counts")
+    _check_numbers(addresses)
+    _check_numbers(list(chain.from_iterable(counts)))
+
+
+class _SavedListings(Listings):
+    """Most listings are never looked at, so their rows are made on use."""
+
+    def __init__(self, events: list[str], functions: list[dict[str, Any]]) -> None:
+        super().__init__()
+        self.events = events
+        self.entries = [_typed(function["instructions"], list) for function in functions]
+        _check_instructions(list(chain.from_iterable(self.entries)))
+
+    def instructions(self, function: int) -> list[InstructionRow]:
+        return [
+            (*_counts(self.events, counts), address, text) if counts else ({}, {}, address, text)
+            for address, text, counts in self.entries[function]
+        ]
+
+    def sampled_addresses(self, function: int) -> list[InstructionRow]:
+        return [
+            (*_counts(self.events, counts), address, text)
+            for address, text, counts in self.entries[function]
+            if counts
+        ]
+
+    def sources(self, function: int) -> list[Source | None]:
+        return self.known_sources.get(function) or [None] * len(self.entries[function])
+
+    def sampled_sources(self, function: int) -> list[tuple[InstructionRow, Source | None]]:
+        pairs = zip(self.entries[function], self.sources(function), strict=True)
+        sources = [source for entry, source in pairs if entry[2]]
+        return list(zip(self.sampled_addresses(function), sources, strict=True))
+
+
 class _Reader:
     def __init__(self, document: dict[str, Any]) -> None:
         self.document = document
         self.events = [_typed(event, str) for event in document["events"]]
-        self.listings = Listings()
+        self.listings = _SavedListings(self.events, document["functions"])
         self.sources = [
-            Source([Frame(_optional_text(a), _optional_text(b), _number(c)) for a, b, c in chain])
-            for chain in document["sources"]
+            Source([Frame(_optional_text(a), _optional_text(b), _number(c)) for a, b, c in frames])
+            for frames in document["sources"]
         ]
 
     def counts(self, triples: list[int]) -> tuple[Counts, Counts]:
-        samples, period = {}, {}
-        for start in range(0, len(triples), 3):
-            index, count, weight = map(_number, triples[start : start + 3])
-            samples[self.events[index]] = count
-            if weight:
-                period[self.events[index]] = weight
-        return samples, period
-
-    def total(self, parts: Iterable[tuple[Counts, Counts]]) -> tuple[Counts, Counts]:
-        total = Counted.zero()
-        for part in parts:
-            total.add(*part)
-        sums = total.samples, total.period
-        if len(sums[0]) < 2:
-            return sums
-        samples, period = ({e: each[e] for e in self.events if e in each} for each in sums)
-        return samples, period
+        _check_numbers(triples)
+        return _counts(self.events, triples)
 
     def total_of(self, parts: Iterable[Counted]) -> tuple[Counts, Counts]:
-        return self.total((part.samples, part.period) for part in parts)
+        total = Counted.zero()
+        for part in parts:
+            total.add(part.samples, part.period)
+        samples, period = (
+            {e: each[e] for e in self.events if e in each} for each in (total.samples, total.period)
+        )
+        return samples, period
 
     def function(self, index: int, entry: dict[str, Any], binaries: list[Binary]) -> Function:
-        rows = self.listings.rows[index] = [
-            (*self.counts(counts), _number(address), _optional_text(text))
-            for address, text, counts in entry["instructions"]
-        ]
+        rows = self.listings.entries[index]
         if "sources" in entry:
             self.listings.known_sources[index] = [
                 None if number is None else self.sources[_number(number)]
                 for number, _ in zip(entry["sources"], rows, strict=True)
             ]
         return Function(
-            *self.total(row[:2] for row in rows if row[0]),
+            *_counts(self.events, [number for row in rows for number in row[2]]),
             _typed(entry["name"], str),
             binaries[_number(entry["binary"])],
             _number(entry["address"]),

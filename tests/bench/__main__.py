@@ -126,7 +126,7 @@ def others():
 
 def untuned_jobs(path):
     """For each job, cperf's command and perf's nearest, if it has one."""
-    saved, converted = FOLDER / "saved.json.gz", FOLDER / "converted.json"
+    saved, converted = FOLDER / "saved.json", FOLDER / "converted.json"
     report = perf("report", path, "--stdio", "--no-children", "-g", "none", "--sort", "dso,sym")
     annotate = "annotate", path, "--stdio", "--percent-limit", "0.5"
 
