@@ -61,14 +61,13 @@ static bool check_forecast(Task *task, const Elf *elf, const SymbolTable *table)
     for (size_t at = 0; text && at < MIN(text->contents.left, SAMPLED_BYTES); at += STEP)
         TRY(vec_push(task, &counters, (Counter){counter_key(text->offset + at, 0, 0), 1, 1}));
     size_t longest = longest_run(elf, table, &counters);
-    ElfFile file = {.elf = *elf};
     const size_t limits[] = {1, MAX(longest, 2) - 1, longest + 1};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        cperf_count total = {.period = (uint64_t)((double)limits[i] / HOT_SHARE) + 1};
+        cperf_count total = {.period = (uint64_t)((double)limits[i] / CPERF_HOT_SHARE) + 1};
         CLEANUP(forecast_destroy) Forecast forecast = {0};
-        TRY(forecast_make(task, &forecast, &file, (CounterRange){counters.items, counters.size},
+        TRY(forecast_make(task, &forecast, elf, (CounterRange){counters.items, counters.size},
                           (cperf_counts){&total, 1}));
-        CHECK(!forecast_rules_out(&forecast, &file, elf) || longest <= limits[i]);
+        CHECK(!forecast_rules_out(&forecast, elf) || longest <= limits[i]);
         FOR_EACH (likely, forecast.likely)
             CHECK(
                 !memcmp(likely->code.at, elf_bytes_at(elf, likely->address).at, likely->code.left));

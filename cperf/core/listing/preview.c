@@ -23,7 +23,7 @@ void preview_destroy(Preview *preview)
 {
     FOR_EACH (batch, preview->batches)
         batch_destroy(batch);
-    free(preview->batches.items);
+
     table_destroy(&preview->guesses);
     arena_destroy(&preview->arena);
 }
@@ -127,21 +127,24 @@ bool preview_plan(Task *task, Preview *preview, const Binaries *binaries, const 
     *preview = (Preview){toolbox, .guesses = TABLE_OF(Guess)};
     AUTO_FREE Items items = {0};
     TRY(list_items(task, preview, binaries, &items) && vec_sort(task, chores));
-    workers = MIN(workers, MIN(items.size, MAX_WORKERS) + 1);
+    if (!items.size || !workers)
+        return true;
+    workers = MIN(workers, MAX_WORKERS);
     preview->get_ready = getting_ready(task, &items);
-    uint64_t loads[MAX_WORKERS + 1] = {preview->get_ready.cost};
-    uint64_t costs[MAX_WORKERS + 1] = {0};
+    uint64_t loads[MAX_WORKERS] = {preview->get_ready.cost};
+    uint64_t costs[MAX_WORKERS] = {0};
     for (size_t i = chores->size; i--;)
         loads[least_of(loads, workers)] += chores->items[i].cost;
-    for (size_t worker = 0; worker < workers; worker++) {
-        Batch batch = {
-            (Function **)arena_allocate(task, &preview->arena, items.size, sizeof(void *)),
-            .only_slices = true};
-        TRY(batch.functions && vec_push(task, &preview->batches, batch));
+    TRY(preview->batches.items = arena_allocate(task, &preview->arena, workers, sizeof(Batch)));
+    preview->batches.size = workers;
+    FOR_EACH (batch, preview->batches) {
+        batch->only_slices = true;
+        TRY(batch->functions =
+                (Function **)arena_allocate(task, &preview->arena, items.size, sizeof(void *)));
     }
     for (size_t i = items.size; i--;) {
         /* It is better to wait a little for an objdump that is running than to start another. */
-        uint64_t waits[MAX_WORKERS + 1] = {0};
+        uint64_t waits[MAX_WORKERS] = {0};
         for (size_t worker = 0; worker < workers; worker++)
             waits[worker] = loads[worker] + (costs[worker] ? 0 : OBJDUMP_START_COST / 2);
         size_t worker = least_of(waits, workers);

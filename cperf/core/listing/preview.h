@@ -9,9 +9,12 @@
 /* All zeros may be destroyed. */
 typedef struct {
     const Toolbox *toolbox;
-    VEC(Batch) batches; /* one for each worker; some may be empty */
-    Chore get_ready;    /* calls the hook of that name; it has no job if there is no need */
-    Table guesses;      /* by address and binary */
+    struct {
+        Batch *items;
+        size_t size;
+    } batches;       /* one for each worker; some may be empty */
+    Chore get_ready; /* calls the hook of that name; it has no job if there is no need */
+    Table guesses;   /* by address and binary */
     /* Other threads are filling in the real binaries, so this one, with no symbols, stands for all.
      */
     Binary stand_in;
