@@ -78,7 +78,10 @@ def main(arguments: list[str]) -> int:
 def _functions(profile: Profile) -> Rows:
     """Namesakes in one binary are numbered, as annotate takes them."""
     return {
-        function: (function.binary.name, label.replace(f" ({function.binary.name})", "", 1))
+        function: (
+            function.binary.name,
+            label if label is function.name else label.replace(f" ({function.binary.name})", "", 1),
+        )
         for function, label in unique_names(profile.all_functions).items()
     }
 

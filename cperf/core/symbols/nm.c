@@ -1,5 +1,6 @@
 #include "symbols/nm.h"
 
+#include "base/parallel.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/elf_writer.h"
@@ -165,6 +166,30 @@ static bool demangle_with(Task *task, const Toolbox *toolbox, const Command *com
     return true;
 }
 
+/* Starting an nm costs as much as demangling this many names. */
+enum { SMALLEST_SHARE = 800 };
+
+typedef struct {
+    const Toolbox *toolbox;
+    Strings *names;
+    size_t shares;
+    Arena arenas[MAX_WORKERS];
+} Demangling;
+
+static bool demangle_share(Task *task, void *context, size_t index, size_t worker)
+{
+    Demangling *all = context;
+    const Toolbox *toolbox = all->toolbox;
+    Arena *arena = &all->arenas[worker];
+    size_t first = all->names->size * index / all->shares;
+    Strings names = {all->names->items + first,
+                     .size = all->names->size * (index + 1) / all->shares - first};
+    /* A named nm may be a wrapper that sees no file of ours. */
+    return demangle_with(task, toolbox, &toolbox->nm, arena, &names) ||
+           (toolbox->nm.is_named && tool_failed(task) &&
+            demangle_with(task, toolbox, &toolbox->local_nm, arena, &names));
+}
+
 bool demangle(Task *task, const Toolbox *toolbox, Arena *arena, const NameSlots *slots)
 {
     CLEANUP(table_destroy) Table numbers = TABLE_OF(NumberEntry);
@@ -176,10 +201,12 @@ bool demangle(Task *task, const Toolbox *toolbox, Arena *arena, const NameSlots 
     }
     if (names.size == 0)
         return true;
-    /* A named nm may be a wrapper that sees no file of ours. */
-    if (!demangle_with(task, toolbox, &toolbox->nm, arena, &names))
-        TRY(toolbox->nm.is_named && tool_failed(task) &&
-            demangle_with(task, toolbox, &toolbox->local_nm, arena, &names));
+    Demangling all = {toolbox, &names,
+                      .shares = MIN(names.size / SMALLEST_SHARE + 1, worker_count())};
+    bool sound = run_jobs(task, demangle_share, &all, all.shares, all.shares);
+    for (size_t i = 0; i < all.shares; i++)
+        arena_absorb(arena, &all.arenas[i]);
+    TRY(sound);
     FOR_EACH (slot, *slots) {
         const NumberEntry *entry = table_find(&numbers, key_of((uintptr_t)**slot, 0));
         **slot = names.items[entry->number - 1];

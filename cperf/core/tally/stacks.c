@@ -2,13 +2,16 @@
 
 Stacks stacks_create(void)
 {
-    return (Stacks){.by_place = TABLE_OF(NumberEntry), .counters = TABLE_OF(Counter)};
+    return (Stacks){.by_place = TABLE_OF(NumberEntry),
+                    .by_hash = TABLE_OF(NumberEntry),
+                    .counters = TABLE_OF(Counter)};
 }
 
 void stacks_destroy(Stacks *stacks)
 {
     free(stacks->nodes.items);
     table_destroy(&stacks->by_place);
+    table_destroy(&stacks->by_hash);
     table_destroy(&stacks->counters);
     free(stacks->frames.items);
 }
@@ -19,8 +22,8 @@ bool event_needs_unwinding(const Event *event)
            event->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK);
 }
 
-static bool add_frame(Task *task, Stacks *stacks, Places *places, const Sample *sample,
-                      unsigned mode, uint64_t address)
+HOT_INLINE bool add_frame(Task *task, Stacks *stacks, Places *places, const Sample *sample,
+                          unsigned mode, uint64_t address)
 {
     const Place *place = places_find(places, sample, mode, address);
     /* Unmapped frames are mostly garbage from code without frame pointers: one node takes all. */
@@ -67,14 +70,30 @@ static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store 
     return true;
 }
 
-bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
-                const Sample *sample)
+static uint64_t hash_of_frames(const Stacks *stacks)
 {
-    stacks->frames.size = 0;
-    TRY(add_frame(task, stacks, places, sample, sample->mode, sample->ip));
-    if (!stacks->by_period && !event_needs_unwinding(&store->events->list.items[sample->event]))
-        TRY(add_callers(task, stacks, places, store, sample));
+    uint64_t hash = 0;
+    FOR_EACH (frame, stacks->frames)
+        hash = ((hash << 5 | hash >> 59) + frame->offset + frame->image) * 0x9e3779b97f4a7c15U;
+    return hash;
+}
 
+/* Whether a node and its callers are just the frames at hand. */
+static bool frames_end_in(const Stacks *stacks, uint32_t index)
+{
+    FOR_EACH (frame, stacks->frames) {
+        const StackNode *node = index == NO_CALLER ? NULL : &stacks->nodes.items[index];
+        if (!node || node->offset != frame->offset || node->image != frame->image ||
+            node->is_link != frame->is_link)
+            return false;
+        index = node->caller;
+    }
+    return index == NO_CALLER;
+}
+
+/* Finds or makes a node for each frame, and gives the innermost. */
+static bool add_nodes(Task *task, Stacks *stacks, uint32_t *innermost)
+{
     uint32_t node = NO_CALLER;
     while (stacks->frames.size) {
         StackNode frame = stacks->frames.items[--stacks->frames.size];
@@ -90,6 +109,25 @@ bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
         }
         node = (uint32_t)(entry->number - 1);
     }
+    *innermost = node;
+    return true;
+}
+
+bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
+                const Sample *sample)
+{
+    stacks->frames.size = 0;
+    TRY(add_frame(task, stacks, places, sample, sample->mode, sample->ip));
+    if (!stacks->by_period && !event_needs_unwinding(&store->events->list.items[sample->event]))
+        TRY(add_callers(task, stacks, places, store, sample));
+
+    /* Most stacks have been seen before, and one look-up is much quicker than one for each frame.
+     */
+    NumberEntry *known = table_insert(task, &stacks->by_hash, key_of(hash_of_frames(stacks), 0));
+    TRY(known);
+    uint32_t node = (uint32_t)(known->number - 1);
+    TRY((known->number && frames_end_in(stacks, node)) || add_nodes(task, stacks, &node));
+    known->number = node + 1;
     return counter_add(task, &stacks->counters,
                        counter_key(stacks->by_period ? sample->period : 0, node, sample->event), 1,
                        sample->period);

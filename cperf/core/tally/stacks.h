@@ -16,8 +16,9 @@ typedef struct {
 
 typedef struct {
     VEC(StackNode) nodes;
-    Table by_place;         /* of NumberEntry */
-    Table counters;         /* grouped by the node where a stack ends; the id is 0, or the period */
+    Table by_place; /* of NumberEntry */
+    Table by_hash;  /* of NumberEntry: the innermost node, plus one, of a stack with that hash */
+    Table counters; /* grouped by the node where a stack ends; the id is 0, or the period */
     bool has_link_register; /* second in each part of a chain, as on PowerPC */
     bool by_period;         /* as in cperf_options */
     VEC(StackNode) frames;  /* of the sample in hand, innermost first */
