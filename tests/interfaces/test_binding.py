@@ -209,7 +209,7 @@ def test_nothing_is_left_behind(recorded, tmp_path):
         return (
             sorted(os.listdir("/proc/self/fd")),
             len(os.listdir("/proc/self/task")),
-            run("ps", "-o", "comm=", "--ppid", os.getpid()),
+            sorted(run("ps", "-o", "comm=", "--ppid", os.getpid()).split()),  # Pids wrap around.
             maps.count(str(recorded)) + maps.count("three_to_one"),
             sys.getrefcount(progress),
         )
