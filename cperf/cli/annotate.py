@@ -43,7 +43,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "function", nargs="?", metavar="FUNCTION", help="its name; parameters may be left off"
     )
-    parser.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
+    parser.add_events()
     parser.add_argument("-s", "--source", action="store_true", help="show source lines too")
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)

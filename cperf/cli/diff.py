@@ -55,7 +55,7 @@ def main(arguments: list[str]) -> int:
         help="exit with 1 if a function is surely over PCT percent slower",
     )
     add("--function", metavar="NAME", help="show its two listings side by side")
-    add("-e", "--event", action="append", help="only this event; may be repeated")
+    parser.add_events()
     add(
         "-n",
         "--top",

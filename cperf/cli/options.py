@@ -46,6 +46,9 @@ class Parser(argparse.ArgumentParser):
             help="a recording or saved profile (default: perf.data); - is standard input",
         )  # fmt: skip
 
+    def add_events(self) -> None:
+        self.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
+
     def add_load_flags(self) -> None:
         add = self.add_argument_group("choosing samples").add_argument
         add("--pid", type=_ids, action="extend", help="only these processes, as in 12,34")

@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> int:
         default="function",
         help="what a row is (default: function)",
     )
-    parser.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
+    parser.add_events()
     parser.add_argument(
         "-n",
         "--top",

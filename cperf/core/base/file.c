@@ -34,6 +34,12 @@ bool same_file(const struct stat *before, const struct stat *after)
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
 }
 
+bool has_changed_since(const char *path, const struct stat *before)
+{
+    struct stat now;
+    return stat(path, &now) != 0 || !same_file(before, &now);
+}
+
 bool mapping_create(Task *task, Mapping *mapping, int fd, uint64_t size, const char *path)
 {
     *mapping = (Mapping){0};

@@ -18,6 +18,9 @@ int open_regular(const char *path, struct stat *status);
 /* Whether two looks at a path saw the same file with the same contents. */
 bool same_file(const struct stat *before, const struct stat *after);
 
+/* Whether a path no longer leads to the file that was seen there. */
+bool has_changed_since(const char *path, const struct stat *before);
+
 /* All zeros is an empty one. */
 typedef struct {
     const uint8_t *bytes;

@@ -63,9 +63,7 @@ static bool run_on_slice(Task *task, const Toolbox *toolbox, const Command *comm
 
 static bool has_changed(const Function *function)
 {
-    struct stat now;
-    return function->code &&
-           (stat(function->binary->file, &now) != 0 || !same_file(&function->binary->status, &now));
+    return function->code && has_changed_since(function->binary->file, &function->binary->status);
 }
 
 static bool run_directly(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch)

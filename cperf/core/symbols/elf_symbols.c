@@ -152,9 +152,7 @@ bool elf_symbols_read(Task *task, const Search *search, Origin *origin)
     origin->problem = (Problem){0};
     const ElfFile *named = origin_find_symbols(task, search, origin);
     TRY(named);
-    /* A named nm may know of symbols that the file doesn't show. */
-    origin->is_cold = origin->forecast && !search->toolbox->nm.is_named &&
-                      forecast_rules_out(origin->forecast, &named->elf);
+    origin->is_cold = origin->forecast && forecast_rules_out(origin->forecast, &named->elf);
     if (origin->is_cold)
         return true;
     TRY(read_or_recall(task, search, named, origin));

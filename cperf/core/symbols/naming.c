@@ -179,15 +179,16 @@ static bool look_ahead(Task *task, const Naming *naming, Binary *binary, uint64_
         return true;
     const Elf *elf = &origin->file.elf;
     Forecast *forecast = &binary->forecast;
-    if (kind == IMAGE_FILE) {
-        TRY(forecast_make(task, forecast, elf, binary->counters, naming->tally->totals));
+    TRY(kind != IMAGE_FILE ||
+        forecast_make(task, forecast, elf, binary->counters, naming->tally->totals));
+    /* A named nm may know of symbols that the file doesn't show, so nothing rules it out. */
+    if (forecast->is_cold && !naming->search->toolbox->nm.is_named)
         origin->forecast = forecast;
-    }
     /* A debug file would have about a symbol for each frame. */
     size_t symbols = elf_symbol_count(elf, elf_symbol_list(elf));
     if (elf_section_named(elf, ".gnu_debuglink"))
         symbols = MAX(symbols, forecast->frame_count);
-    if (forecast->is_cold && !naming->search->toolbox->nm.is_named)
+    if (origin->forecast)
         origin_stop_nm(origin);
     else
         *cost = NM_START_COST + symbols * THOUSAND_SYMBOLS_COST / 1000;

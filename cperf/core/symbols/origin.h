@@ -16,7 +16,7 @@ typedef struct {
     ElfFile file;
     ElfFile debug;
     NmRun nm;                 /* its `toolbox` is NULL unless it was started */
-    const Forecast *forecast; /* may be NULL */
+    const Forecast *forecast; /* NULL unless it may spare running nm */
 
     SymbolTable *table;
     bool uses_segments;   /* of file.elf, to turn an offset into an address */

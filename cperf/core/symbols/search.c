@@ -134,9 +134,7 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
 
 bool elf_file_has_changed(const ElfFile *file)
 {
-    struct stat now;
-    return file->found && file->path[0] &&
-           (stat(file->path, &now) != 0 || !same_file(&file->status, &now));
+    return file->found && file->path[0] && has_changed_since(file->path, &file->status);
 }
 
 bool elf_file_has(const ElfFile *file, const char *section)

@@ -82,7 +82,7 @@ static inline bool parse_posix_line(char *line, char *end, Symbol *symbol)
 void note_special_symbol(SymbolTable *table, const Symbol *symbol)
 {
     const char *name = symbol->name;
-    if (name[0] != '_')
+    if (name[0] != '_' || name[1] == 'Z')
         return;
     if (equal(name, "_text"))
         table->text = symbol->address;
@@ -111,8 +111,7 @@ HOT_INLINE void keep_symbol(SymbolTable *table, const Arch *arch, bool has_versi
     if (name[0] == '.' && name[1] == 'L')
         return;
     symbols->size++;
-    if ((name[0] == '_') & (name[1] != 'Z'))
-        note_special_symbol(table, symbol);
+    note_special_symbol(table, symbol);
     if (name[0] == '$' && (arch->has_marks || !arch->family) && name[1] &&
         strchr("adtx", name[1]) && (!name[2] || name[2] == '.' || starts_with(name, "$xrv"))) {
         symbol->kind = SYMBOL_MARK;
