@@ -25,7 +25,7 @@ int main(int argc, char **argv)
         AUTO_CLOSE int fd = open_regular(argv[i], &status);
         AUTO_TEXT contents = {0};
         fprintf(stderr, "%s\n", argv[i]);
-        CHECK(fd >= 0 && text_read(&task, &contents, fd, argv[i]));
+        CHECK(fd >= 0 && text_read(&task, &contents, fd, 0, argv[i]));
         for (size_t size = cuts ? 0 : contents.size; size <= contents.size; size++, runs++)
             run(&task, contents.items, size);
     }

@@ -20,16 +20,16 @@ bool text_copy(Task *task, Text *text, const void *bytes, size_t size)
     return true;
 }
 
-bool text_read(Task *task, Text *text, int fd, const char *path)
+bool text_read(Task *task, Text *text, int fd, size_t likely_size, const char *path)
 {
-    enum { SPARE = 4096, CHUNK = 1 << 20, KALLSYMS_SIZE = 6 << 20 };
+    enum { SPARE = 4096, CHUNK = 1 << 20 };
     text_destroy(text);
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_system(task, NULL, path);
     /* Files under /proc claim to be empty, so the size is only a first guess. */
     AUTO_FREE Buffer contents = {0};
-    size_t guess = path && !status.st_size ? KALLSYMS_SIZE : (size_t)status.st_size;
+    size_t guess = status.st_size ? (size_t)status.st_size : likely_size;
     TRY(vec_reserve(task, &contents, guess + SPARE));
     for (ssize_t got = -1; got != 0; contents.size += (size_t)MAX(got, 0)) {
         TRY(task_poll(task) && vec_reserve(task, &contents, contents.size + SPARE));

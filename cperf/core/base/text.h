@@ -72,8 +72,8 @@ typedef struct {
 void text_destroy(Text *text);
 /* These two replace what `text` held. */
 bool text_copy(Task *task, Text *text, const void *bytes, size_t size);
-/* Reads a file from its start. */
-bool text_read(Task *task, Text *text, int fd, const char *path);
+/* Reads a file from its start. `likely_size` is for one that tells no size, and may be 0. */
+bool text_read(Task *task, Text *text, int fd, size_t likely_size, const char *path);
 
 /* Walks over lines, ending each with a NUL in place. */
 typedef struct {

@@ -44,7 +44,7 @@ bool jit_symbols_read(Task *task, const Search *search, const Image *image, Orig
             return (origin->table = symbol_table_create(task)) &&
                    (origin->table->list_path =
                         arena_format(task, &origin->table->arena, "%s", path)) &&
-                   text_read(task, &origin->table->listing, fd, path) &&
+                   text_read(task, &origin->table->listing, fd, 0, path) &&
                    parse_jit_map(task, origin->table);
         problem_set(&origin->problem, false,
                     "this is code in anonymous memory, and %s is missing; have the JIT "

@@ -7,7 +7,7 @@
 #include "symbols/host.h"
 #include "symbols/symbol_text.h"
 
-enum { PAGE_MASK = 0xfff };
+enum { PAGE_MASK = 0xfff, USUAL_SIZE = 6 << 20 };
 
 typedef struct {
     const Search *search;
@@ -127,7 +127,8 @@ static bool read_list(Task *task, const void *path, SymbolTable **table)
         return true;
     TRY(*table = symbol_table_create(task));
     TRY((*table)->list_path = arena_format(task, &(*table)->arena, "%s", (const char *)path));
-    return text_read(task, &(*table)->listing, fd, path) && parse_kallsyms(task, *table);
+    return text_read(task, &(*table)->listing, fd, USUAL_SIZE, path) &&
+           parse_kallsyms(task, *table);
 }
 
 typedef enum {

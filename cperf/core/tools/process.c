@@ -152,7 +152,7 @@ bool process_finish(Task *task, Process *process, Text *output)
 {
     while (process->pid)
         TRY(wait_a_while(task, process, POLL_MILLISECONDS));
-    return text_read(task, output, process->output, NULL);
+    return text_read(task, output, process->output, 0, NULL);
 }
 
 bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
