@@ -194,7 +194,6 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
                 cperf_error *error);
 
 /* Every event of the recording has a name; those with samples appear in cperf_totals. */
-size_t cperf_event_count(const cperf_profile *profile);
 const char *cperf_event_name(const cperf_profile *profile, size_t event);
 cperf_counts cperf_totals(const cperf_profile *profile);
 uint64_t cperf_lost(const cperf_profile *profile);

@@ -200,11 +200,6 @@ bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
     return dump_recording(&task, &profile->recording, source, out);
 }
 
-size_t cperf_event_count(const cperf_profile *profile)
-{
-    return profile->recording.events.list.size;
-}
-
 const char *cperf_event_name(const cperf_profile *profile, size_t event)
 {
     return profile->recording.events.list.items[event].name;

@@ -23,7 +23,6 @@ void preview_destroy(Preview *preview)
 {
     FOR_EACH (batch, preview->batches)
         batch_destroy(batch);
-
     table_destroy(&preview->guesses);
     arena_destroy(&preview->arena);
 }

@@ -132,7 +132,6 @@ static bool guess_from_symbols(Task *task, Forecast *forecast, Survey *survey)
 bool forecast_make(Task *task, Forecast *forecast, const Elf *elf, CounterRange counters,
                    cperf_counts totals)
 {
-
     *forecast = (Forecast){.target = elf->target};
     /* In these, a symbol's value is not its function's address. */
     if (elf->type == ET_REL || elf_section_named(elf, ".opd"))

@@ -26,8 +26,9 @@ bool parse_jit_map(Task *task, SymbolTable *table)
     return overlay_build(task, &table->arena, table->overlay, layers.items, layers.size);
 }
 
-bool jit_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
+bool jit_symbols_read(Task *task, const Search *search, Origin *origin)
 {
+    const Image *image = origin->image;
     const char *folders[][2] = {
         {search->root, "/tmp"},
         {"", "/tmp"},
@@ -54,8 +55,9 @@ bool jit_symbols_read(Task *task, const Search *search, const Image *image, Orig
     return true;
 }
 
-bool ksymbol_read(Task *task, const Image *image, Origin *origin)
+bool ksymbol_read(Task *task, Origin *origin)
 {
+    const Image *image = origin->image;
     TRY(origin->table = symbol_table_create(task));
     origin->table->is_full = true;
     return vec_push(task, &origin->table->functions,

@@ -185,9 +185,9 @@ static bool try_running_kernel(Task *task, const Hunt *hunt)
            try_list(task, hunt, list, SAME_MODULES_TOO);
 }
 
-bool kallsyms_read(Task *task, const Search *search, const Image *kernel, const Image *image,
-                   Origin *origin)
+bool kallsyms_read(Task *task, const Search *search, const Image *kernel, Origin *origin)
 {
+    const Image *image = origin->image;
     Hunt hunt = {search, kernel, image, origin};
     char path[PATH_MAX];
     TRY(!search->kallsyms || try_list(task, &hunt, search->kallsyms, SAME_MODULES_TOO));

@@ -8,14 +8,15 @@ static bool is_in_kernel(const Binary *binary)
     return binary->image->kind == IMAGE_KERNEL || binary->image->kind == IMAGE_MODULE;
 }
 
-static bool read_file(Task *task, const Naming *naming, const Image *image, Origin *origin)
+static bool read_file(Task *task, const Naming *naming, Origin *origin)
 {
+    const Image *image = origin->image;
     TRY(origin_find_file(task, naming->search, origin));
     origin->uses_segments = image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO;
     if (origin->file.found)
         return elf_symbols_read(task, naming->search, origin);
     return image->kind != IMAGE_FILE || origin->problem.file_exists ||
-           remote_symbols_read(task, naming->search, image, origin);
+           remote_symbols_read(task, naming->search, origin);
 }
 
 static bool read_kernel(Task *task, const Naming *naming, Binary *binary, Origin *origin)
@@ -38,12 +39,13 @@ static bool read_kernel(Task *task, const Naming *naming, Binary *binary, Origin
     problem_set(&origin->problem, false,
                 "the recorded kernel is not the running one, nor in perf's build-id cache; "
                 "give its vmlinux, or a copy of its /proc/kallsyms");
-    return naming->hot_only || kallsyms_read(task, search, image, image, origin);
+    return naming->hot_only || kallsyms_read(task, search, image, origin);
 }
 
-static bool read_module(Task *task, const Naming *naming, const Image *image, Origin *origin)
+static bool read_module(Task *task, const Naming *naming, Origin *origin)
 {
-    TRY(kallsyms_read(task, naming->search, naming->kernel, image, origin));
+    const Image *image = origin->image;
+    TRY(kallsyms_read(task, naming->search, naming->kernel, origin));
     if (origin->table)
         return true;
     bool is_compressed = strstr(base_name(image->path), ".ko.");
@@ -51,7 +53,7 @@ static bool read_module(Task *task, const Naming *naming, const Image *image, Or
                 "the module is in no kallsyms at hand, and its file is %s; give a copy of "
                 "the recorded machine's /proc/kallsyms",
                 is_compressed ? "compressed" : "missing");
-    TRY(read_file(task, naming, image, origin));
+    TRY(read_file(task, naming, origin));
     origin->shift = origin->table ? -image->start : 0;
     origin->has_code = false; /* Its calls and addresses are blanks until it is loaded. */
     return true;
@@ -59,19 +61,18 @@ static bool read_module(Task *task, const Naming *naming, const Image *image, Or
 
 static bool read_origin(Task *task, const Naming *naming, Binary *binary, Origin *origin)
 {
-    const Image *image = binary->image;
-    switch (image->kind) {
+    switch (binary->image->kind) {
     case IMAGE_FILE:
     case IMAGE_VDSO:
-        return read_file(task, naming, image, origin);
+        return read_file(task, naming, origin);
     case IMAGE_KERNEL:
         return read_kernel(task, naming, binary, origin);
     case IMAGE_MODULE:
-        return naming->hot_only || read_module(task, naming, image, origin);
+        return naming->hot_only || read_module(task, naming, origin);
     case IMAGE_JIT:
-        return naming->hot_only || jit_symbols_read(task, naming->search, image, origin);
+        return naming->hot_only || jit_symbols_read(task, naming->search, origin);
     case IMAGE_KSYMBOL:
-        return ksymbol_read(task, image, origin);
+        return ksymbol_read(task, origin);
     default:
         problem_set(&origin->problem, false,
                     "no recorded map covers these addresses: records were lost (record with a "

@@ -45,14 +45,13 @@ bool elf_symbols_start(Task *task, const Search *search, Origin *origin);
 /* Reads the symbols of `origin->file`, which was found, or of its debug file. */
 bool elf_symbols_read(Task *task, const Search *search, Origin *origin);
 /* Asks tools that the user named about a path where there is no file. */
-bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
-/* `kernel` is the kernel's image, or NULL if there is none; `image` is it or a module. */
-bool kallsyms_read(Task *task, const Search *search, const Image *kernel, const Image *image,
-                   Origin *origin);
+bool remote_symbols_read(Task *task, const Search *search, Origin *origin);
+/* `kernel` is the kernel's image, or NULL if there is none; the origin's is it or a module. */
+bool kallsyms_read(Task *task, const Search *search, const Image *kernel, Origin *origin);
 /* Sets the shift for a table of the kernel's. False, which is no error, if it can't be known. */
 bool kernel_shift(const Image *kernel, const SymbolTable *table, uint64_t *shift, Problem *problem);
-bool jit_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin);
-bool ksymbol_read(Task *task, const Image *image, Origin *origin);
+bool jit_symbols_read(Task *task, const Search *search, Origin *origin);
+bool ksymbol_read(Task *task, Origin *origin);
 
 /* Parsers of `table->listing`, which fill the table. */
 bool parse_kallsyms(Task *task, SymbolTable *table);

@@ -33,8 +33,9 @@ static bool ask_for_symbols(Task *task, const Toolbox *toolbox, const char *path
            parse_nm(task, &table->listing, table, arch, NM_BSD, symbols);
 }
 
-bool remote_symbols_read(Task *task, const Search *search, const Image *image, Origin *origin)
+bool remote_symbols_read(Task *task, const Search *search, Origin *origin)
 {
+    const Image *image = origin->image;
     const Toolbox *toolbox = search->toolbox;
     char *path = origin->file.path;
     if ((!toolbox->nm.is_named && !toolbox->objdump.is_named) || image->path[0] != '/' ||

@@ -17,7 +17,6 @@ typedef struct {
     Strings environment;       /* ends in NULL */
     Strings roomy_environment; /* the same, for a command that needs memory */
     Command nm;
-
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
     const char *working_folder;
