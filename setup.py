@@ -3,6 +3,7 @@
 from glob import glob
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 
 def files(suffix: str) -> list[str]:
@@ -11,7 +12,14 @@ def files(suffix: str) -> list[str]:
     )
 
 
+class BuildForAllPythons(build_ext):
+    def get_ext_filename(self, fullname: str) -> str:
+        """Python 3.15 prefers a suffix with the platform in it, which older ones don't look for."""
+        return fullname.replace(".", "/") + ".abi3.so"
+
+
 setup(
+    cmdclass={"build_ext": BuildForAllPythons},
     ext_modules=[
         Extension(
             "cperf._core",
