@@ -1,7 +1,7 @@
 """Read Linux perf recordings: counts per function and per instruction."""
 
 from cperf._core import Sampler
-from cperf.compare.changes import Change, Diff, diff
+from cperf.comparing.changes import Change, Diff, diff
 from cperf.errors import (
     Error,
     FormatError,
@@ -10,11 +10,11 @@ from cperf.errors import (
     ToolError,
     UsageError,
 )
-from cperf.importer import importPerf
-from cperf.loading import load, load_many
-from cperf.model import Binary, Frame, Function, Instruction, Machine, Source, Stack, Thread
-from cperf.profile import Profile
-from cperf.recorder import record
+from cperf.model.parts import Binary, Frame, Function, Instruction, Machine, Source, Stack, Thread
+from cperf.model.profile import Profile
+from cperf.reading.importer import importPerf
+from cperf.reading.loading import load, load_many
+from cperf.reading.recorder import record
 
 __version__ = "0.1.0"
 

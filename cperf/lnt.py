@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+from cperf.base.text import lnt_text
 from cperf.errors import warn
-from cperf.importer import import_hot
-from cperf.loading import is_recording_file
-from cperf.text import lnt_text
+from cperf.reading.importer import import_hot
+from cperf.reading.loading import is_recording_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

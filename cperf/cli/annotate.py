@@ -13,20 +13,20 @@ from __future__ import annotations
 import codecs
 import os
 
-from cperf import flow
 from cperf._core import HOT_SHARE
+from cperf.base.text import instruction_text, plural, printable
 from cperf.cli.options import Parser, chosen_events, loader_for, no_samples, source_for
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
-from cperf.rows import prepare_listings
-from cperf.source_text import SourceText, describe
-from cperf.text import instruction_text, plural, printable
+from cperf.code import flow
+from cperf.code.source_text import SourceText, describe
+from cperf.model.rows import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cperf.model import Counted, Function, Instruction
-    from cperf.profile import Profile
+    from cperf.model.parts import Counted, Function, Instruction
+    from cperf.model.profile import Profile
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _GOES_UP, _GOES_DOWN, _ARRIVES = 16, 17, 18

@@ -7,10 +7,10 @@ examples:
 
 from __future__ import annotations
 
-from cperf.archive import archive
+from cperf.base.text import plural, printable
 from cperf.cli.options import Parser, loader_for, source_for
 from cperf.cli.terminal import say, show
-from cperf.text import plural, printable
+from cperf.export.archive import archive
 
 
 def main(arguments: list[str]) -> int:

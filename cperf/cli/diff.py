@@ -17,9 +17,9 @@ from cperf.cli import diff_text, silence_output
 from cperf.cli.options import Parser, chosen_events, count, loader_for, source_for
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import PROGRESS, say
-from cperf.compare.changes import Diff, diff, percent_change
+from cperf.comparing.changes import Diff, diff, percent_change
 from cperf.errors import UsageError
-from cperf.workers import map_on_all_cores
+from cperf.reading.workers import map_on_all_cores
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
     changes = result.function(options.function) if options.function else result.changes
     changes = [change for change in changes if change.event in events]
     if options.format == "html":
-        from cperf.report.diff_page import diff_page
+        from cperf.export.html.diff_page import diff_page
 
         return diff_page(result, changes, options.base, options.vs)
     if options.format == "json":

@@ -6,15 +6,15 @@ import re
 from math import inf
 
 from cperf._core import HOT_SHARE
+from cperf.base.text import plural, printable
 from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, fit, paint, table
-from cperf.compare.changes import Change, Diff, percent_change
-from cperf.text import plural, printable
+from cperf.comparing.changes import Change, Diff, percent_change
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cperf.compare.alignment import Line
+    from cperf.comparing.alignment import Line
 
 DEFAULT_ROWS = 20
 _TEXT_WIDTH = 44
@@ -82,7 +82,7 @@ class Plain:
         yield diff.conclusion(events)
 
     def listings(self, diff: Diff, changes: list[Change]) -> Iterator[str]:
-        from cperf.compare.alignment import align
+        from cperf.comparing.alignment import align
 
         for change in changes:
             yield from self.heading(f"{self.name(change.name)}: {self.name(change.event)}")
@@ -157,7 +157,7 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         result["base_functions"] = sorted({function.name for function in change.base_functions})
         result["new_functions"] = sorted({function.name for function in change.new_functions})
         if with_listings:
-            from cperf.compare.alignment import align
+            from cperf.comparing.alignment import align
 
             result["listing"] = [
                 {"same": row.same, "base": line(row.base), "new": line(row.new)}

@@ -19,6 +19,8 @@ from __future__ import annotations
 import os
 import sys
 
+from cperf.base.files import compress, write_file
+from cperf.base.text import plural
 from cperf.cli import EXIT_ERROR, describe
 from cperf.cli.options import (
     Parser,
@@ -31,14 +33,12 @@ from cperf.cli.options import (
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import PROGRESS, say
 from cperf.errors import Error, UsageError
-from cperf.files import compress, write_file
-from cperf.text import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from cperf.loading import Loader
+    from cperf.reading.loading import Loader
 
 # A format's first suffix is the one that files in a folder get.
 SUFFIXES = {
@@ -128,8 +128,8 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
 
         return pprof(profile)
     if options.format == "html":
-        from cperf.report.profile_page import profile_page
-        from cperf.source_text import SourceText
+        from cperf.code.source_text import SourceText
+        from cperf.export.html.profile_page import profile_page
 
         return profile_page(profile, file, None if options.no_source else SourceText(options.root))
     from cperf.export.folded import folded
@@ -154,7 +154,7 @@ def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
 
 
 def _convert_all(loader: Loader, files: list[str], options: Namespace) -> int:
-    from cperf.workers import map_on_all_cores
+    from cperf.reading.workers import map_on_all_cores
 
     outputs = _outputs(files, options)
     if os.path.exists(options.output) and not os.path.isdir(options.output):

@@ -8,14 +8,14 @@ import sys
 
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
-from cperf.loading import Loader
+from cperf.reading.loading import Loader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
     from cperf._types import Source
-    from cperf.profile import Profile
+    from cperf.model.profile import Profile
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):

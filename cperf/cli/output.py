@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+from cperf.base.files import write_file
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
-from cperf.files import write_file
-from cperf.loading import is_recording_file
+from cperf.reading.loading import is_recording_file
 
 
 def format_for(output: str | None, suffixes: dict[str, str]) -> str | None:

@@ -13,7 +13,7 @@ import os
 from cperf.cli.options import Parser, count
 from cperf.cli.terminal import say
 from cperf.errors import warn
-from cperf.recorder import run_perf
+from cperf.reading.recorder import run_perf
 
 
 def main(arguments: list[str]) -> int:

@@ -9,6 +9,7 @@ examples:
 
 from __future__ import annotations
 
+from cperf.base.text import plural, printable
 from cperf.cli.options import (
     Parser,
     chosen_events,
@@ -19,15 +20,14 @@ from cperf.cli.options import (
     warn_without_chains,
 )
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, show, table
-from cperf.model import Counted, Function, unique_names
-from cperf.rows import prepare_sampled_sources, sampled_sources
-from cperf.text import plural, printable
+from cperf.model.parts import Counted, Function, unique_names
+from cperf.model.rows import prepare_sampled_sources, sampled_sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from cperf.profile import Profile
+    from cperf.model.profile import Profile
 
     Rows = dict[Counted, tuple[str, ...]]
 

@@ -16,13 +16,13 @@ import os
 from argparse import ArgumentTypeError, Namespace
 from itertools import islice
 
-from cperf import resample
+from cperf.base.text import printable
 from cperf.cli.options import Parser, count, has_filter, loader_for, source_for
 from cperf.cli.terminal import say, show
+from cperf.comparing import resample
 from cperf.errors import UsageError
-from cperf.loading import is_recording
+from cperf.reading.loading import is_recording
 from cperf.saved.reader import is_saved_profile
-from cperf.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

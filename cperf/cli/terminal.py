@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from cperf.text import printable
+from cperf.base.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

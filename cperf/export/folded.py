@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cperf.model import unique_names
-from cperf.profile import Profile
-from cperf.text import printable
+from cperf.base.text import printable
+from cperf.model.parts import unique_names
+from cperf.model.profile import Profile
 
 
 def folded(profile: Profile, event: str) -> bytes:

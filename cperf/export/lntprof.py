@@ -11,8 +11,8 @@ from __future__ import annotations
 import bz2
 import struct
 
+from cperf.base.text import lnt_text
 from cperf.export.varint import varint
-from cperf.text import lnt_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from cperf.base.files import compress
+from cperf.base.text import printable
 from cperf.export.varint import varint
-from cperf.files import compress
-from cperf.model import unique_names
-from cperf.profile import Profile
-from cperf.text import printable
+from cperf.model.parts import unique_names
+from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cperf.model import Binary, Function
+    from cperf.model.parts import Binary, Function
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING_TABLE = range(1, 7)
 _DEFAULT_SAMPLE_TYPE = 14

@@ -7,9 +7,9 @@ import zlib
 from itertools import chain
 
 from cperf.errors import FormatError
-from cperf.listings import Listings
-from cperf.model import Binary, Counted, Frame, Function, Machine, Source, Stack, Thread
-from cperf.profile import Profile
+from cperf.model.listings import Listings
+from cperf.model.parts import Binary, Counted, Frame, Function, Machine, Source, Stack, Thread
+from cperf.model.profile import Profile
 from cperf.saved import FORMAT, VERSION
 
 TYPE_CHECKING = False

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from cperf.files import compress, write_file
-from cperf.rows import (
+from cperf.base.files import compress, write_file
+from cperf.model.rows import (
     all_rows,
     all_sources,
     has_sources,
@@ -20,8 +20,8 @@ from cperf.saved import FORMAT, VERSION
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cperf._types import Counts, Path
-    from cperf.model import Counted, Function, Source
-    from cperf.profile import Profile
+    from cperf.model.parts import Counted, Function, Source
+    from cperf.model.profile import Profile
 
 
 def save(profile: Profile, path: Path, source: bool) -> None:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import cperf
+from cperf.model.rows import prepare_listings
 from support import binutils
 from support.checks import (
     assert_like_perf,
@@ -104,6 +105,6 @@ def test_more_functions_than_fit_one_slice(tmp_path):
     library = build(tmp_path / "many.so", source, "-shared", "-Wl,-z,noexecstack")
     places = {address: 1 for name, address in binutils.symbols(library).items() if name[0] == "f"}
     profile = cperf.load(sampled(library, places).write(tmp_path / "perf.data"))
-    cperf.profile.prepare_listings(profile.functions)
+    prepare_listings(profile.functions)
     assert len(profile.functions) >= 1200
     assert_objdumps_text(rows_of(profile.functions), library)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cperf import flow
+from cperf.code import flow
 from support.command import DEMO, cperf_command, error_of
 
 

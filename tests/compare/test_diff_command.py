@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 import cperf
-from cperf.compare.alignment import _common
+from cperf.comparing.alignment import _common
 from support import binutils, perf
 from support.command import CPERF, cperf_command, error_of
 from support.scenes import Scene

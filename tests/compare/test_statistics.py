@@ -4,7 +4,7 @@ import random
 import pytest
 
 import cperf
-from cperf.compare.statistics import critical_value
+from cperf.comparing.statistics import critical_value
 from support.profiles import profile_of
 
 INTERVAL = 1000

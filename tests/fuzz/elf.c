@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "base/sort.h"
-#include "symbols/eh_frame.h"
+#include "elf/eh_frame.h"
+#include "elf/plt.h"
 #include "symbols/forecast.h"
-#include "symbols/plt.h"
 
 /* The file's own symbols stand in for those that nm would print. */
 static bool add_symbols(Task *task, const Elf *elf, uint32_t type, Symbols *symbols)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import cperf
-from cperf.report import code
+from cperf.export.html import code
 from support import perf
 
 MOST_ELEMENTS = 2000

@@ -1,7 +1,7 @@
 """Profiles made straight from numbers, for tests that need thousands of them."""
 
 from cperf import Binary, Function, Machine, Profile
-from cperf.listings import Listings
+from cperf.model.listings import Listings
 
 
 def profile_of(periods, weight=1, *, binary="app", build_id="00", event="cycles"):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import cperf
+from cperf.model.rows import prepare_listings
 from support import binutils
 from support.checks import assert_objdumps_text, counts, listing, rows_of, without_label
 from support.sampled import blind, build_text, only_on_path, sampled, spy
@@ -46,7 +47,7 @@ def load(tmp_path):
         places = dict.fromkeys(addresses, 1)
         recording = sampled(program, places, path=f"/{program.name}", arch=MACHINES[triple])
         profile = cperf.load(recording.write(tmp_path / "data"), root=program.parent, **options)
-        cperf.profile.prepare_listings(profile.functions)
+        prepare_listings(profile.functions)
         return profile
 
     return load

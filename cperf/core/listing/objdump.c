@@ -1,8 +1,8 @@
 #include "listing/objdump.h"
 
 #include "base/text.h"
+#include "elf/arch.h"
 #include "listing/slice.h"
-#include "symbols/arch.h"
 #include "tools/carpool.h"
 
 #include <inttypes.h>

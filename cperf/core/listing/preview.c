@@ -1,8 +1,8 @@
 #include "listing/preview.h"
 
 #include "base/sort.h"
+#include "elf/arch.h"
 #include "listing/slice.h"
-#include "symbols/arch.h"
 
 /* In microseconds: for objdump to start, and for it and cperf to go through a thousand bytes. */
 enum { OBJDUMP_START_COST = 2000, THOUSAND_BYTES_COST = 300 };

@@ -1,7 +1,7 @@
 #include "listing/slice.h"
 
 #include "base/sort.h"
-#include "symbols/arch.h"
+#include "elf/arch.h"
 
 bool slice_can_show(const Function *function)
 {

@@ -4,8 +4,8 @@
  * at address 0, so objdump is quick, and still marks each address that it would have labelled. */
 #pragma once
 
+#include "elf/writer.h"
 #include "symbols/binaries.h"
-#include "symbols/elf_writer.h"
 
 enum { MAX_SLICE_FUNCTIONS = 500 };
 

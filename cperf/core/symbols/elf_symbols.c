@@ -3,9 +3,9 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
+#include "elf/plt.h"
 #include "symbols/cache.h"
 #include "symbols/notes.h"
-#include "symbols/plt.h"
 
 /* In a module, which isn't linked, every section starts at 0. The loader puts the first code first.
  */

@@ -1,7 +1,7 @@
 #include "symbols/forecast.h"
 
 #include "base/sort.h"
-#include "symbols/plt.h"
+#include "elf/plt.h"
 
 /* A larger frame may well cover many functions of assembly, most of them cold. */
 enum { LARGEST_LIKELY_FUNCTION = 256 << 10 };

@@ -5,7 +5,7 @@
  * is hot, nm may not have to run at all. */
 #pragma once
 
-#include "symbols/eh_frame.h"
+#include "elf/eh_frame.h"
 #include "tally/counts.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "locate/host.h"
 #include "symbols/cache.h"
-#include "symbols/host.h"
 #include "symbols/symbol_text.h"
 
 enum { PAGE_MASK = 0xfff, USUAL_SIZE = 6 << 20 };

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "symbols/elf_writer.h"
+#include "elf/writer.h"
 #include "tools/carpool.h"
 
 #include <sys/wait.h>

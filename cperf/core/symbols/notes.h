@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/elf.h"
+#include "elf/elf.h"
 #include "symbols/symbol_table.h"
 
 /* The symbols for which a type or a section matters. All zeros may be destroyed. */

@@ -2,9 +2,9 @@
  * offsets to the table's addresses. Finding none is no error: then the problem says why. */
 #pragma once
 
+#include "locate/search.h"
 #include "symbols/forecast.h"
 #include "symbols/nm.h"
-#include "symbols/search.h"
 #include "symbols/symbol_table.h"
 
 /* All zeros but `image` is one that has not been looked at. */

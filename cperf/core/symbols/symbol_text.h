@@ -2,7 +2,7 @@
  * leaves names pointing into it, and skips lines that it doesn't understand. */
 #pragma once
 
-#include "symbols/arch.h"
+#include "elf/arch.h"
 #include "symbols/symbol_table.h"
 
 typedef enum {

@@ -1,9 +1,9 @@
 /* Call stacks, summed in a tree whose nodes are places in images. */
 #pragma once
 
+#include "maps/places.h"
 #include "perfdata/store.h"
 #include "tally/counts.h"
-#include "tally/places.h"
 
 #define NO_CALLER UINT32_MAX
 

@@ -1,8 +1,8 @@
 /* Threads: what each one was called when, and which of them the samples were in. */
 #pragma once
 
+#include "maps/history.h"
 #include "tally/counts.h"
-#include "tally/history.h"
 
 /* A span of time in which a tid was one thread with one name. */
 typedef struct {

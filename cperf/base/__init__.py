@@ -1,0 +1,1 @@
+"""What all other folders may use: writing files, and making text safe to show."""

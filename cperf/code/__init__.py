@@ -1,0 +1,1 @@
+"""What listings and source files say about code. It knows nothing of profiles."""

@@ -1,0 +1,198 @@
+"""Finding the same function in different runs and different builds."""
+
+from __future__ import annotations
+
+import re
+
+from cperf.model.names import parent_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from cperf.model.parts import Binary, Function
+    from cperf.model.profile import Profile
+
+_RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+_NAMELESS = re.compile(r"sub_[0-9a-f]+$")
+# Names that unrelated binaries share.
+_BOILERPLATE = re.compile(r"\[unknown\]$|sub_|_init$|_fini$|_start$|\.plt|__do_global|.*@plt$")
+
+BASE, NEW = 0, 1
+
+
+class Match:
+    """One function, with its clones, in each run of each side."""
+
+    __slots__ = ("binary", "name", "parent", "runs")
+
+    def __init__(self, name: str, parent: str, binary: str, run_counts: Sequence[int]) -> None:
+        self.name = name
+        self.parent = parent  #: `name`, without what tells it from namesakes.
+        self.binary = binary
+        self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in run_counts]
+
+
+class _Program:
+    """One binary, as each run has it."""
+
+    def __init__(self) -> None:
+        self.members: list[tuple[int, int, Binary]] = []  # side, run, binary
+
+
+def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
+    functions: dict[Binary, list[Function]] = {}
+    for profile in {id(profile): profile for side in sides for profile in side}.values():
+        for function in profile.functions:
+            functions.setdefault(function.binary, []).append(function)
+    run_counts = [len(side) for side in sides]
+    matches = []
+    for program in _join_renamed(_match_binaries(sides), functions):
+        by_name: dict[tuple[str, object], list[_Seen]] = {}
+        for side, run, binary in program.members:
+            # Within a build, addresses are fixed. But KASLR moves the kernel's at each boot.
+            moves = binary.name == "[kernel]" or ".ko" in binary.name
+            build = (side, run) if moves else binary.build_id or (side, binary.path)
+            for function in functions.get(binary, ()):
+                name = function.name
+                key = (name, build) if _NAMELESS.match(name) else (parent_name(name), None)
+                by_name.setdefault(key, []).append((side, run, build, function))
+        binary_name = program.members[-1][2].name
+        for (name, _), seen in by_name.items():
+            families = [seen] if binary_name == "[jit]" else _tell_apart(name, seen)
+            for number, family in enumerate(families, 1):
+                unit = _identity(family[-1][3])[0]
+                unit = unit if [_identity(f[-1][3])[0] for f in families].count(unit) == 1 else None
+                label = f"{name} ({unit})" if unit else f"{name} #{number}" if number > 1 else name
+                match = Match(label if len(families) > 1 else name, name, binary_name, run_counts)
+                for side, run, _, function in family:
+                    match.runs[side][run].append(function)
+                matches.append(match)
+    return matches
+
+
+def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
+    """Binaries are one program if they share a path or, failing that, a name or a build id."""
+    keys: list[Callable[[Binary], object]] = [
+        lambda binary: (binary.path, binary.build_id),
+        lambda binary: binary.path,
+        lambda binary: (binary.name, binary.build_id),
+        lambda binary: binary.name,
+        lambda binary: binary.build_id or binary,
+    ]
+    programs: list[_Program] = []
+    known: list[dict[object, dict[_Program, None]]] = [{} for _ in keys]
+    jit = _Program()  # Each process has its own, and they share their names.
+    for side, profiles in enumerate(sides):
+        for run, profile in enumerate(profiles):
+            jit.members += [(side, run, b) for b in profile.binaries if b.name == "[jit]"]
+            binaries = [binary for binary in profile.binaries if binary.name != "[jit]"]
+            found: dict[Binary, _Program] = {}
+            taken: set[_Program] = set()
+            for key, index in zip(keys, known, strict=True):
+                for binary in binaries:
+                    free = (each for each in index.get(key(binary), ()) if each not in taken)
+                    if binary not in found and (program := next(free, None)):
+                        found[binary] = program
+                        taken.add(program)
+            for binary in binaries:
+                if binary not in found:
+                    programs.append(found.setdefault(binary, _Program()))
+                found[binary].members.append((side, run, binary))
+                for key, index in zip(keys, known, strict=True):
+                    index.setdefault(key(binary), {})[found[binary]] = None
+    return [*programs, jit] if jit.members else programs
+
+
+def _join_renamed(
+    programs: list[_Program], functions: dict[Binary, list[Function]]
+) -> list[_Program]:
+    """Join a program that went with one that came, if they share their hot functions' names."""
+
+    def shares(program: _Program) -> dict[str, float]:
+        samples: dict[str, int] = {}
+        for _, _, binary in program.members:
+            for function in functions.get(binary, ()):
+                if not _BOILERPLATE.match(function.name):
+                    name = parent_name(function.name)
+                    samples[name] = samples.get(name, 0) + sum(function.samples.values())
+        total = sum(samples.values())
+        return {name: count / total for name, count in samples.items()}
+
+    went, came = (
+        {p: shares(p) for p in programs if all(member[0] == side for member in p.members)}
+        for side in (BASE, NEW)
+    )
+    pairs = [
+        (max(sum(old[name] for name in common), sum(new[name] for name in common)), a, b)
+        for a, old in went.items()
+        for b, new in came.items()
+        if (common := old.keys() & new.keys())
+    ]
+    for overlap, a, b in sorted(pairs, key=lambda pair: -pair[0]):
+        if overlap >= 0.25 and a in went and b in came:
+            a.members += b.members
+            b.members = []
+            del went[a], came[b]
+    return [program for program in programs if program.members]
+
+
+if TYPE_CHECKING:
+    _Seen = tuple[int, int, object, Function]  # side, run, build, function
+
+
+def _identity(function: Function) -> tuple[str | None, str]:
+    """Its source file and mangled name. Rust's units are arbitrary, and its names unique."""
+    symbol = parent_name(function.symbol or "")
+    return None if _RUST.match(symbol) else function.unit, symbol
+
+
+def _tell_apart(name: str, seen: list[_Seen]) -> list[list[_Seen]]:
+    """Split namesakes by identity, and those that share even that by the order of addresses."""
+    addresses: dict[tuple[object, object], set[int]] = {}
+    identities = [_identity(each[3]) for each in seen]
+    for (_, _, build, function), identity in zip(seen, identities, strict=True):
+        own = addresses.setdefault((build, identity), set())
+        if function.name == name and not _RUST.match(identity[1]):
+            own.add(function.address)
+    if len(set(identities)) == 1 and all(len(own) < 2 for own in addresses.values()):
+        return [seen]
+
+    families: dict[object, list[_Seen]] = {}
+    ranks = {key: {a: n for n, a in enumerate(sorted(own))} for key, own in addresses.items()}
+    for each, identity in sorted(zip(seen, identities, strict=True), key=lambda p: p[0][3].address):
+        _, _, build, function = each
+        rank = ranks[build, identity].get(function.address, 0)
+        families.setdefault((identity, rank), []).append(each)
+    _join_leftovers(list(families.values()))
+    return [family for family in families.values() if family]
+
+
+def _join_leftovers(families: list[list[_Seen]]) -> None:
+    """Source files get renamed, and Rust's hashes change. A family that is joined is emptied."""
+
+    def join(first: list[_Seen], others: list[list[_Seen]]) -> None:
+        for other in others:
+            first += other
+            other.clear()
+
+    def leftovers(side: int) -> list[list[_Seen]]:
+        return [family for family in families if family and all(e[0] == side for e in family)]
+
+    went, came = leftovers(BASE), leftovers(NEW)
+    if {each[2] for family in went for each in family} & {e[2] for family in came for e in family}:
+        return  # One build has them all, so they are different functions.
+    if len(went) == len(came) == 1:
+        # One that went and one that came, each from a file of its own, may well be two.
+        old_unit, new_unit = (_identity(family[0][3])[0] for family in went + came)
+        if old_unit == new_unit or None in (old_unit, new_unit):
+            join(went[0], came)
+        return
+    for size in {family[0][3].size for family in went}:
+        old, new = ([f for f in side if f and f[0][3].size == size] for side in (went, came))
+        if len(old) == len(new) == 1 and (len(went) == len(came) or not old[0][0][3].unit):
+            join(old[0], new)
+    # What can't be told apart is summed, which is coarse but never wrong.
+    went, came = leftovers(BASE), leftovers(NEW)
+    if went and came and (len(went) == len(came) or not _identity(went[0][0][3])[0]):
+        join(went[0], went[1:] + came)

@@ -1,0 +1,36 @@
+#include "locate/host.h"
+
+#include "base/text.h"
+#include "locate/search.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+bool host_recorded(const Recording *recording)
+{
+    const Features *features = &recording->features;
+    struct utsname host;
+    return features->os_release && features->hostname && uname(&host) == 0 &&
+           equal(features->os_release, host.release) && equal(features->hostname, host.nodename);
+}
+
+bool host_recorded_in_this_boot(const Recording *recording)
+{
+    struct timespec up;
+    return host_recorded(recording) && clock_gettime(CLOCK_BOOTTIME, &up) == 0 &&
+           (!recording->written.tv_sec || recording->written.tv_sec >= time(NULL) - up.tv_sec);
+}
+
+bool host_build_id(Task *task, const char *module, BuildId *id)
+{
+    char path[PATH_MAX] = "/sys/kernel/notes";
+    if (module)
+        format_path(path, "/sys/module/%s/notes/.note.gnu.build-id", module);
+    struct stat status;
+    AUTO_CLOSE int fd = open_regular(path, &status);
+    AUTO_TEXT notes = {0};
+    TRY(fd < 0 || text_read(task, &notes, fd, 0, path));
+    *id = build_id_from_notes(
+        (Cursor){(uint8_t *)notes.items, notes.size, HOST_IS_BIG_ENDIAN, false});
+    return true;
+}

@@ -1,0 +1,148 @@
+/* The places to search, and opening what is there. */
+#include "locate/search.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <linux/fs.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+void search_destroy(Search *search)
+{
+    free((void *)search->debug_dirs.items);
+    free((void *)search->id_dirs.items);
+    arena_destroy(&search->arena);
+}
+
+static bool resolve(Task *task, Search *search, const char *what, const char *path, bool is_folder,
+                    const char **resolved)
+{
+    char real[PATH_MAX];
+    struct stat status;
+    if (!path || !*path)
+        return true;
+    if (!realpath(path, real) || stat(real, &status) != 0)
+        return fail_system(task, what, path);
+    errno = is_folder ? ENOTDIR : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+    if (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode))
+        return fail_system(task, what, path);
+    return (*resolved = arena_format(task, &search->arena, "%s", equal(real, "/") ? "" : real));
+}
+
+static bool add_folder(Task *task, Search *search, Strings *folders, const char *start,
+                       const char *rest)
+{
+    const char *folder = arena_format(task, &search->arena, "%s%s", start, rest);
+    return folder && vec_push(task, folders, folder);
+}
+
+bool search_init(Task *task, Search *search, const cperf_options *options, const Toolbox *toolbox,
+                 const Recording *recording)
+{
+    *search =
+        (Search){toolbox, recording, .cache = options->cache, .wants_units = !options->hot_only};
+    TRY(resolve(task, search, "cannot use the binary cache root", options->root, true,
+                &search->root));
+    TRY(resolve(task, search, "cannot use vmlinux", options->vmlinux, false, &search->vmlinux));
+    TRY(resolve(task, search, "cannot use kallsyms", options->kallsyms, false, &search->kallsyms));
+    for (size_t i = 0; i < options->debug_dir_count; i++) {
+        const char *folder = NULL;
+        TRY(resolve(task, search, "cannot use the debug folder", options->debug_dirs[i], true,
+                    &folder));
+        TRY(!folder || vec_push(task, &search->debug_dirs, folder));
+    }
+    bool has_root = search->root && *search->root;
+    TRY(!has_root || add_folder(task, search, &search->debug_dirs, search->root, "/usr/lib/debug"));
+    TRY(vec_push(task, &search->debug_dirs, "/usr/lib/debug"));
+
+    FOR_EACH (folder, search->debug_dirs)
+        TRY(vec_push(task, &search->id_dirs, *folder));
+    TRY(!has_root || vec_push(task, &search->id_dirs, search->root));
+    const char *own = toolbox_variable(toolbox, "PERF_BUILDID_DIR", NULL);
+    const char *start = toolbox_absolute(task, toolbox, &search->arena,
+                                         own ? own : toolbox_variable(toolbox, "HOME", "."));
+    return start && add_folder(task, search, &search->id_dirs, start, own ? "" : "/.debug");
+}
+
+bool format_path(char path[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(path, PATH_MAX, format, arguments);
+    va_end(arguments);
+    return length < PATH_MAX;
+}
+
+bool build_id_path(char path[PATH_MAX], const char *folder, const BuildId *id, const char *leaf)
+{
+    BuildIdHex hex = build_id_hex(id);
+    return id->size &&
+           format_path(path, "%s/.build-id/%.2s/%s%s", folder, hex.text, hex.text + 2, leaf);
+}
+
+void problem_set(Problem *problem, bool file_exists, const char *format, ...)
+{
+    if (!problem || (problem->text[0] && (problem->file_exists || !file_exists)))
+        return;
+    problem->file_exists = file_exists;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->text, sizeof problem->text, format, arguments);
+    va_end(arguments);
+}
+
+void elf_file_destroy(ElfFile *file)
+{
+    elf_destroy(&file->elf);
+    mapping_destroy(&file->mapping);
+    file->found = false;
+}
+
+bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
+{
+    elf_file_destroy(file);
+    AUTO_CLOSE int fd = open_regular(path, &file->status);
+    if (fd < 0 || !realpath(path, file->path)) {
+        if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+            return fail_system(task, NULL, path);
+        if (errno == EINVAL || errno == EISDIR)
+            problem_set(problem, true, "%s is not a regular file; put the binary that ran there",
+                        path);
+        else if (errno != ENOENT && errno != ENOTDIR)
+            problem_set(problem, true, "%s can't be opened (%m); make it readable", path);
+        return true;
+    }
+    long generation = 0; /* The call is declared with a long, and stores an int. */
+    uint32_t stored = 0;
+    if (ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
+        memcpy(&stored, &generation, sizeof stored);
+    file->generation = stored;
+
+    if (!mapping_create(task, &file->mapping, fd, (uint64_t)file->status.st_size, path)) {
+        problem_set(problem, true, "%s can't be read: %s", path, task->error->message);
+        return task->error->kind != CPERF_ERROR_MEMORY;
+    }
+    file->found = elf_parse(task, &file->elf,
+                            (Cursor){.at = file->mapping.bytes, .left = file->mapping.size});
+    if (file->found)
+        return true;
+    problem_set(problem, true, "%s %s; put a whole copy of the binary that ran there", path,
+                task->error->message);
+    return task->error->kind == CPERF_ERROR_FORMAT;
+}
+
+bool elf_file_has_changed(const ElfFile *file)
+{
+    return file->found && file->path[0] && has_changed_since(file->path, &file->status);
+}
+
+bool elf_file_has(const ElfFile *file, const char *section)
+{
+    FOR_EACH (candidate, file->elf.sections)
+        if (candidate->contents.left &&
+            (equal(candidate->name, section) ||
+             (starts_with(candidate->name, ".z") && equal(candidate->name + 2, section + 1))))
+            return true;
+    return false;
+}

@@ -1,0 +1,85 @@
+/* The search for a binary's debug file. */
+#include "locate/search.h"
+
+#include "base/text.h"
+
+typedef struct {
+    const ElfFile *binary;
+    const char *section;
+    const char *link; /* the name in .gnu_debuglink, or "" */
+    uint32_t checksum;
+    ElfFile *file;
+} Hunt;
+
+/* CRC-32, as .gnu_debuglink has it. */
+static uint32_t checksum_of(Cursor bytes)
+{
+    uint32_t table[256];
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        table[byte] = byte;
+        for (int bit = 0; bit < 8; bit++)
+            table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
+    }
+    uint32_t sum = UINT32_MAX;
+    for (size_t i = 0; i < bytes.left; i++)
+        sum = table[(sum ^ bytes.at[i]) & 0xff] ^ sum >> 8;
+    return ~sum;
+}
+
+static bool try_path(Task *task, const Hunt *hunt, const char *path)
+{
+    ElfFile *file = hunt->file;
+    if (file->found)
+        return true;
+    TRY(elf_file_open(task, path, file, NULL));
+    const BuildId *wanted = &hunt->binary->elf.build_id;
+    if (file->found &&
+        !(elf_file_has(file, hunt->section) &&
+          (wanted->size ? build_id_matches(wanted, &file->elf.build_id)
+                        : *hunt->link && checksum_of(file->elf.file) == hunt->checksum)))
+        elf_file_destroy(file);
+    return true;
+}
+
+/* Tries a name in the folder that `path` is in, itself below `top`. */
+static bool try_beside(Task *task, const Hunt *hunt, const char *top, const char *path,
+                       const char *subfolder, const char *name)
+{
+    char candidate[PATH_MAX];
+    int length = (int)(base_name(path) - path);
+    return !*name || path[0] != '/' ||
+           !format_path(candidate, "%s%.*s%s%s", top, length, path, subfolder, name) ||
+           try_path(task, hunt, candidate);
+}
+
+bool search_debug_file(Task *task, const Search *search, const Image *image, const ElfFile *binary,
+                       const char *section, ElfFile *file)
+{
+    static const char *const LEAVES[] = {".debug", "/debug", "/elf"};
+    Hunt hunt = {binary, section, "", .file = file};
+    const Section *link = elf_section_named(&binary->elf, ".gnu_debuglink");
+    if (link) {
+        Cursor contents = link->contents;
+        hunt.link = base_name(cursor_string(&contents));
+        cursor_take(&contents, contents.left % 4);
+        hunt.checksum = cursor_u32(&contents);
+    }
+    char path[PATH_MAX];
+    FOR_EACH (folder, search->id_dirs)
+        for (size_t i = 0; i < COUNT_OF(LEAVES); i++)
+            TRY(!build_id_path(path, *folder, &binary->elf.build_id, LEAVES[i]) ||
+                try_path(task, &hunt, path));
+
+    /* The binary may have come from a cache, away from the place that its link is relative to. */
+    const char *places[][2] = {{"", binary->path}, {search->root ? search->root : "", image->path}};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        TRY(try_beside(task, &hunt, places[i][0], places[i][1], "", hunt.link) &&
+            try_beside(task, &hunt, places[i][0], places[i][1], ".debug/", hunt.link));
+    format_path(path, "%s.debug", base_name(image->path));
+    const char *names[] = {hunt.link, path, base_name(image->path)};
+    FOR_EACH (folder, search->debug_dirs)
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            TRY(try_beside(task, &hunt, *folder, image->path, "", names[i]) &&
+                try_beside(task, &hunt, *folder, "/", "", names[i]));
+    return true;
+}

@@ -1,0 +1,37 @@
+/* A cache in front of spaces_find, for one thread: a sample is mostly near an earlier one. */
+#pragma once
+
+#include "maps/spaces.h"
+#include "perfdata/samples.h"
+
+enum { PLACE_CACHE_BITS = 10 };
+
+typedef struct {
+    const Spaces *spaces;
+    struct {
+        uint64_t owner; /* 0 while empty */
+        Place place;
+    } lines[1 << PLACE_CACHE_BITS];
+} Places;
+
+/* Finds an address of the sample's process, as seen in `mode`. */
+static inline const Place *places_find(Places *places, const Sample *sample, unsigned mode,
+                                       uint64_t address)
+{
+    /* The code of guests and hypervisors has no maps here. */
+    uint64_t pid = mode == MODE_KERNEL ? KERNEL_PID
+                   : mode > MODE_USER  ? KERNEL_PID + 1
+                                       : sample->pid;
+    uint64_t owner = pid << 2 | (uint64_t)sample->estimated << 1 | 1;
+    size_t index =
+        ((address >> 12) + (owner << 20)) * 0x9e3779b97f4a7c15U >> (64 - PLACE_CACHE_BITS);
+    Place *place = &places->lines[index].place;
+    if (__builtin_expect(places->lines[index].owner != owner || address < place->first ||
+                             address > place->last || sample->when < place->from ||
+                             sample->when > place->until,
+                         false)) {
+        places->lines[index].owner = owner;
+        *place = spaces_find(places->spaces, pid, address, sample->when, sample->estimated);
+    }
+    return place;
+}

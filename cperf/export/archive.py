@@ -1,0 +1,104 @@
+"""Copying what a recording needs into a binary cache root."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+
+from cperf.base.files import replacing, write_file
+from cperf.errors import UsageError
+from cperf.model.rows import files_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cperf.model.parts import Binary
+    from cperf.model.profile import Profile
+
+
+def archive(profile: Profile, folder: str) -> Iterator[str]:
+    """Copy each binary, debug file and list of symbols, and yield the path of each copy.
+
+    One root can serve many recordings. A second build of one path goes under its build id.
+    """
+    files = files_of(profile).items()
+    os.makedirs(folder, exist_ok=True)
+    root = os.path.realpath(folder)
+    kernel = next((b for b, (_, _, has_id) in files if b.name == "[kernel]" and has_id), None)
+    for binary, (main, debug, has_recorded_id) in files:
+        if main is None:
+            continue
+        if binary.name != "[jit]" and isinstance(main, str) and not _is_elf(main):
+            # A kernel's and its modules' list of symbols. Its addresses are secrets.
+            place = (
+                f"{_id_path(kernel)}/kallsyms" if kernel else _free_place(root, "kallsyms", main)
+            )
+            if not os.path.exists(os.path.join(root, place)):
+                _copy(main, root, place, private=True)
+            yield os.path.join(root, place)
+            continue
+        place = _place(root, binary, main, has_recorded_id)
+        yield _copy(main, root, place)
+        if debug and binary.build_id:
+            yield _copy(debug, root, f"usr/lib/debug/{_id_path(binary)}.debug")
+        elif debug:
+            yield _copy(debug, root, os.path.join(os.path.dirname(place), os.path.basename(debug)))
+
+
+def _id_path(binary: Binary) -> str:
+    build_id = binary.build_id or ""
+    return f".build-id/{build_id[:2]}/{build_id[2:]}"
+
+
+def _place(root: str, binary: Binary, file: str | bytes, has_recorded_id: bool) -> str:
+    """Where, below the root, a search will find the file."""
+    if binary.name == "[vdso]" or isinstance(file, bytes):
+        return f"{_id_path(binary)}/vdso"
+    if binary.name == "[jit]":
+        return _free_place(root, f"tmp/{os.path.basename(file)}", file)
+    by_id = f"{_id_path(binary)}/elf" if has_recorded_id else None
+    if binary.name == "[kernel]":
+        return by_id or _free_place(root, "vmlinux", file)
+    return _free_place(root, binary.path.lstrip("/"), file, by_id)
+
+
+def _free_place(root: str, place: str, file: str, otherwise: str | None = None) -> str:
+    """Another recording may depend on what is there, so a different file is never replaced."""
+    path = os.path.join(root, place)
+    is_plain = ".." not in place.split("/") and _is_inside(root, path)
+    if is_plain and (not os.path.lexists(path) or filecmp.cmp(file, path, shallow=False)):
+        return place
+    if otherwise:
+        return otherwise
+    reason = "has another file there" if is_plain else "doesn't contain that path"
+    raise UsageError(
+        f"cannot archive /{place}: {root} {reason}, and the recording has no build id to file it "
+        "under; choose an empty folder"
+    )
+
+
+def _is_elf(path: str) -> bool:
+    with open(path, "rb") as stream:
+        return stream.read(4) == b"\x7fELF"
+
+
+def _is_inside(root: str, path: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(root, ""))
+
+
+def _copy(file: str | bytes, root: str, place: str, private: bool = False) -> str:
+    path = os.path.join(root, place)
+    if not _is_inside(root, path):
+        raise UsageError(f"cannot write {path}: a symbolic link leads out of {root}")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if isinstance(file, bytes):
+        write_file(path, file)
+        return path
+    # The copy is open to no one whom the original shuts out.
+    mode = 0o600 if private else os.stat(file).st_mode & 0o755
+    with replacing(path) as name:
+        os.close(os.open(name, os.O_CREAT | os.O_WRONLY, mode | 0o200))
+        shutil.copyfile(file, name)
+    return path

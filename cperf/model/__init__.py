@@ -1,0 +1,1 @@
+"""A profile: its tables, and the objects that are views of them."""

@@ -1,0 +1,1 @@
+"""From a command, a recording or a saved profile to a result."""

@@ -1,0 +1,287 @@
+"""load and load_many: from a recording or a saved profile to a Profile."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+
+from cperf import _core
+from cperf.errors import UsageError, warn
+from cperf.model.listings import CoreListings
+from cperf.model.parts import Binary, Function, Machine, Stack, Thread
+from cperf.model.profile import Profile
+from cperf.reading.importer import as_imported, encode_path, encode_tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import IO, Any
+
+    from typing_extensions import Unpack
+
+    from cperf._types import ImportedProfile, LoadOptions, Path, Progress, Source
+
+_HEAD_SIZE = 4096
+_LAST_NANOSECOND = 2**64 - 1
+_NO_UNWINDING = (
+    "cperf doesn't unwind DWARF stack dumps or LBR stacks, so each stack holds only the sampled "
+    "function; build with -fno-omit-frame-pointer, and record with --call-graph fp"
+)
+_FILTERS = ("pid", "tid", "comm", "time")
+
+
+def load(
+    source: Source,
+    *,
+    root: Path | None = None,
+    nm: Path | None = None,
+    objdump: Path | None = None,
+    debug_dirs: Path | Iterable[Path] = (),
+    vmlinux: Path | None = None,
+    kallsyms: Path | None = None,
+    pid: int | Iterable[int] | None = None,
+    tid: int | Iterable[int] | None = None,
+    comm: str | Iterable[str] | None = None,
+    time: tuple[float | None, float | None] | None = None,
+    stacks: bool = False,
+    partial: bool = False,
+    progress: Progress | None = None,
+) -> Profile:
+    """Read a perf.data file or directory, an open binary stream, or a saved profile.
+
+    root: the binary cache root, under which recorded paths are looked up first.
+    nm, objdump: command lines, which no shell runs. By default cperf chooses.
+    debug_dirs: more folders with debug files.
+    vmlinux, kallsyms: the recorded kernel, or a copy of its /proc/kallsyms.
+    pid, tid, comm: count only these processes, threads or thread names; one or several of each.
+    time: count only from start up to end, in seconds from the first sample. Either may be None.
+    stacks: sum the recorded call chains into `Profile.stacks`.
+    partial: read what is whole of a damaged recording, with a warning.
+    progress: called now and then with (stage, done, total); a total of 0 means unknown.
+    """
+    options: LoadOptions = {
+        "root": root, "nm": nm, "objdump": objdump, "debug_dirs": debug_dirs, "vmlinux": vmlinux,
+        "kallsyms": kallsyms, "pid": pid, "tid": tid, "comm": comm, "time": time,
+        "stacks": stacks, "partial": partial, "progress": progress,
+    }  # fmt: skip
+    return Loader(options).load(source)
+
+
+def load_many(sources: Iterable[Source], **options: Unpack[LoadOptions]) -> Iterator[Profile]:
+    """`load` each source in turn, with the same keywords. Symbol tables are read only once."""
+    if isinstance(sources, (str, bytes, os.PathLike)):
+        raise TypeError("load_many takes several sources; for one, call load")
+    loader = Loader(options)
+    loader.has_many_sources = True
+    return map(loader.load, sources)
+
+
+class Loader:
+    """Loads profiles with one set of options, and shares symbol tables between them.
+
+    Several threads may use it at once.
+    """
+
+    def __init__(self, options: LoadOptions) -> None:
+        for name in options.keys() - load.__kwdefaults__.keys():  # type: ignore[union-attr]
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        self.options = options
+        self.has_many_sources = False  #: So each warning must say which it is about.
+        self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
+        self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
+        self._progress = options.get("progress")
+        self._shares_tools = False
+        self._cache = _core.new_cache()
+        self._debug_dirs = tuple(map(os.fsencode, _several(options.get("debug_dirs") or None)))
+        self._pids = _ids("pid", options.get("pid"))
+        self._tids = _ids("tid", options.get("tid"))
+        self._comms = tuple(map(os.fsencode, _choices("comm", options.get("comm"))))
+        self._span = _span(options.get("time"))
+
+    def share_between_threads(self, progress: Progress) -> None:
+        """Let them share runs of nm and objdump too, and report to `progress` from now on."""
+        self.has_many_sources = self._shares_tools = True
+        self._progress = progress
+
+    def load(self, source: Source, *, hot_only: bool = False) -> Profile:
+        """With `hot_only`, functions that `importPerf` wouldn't list may be left out."""
+        result = self._open(source, hot_only)
+        return result if isinstance(result, Profile) else self._profile_of(result)
+
+    def load_hot(self, source: Source) -> ImportedProfile:
+        """What `importPerf` would return."""
+        result = self._open(source, hot_only=True)
+        return as_imported(result) if isinstance(result, Profile) else _core.hot_functions(result)
+
+    def _open(self, source: Source, hot_only: bool) -> Profile | _core.Handle:
+        if not isinstance(source, (str, bytes, os.PathLike)):
+            name = getattr(source, "name", None)
+            return self._open_stream(
+                source, name if isinstance(name, str) else "the stream", None, hot_only
+            )
+        path = os.fsencode(source)
+        if os.path.isdir(path):
+            return self._read(path, path, hot_only)
+        with open(source, "rb") as stream:
+            return self._open_stream(stream, os.fsdecode(path), path, hot_only)
+
+    def _open_stream(
+        self, stream: IO[bytes], name: str, path: bytes | None, hot_only: bool
+    ) -> Profile | _core.Handle:
+        if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
+            raise TypeError(f"expected a path or a binary stream, not {type(stream).__name__}")
+        fd = _mappable_descriptor(stream)
+        head = _read_head(stream) if fd is None else os.pread(fd, _HEAD_SIZE, 0)
+        if not is_recording(head):
+            from cperf.saved import reader
+
+            if reader.is_saved_profile(head):
+                data = (head if fd is None else b"") + stream.read()
+                return self._check_saved(reader.from_bytes(data, name), name)
+        return self._read(
+            _chained(head, stream) if fd is None else path or fd, os.fsencode(name), hot_only
+        )
+
+    def _check_saved(self, profile: Profile, name: str) -> Profile:
+        for option in _FILTERS:
+            if self.options.get(option) is not None:
+                raise UsageError(
+                    f"{name} is a saved profile, whose samples are already summed, so it can't be "
+                    f"filtered by {option}; filter the recording, and save that"
+                )
+        if self.stacks_by_period:
+            raise UsageError(
+                f"{name} is a saved profile, with no single samples; give the recording"
+            )
+        if self.options.get("stacks") and profile.samples and not profile.stacks:
+            warn([f"{name} was saved without stacks; save it again from the recording, with them"])
+        return profile
+
+    def _read(
+        self, source: bytes | int | Callable[[int], bytes], name: bytes, hot_only: bool
+    ) -> _core.Handle:
+        options = self.options
+        warnings: list[str] = []
+        handle = _core.read(
+            source,
+            name,
+            warnings,
+            progress=self._progress,
+            root=encode_path(options.get("root")),
+            nm=encode_tool(options.get("nm")),
+            objdump=encode_tool(options.get("objdump")),
+            vmlinux=encode_path(options.get("vmlinux")),
+            kallsyms=encode_path(options.get("kallsyms")),
+            cache=self._cache,
+            debug_dirs=self._debug_dirs,
+            pids=self._pids,
+            tids=self._tids,
+            comms=self._comms,
+            by_time=options.get("time") is not None,
+            start=self._span[0],
+            end=self._span[1],
+            stacks=options.get("stacks", False) or self.stacks_if_recorded,
+            stacks_by_period=self.stacks_by_period,
+            hot_only=hot_only,
+            shares_tools=self._shares_tools,
+            partial=options.get("partial", False),
+        )
+        start = f"{os.fsdecode(name)}: " * self.has_many_sources
+        warn([start + message.removeprefix(start) for message in warnings])
+        return handle
+
+    def _profile_of(self, handle: _core.Handle) -> Profile:
+        samples, period, lost, partial, needs_unwinding, machine, binary_rows, rows, thread_rows = (
+            _core.summary(handle)
+        )
+        if needs_unwinding and self.options.get("stacks") and not self.stacks_by_period:
+            warn([_NO_UNWINDING])
+        binaries = [Binary(*row) for row in binary_rows]
+        listings = CoreListings(handle, [row[3] for row in rows], self._progress)
+        functions = [
+            Function(row[0], row[1], row[2], binaries[row[3]], *row[4:], listings, index)
+            for index, row in enumerate(rows)
+        ]
+        threads = [Thread(*row) for row in thread_rows]
+        stacks = [Stack(*row) for row in _core.stacks(handle, functions)]
+        return Profile(
+            samples,
+            period,
+            lost,
+            partial,
+            Machine(*machine),
+            binaries,
+            functions,
+            threads,
+            stacks,
+            listings,
+        )
+
+
+def is_recording(head: bytes) -> bool:
+    """Whether a file that starts this way is perf's, of any age or byte order."""
+    return head.startswith((b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"ELIFFREP"))
+
+
+def is_recording_file(path: str) -> bool:
+    with open(path, "rb") as stream:
+        return is_recording(stream.read(8))
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    is_one = isinstance(value, (str, bytes, os.PathLike)) or not hasattr(value, "__iter__")
+    return (value,) if is_one else tuple(value)
+
+
+def _choices(option: str, value: Any) -> tuple[Any, ...]:
+    choices = _several(value)
+    if value is not None and not choices:
+        raise UsageError(f"{option} is empty, which would choose nothing; None chooses all")
+    return choices
+
+
+def _ids(option: str, value: int | Iterable[int] | None) -> tuple[int, ...]:
+    ids: tuple[int, ...] = _choices(option, value)
+    for number in ids:
+        if not isinstance(number, int):
+            raise TypeError(f"{option} takes integers, not {number!r}")
+        if not -1 <= number < 2**31:
+            raise UsageError(f"{number} is not a {option}")
+    return ids
+
+
+def _span(time: tuple[float | None, float | None] | None) -> tuple[int, int]:
+    start, end = time or (None, None)
+    start = 0 if start is None else start
+    end = float("inf") if end is None else end
+    if not 0 <= start <= end:
+        raise UsageError(f"time is (start, end) in seconds from the first sample, not {time}")
+    return round(min(start * 1e9, _LAST_NANOSECOND)), round(min(end * 1e9, _LAST_NANOSECOND))
+
+
+def _mappable_descriptor(stream: IO[bytes]) -> int | None:
+    """Its descriptor, if the stream is a regular file as it is on disk, and at its start."""
+    raw = stream.raw if isinstance(stream, (io.BufferedReader, io.BufferedRandom)) else stream
+    if isinstance(raw, io.FileIO) and stat.S_ISREG(os.fstat(raw.fileno()).st_mode):
+        return raw.fileno() if stream.tell() == raw.tell() == 0 else None
+    return None
+
+
+def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
+    """A buffered pipe's own `read` waits to be full, and can miss Ctrl-C while it does."""
+    return stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
+
+
+def _read_head(stream: IO[bytes]) -> bytes:
+    head = b""
+    while len(head) < _HEAD_SIZE and (more := _reader(stream)(_HEAD_SIZE - len(head))):
+        head += more
+    return head
+
+
+def _chained(head: bytes, stream: IO[bytes]) -> Callable[[int], bytes]:
+    start, read = io.BytesIO(head), _reader(stream)
+    return lambda size: start.read(size) or read(size)
