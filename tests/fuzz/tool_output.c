@@ -1,6 +1,7 @@
 /* Fuzzes the parsers of text. The first byte chooses the parser, and the second an architecture. */
 #include "fuzz.h"
 
+#include "lines/addr2line.h"
 #include "listing/listing.h"
 #include "listing/objdump.h"
 #include "symbols/symbol_text.h"
@@ -91,27 +92,21 @@ static bool parse_listing(Task *task, Text *text, size_t only)
 
 static bool parse_source_lines(Task *task, Text *text)
 {
-    Function functions[FUNCTIONS] = {function_at(0), function_at(1)};
-    cperf_instruction instructions[FUNCTIONS][INSTRUCTIONS] = {0};
-    for (size_t i = 0; i < FUNCTIONS; i++) {
-        for (size_t j = 0; j < INSTRUCTIONS; j++)
-            instructions[i][j].address = functions[i].view.address + j;
-        functions[i].wants_sources = true;
-        functions[i].view.instructions = instructions[i];
-        functions[i].view.instruction_count = INSTRUCTIONS;
-    }
-    Binary binary = {.functions = {functions, FUNCTIONS, FUNCTIONS}};
-    bool sound =
-        addr2line_parse(task, &binary, false, text) || task->error->kind == CPERF_ERROR_TOOL;
-    for (size_t i = 0; i < (size_t)FUNCTIONS * INSTRUCTIONS; i++) {
-        const cperf_instruction *instruction = &instructions[i / INSTRUCTIONS][i % INSTRUCTIONS];
-        for (size_t depth = 0; depth < instruction->frame_count; depth++) {
-            touch(instruction->frames[depth].function);
-            touch(instruction->frames[depth].file);
+    enum { COUNT = FUNCTIONS * INSTRUCTIONS };
+    uint64_t addresses[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        addresses[i] = function_at(i / INSTRUCTIONS).view.address + i % INSTRUCTIONS;
+    InlineChain chains[COUNT] = {0};
+    CLEANUP(arena_destroy) Arena arena = {0};
+    if (!addr2line_parse(task, text, addresses, COUNT, &arena, chains))
+        return task->error->kind == CPERF_ERROR_TOOL;
+    for (size_t i = 0; i < COUNT; i++) {
+        FOR_EACH (frame, chains[i]) {
+            touch(frame->function);
+            touch(frame->file);
         }
     }
-    arena_destroy(&binary.arena);
-    return sound;
+    return true;
 }
 
 static bool parse(Task *task, SymbolTable *table, uint8_t parser, uint8_t choice)

@@ -8,9 +8,5 @@
 bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox, Preview *preview,
                   Function *const *functions, size_t count);
 
-/* Fills in the frames of the hits, or of the instructions, of the functions that want them. It runs
- * addr2line once for each binary, side by side. */
+/* Fills in the frames of the hits, or of the instructions, of the functions that want them. */
 bool listing_find_sources(Task *task, const Search *search, Binaries *binaries, bool of_hits);
-/* Parses what `addr2line -a -f -i` printed for the instructions of those functions that have code.
- */
-bool addr2line_parse(Task *task, Binary *binary, bool of_hits, Text *output);
