@@ -36,7 +36,8 @@ static bool demangle_frames(Task *task, const Toolbox *toolbox, Binary *binary, 
 
 static bool copy_chain(Task *task, Arena *arena, InlineChain chain, const cperf_frame **copy)
 {
-    cperf_frame *frames = arena_allocate(task, arena, chain.size, sizeof *frames);
+    /* Chains are told apart by their addresses, so even an empty one takes room. */
+    cperf_frame *frames = arena_allocate(task, arena, MAX(chain.size, 1), sizeof *frames);
     TRY(*copy = frames);
     FOR_EACH (frame, chain)
         *frames++ = (cperf_frame){frame->function, frame->file, frame->line};
