@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 struct cperf_profile {
+    Control control; /* of the current call. Mappings belong to it. */
     TallyOptions tally_options;
     bool hot_only;
     cperf_cache *own_cache;
@@ -141,63 +142,66 @@ static bool count_and_name(Task *task, cperf_profile *profile, const cperf_sourc
            run_chores(task, &chores, preview->get_ready, workers) && naming_finish(task, &naming);
 }
 
+static bool read_profile(Task *task, cperf_profile *profile, const cperf_source *source)
+{
+    CLEANUP(preview_destroy) Preview preview = {0};
+    TRY(count_and_name(task, profile, source, &preview));
+    TRY(!profile->tally_options.stacks ||
+        binaries_link_calls(task, &profile->binaries, &profile->tally));
+    tally_trim(&profile->tally);
+    profile->search.cache = NULL;
+    TRY(mappings_check(task, true)); /* before any warning about what wrong bytes said */
+    warn_about_recording(task, profile);
+    warn_about_binaries(task, profile);
+    TRY(!profile->hot_only || list_hot_functions(task, profile, &preview));
+    profile->toolbox.carpool = NULL;
+    return true;
+}
+
 bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,
                 cperf_error *error)
 {
-    Control control;
-    Task task = task_begin(&control, hooks, error);
-    CLEANUP(preview_destroy) Preview preview = {0};
-    TRY(count_and_name(&task, profile, source, &preview));
-    TRY(!profile->tally_options.stacks ||
-        binaries_link_calls(&task, &profile->binaries, &profile->tally));
-    tally_trim(&profile->tally);
-    profile->search.cache = NULL;
-    warn_about_recording(&task, profile);
-    warn_about_binaries(&task, profile);
-    TRY(!profile->hot_only || list_hot_functions(&task, profile, &preview));
-    profile->toolbox.carpool = NULL;
-    return true;
+    Task task = task_begin(&profile->control, hooks, error);
+    return mappings_check(&task, read_profile(&task, profile, source));
 }
 
 bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
                 const cperf_hooks *hooks, cperf_error *error)
 {
-    Control control;
-    Task task = task_begin(&control, hooks, error);
+    Task task = task_begin(&profile->control, hooks, error);
     AUTO_FREE VEC(Function *) chosen = {0};
     for (size_t i = 0; i < count; i++)
         TRY(vec_push(&task, &chosen, profile->binaries.functions.items[functions[i]]));
-    return listing_make(&task, &profile->binaries, &profile->toolbox, &(Preview){0}, chosen.items,
-                        chosen.size);
+    return mappings_check(&task, listing_make(&task, &profile->binaries, &profile->toolbox,
+                                              &(Preview){0}, chosen.items, chosen.size));
 }
 
 bool cperf_find_sources(cperf_profile *profile, const size_t *functions, size_t count, bool of_hits,
                         const cperf_hooks *hooks, cperf_error *error)
 {
     TRY(of_hits || cperf_list(profile, functions, count, hooks, error));
-    Control control;
-    Task task = task_begin(&control, hooks, error);
+    Task task = task_begin(&profile->control, hooks, error);
     FOR_EACH (function, profile->binaries.functions)
         (*function)->wants_sources = false;
     for (size_t i = 0; i < count; i++)
         profile->binaries.functions.items[functions[i]]->wants_sources = true;
-    return listing_find_sources(&task, &profile->search, &profile->binaries, of_hits);
+    return mappings_check(
+        &task, listing_find_sources(&task, &profile->search, &profile->binaries, of_hits));
 }
 
 bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
                       const cperf_hooks *hooks, cperf_error *error)
 {
-    Control control;
-    Task task = task_begin(&control, hooks, error);
-    return binary_find_files(&task, &profile->search, &profile->binaries.list.items[binary], files);
+    Task task = task_begin(&profile->control, hooks, error);
+    return mappings_check(&task, binary_find_files(&task, &profile->search,
+                                                   &profile->binaries.list.items[binary], files));
 }
 
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
                 const cperf_hooks *hooks, cperf_error *error)
 {
-    Control control;
-    Task task = task_begin(&control, hooks, error);
-    return dump_recording(&task, &profile->recording, source, out);
+    Task task = task_begin(&profile->control, hooks, error);
+    return mappings_check(&task, dump_recording(&task, &profile->recording, source, out));
 }
 
 const char *cperf_event_name(const cperf_profile *profile, size_t event)

@@ -40,38 +40,6 @@ bool has_changed_since(const char *path, const struct stat *before)
     return stat(path, &now) != 0 || !same_file(before, &now);
 }
 
-bool mapping_create(Task *task, Mapping *mapping, int fd, uint64_t size, const char *path)
-{
-    *mapping = (Mapping){0};
-    if (size == 0)
-        return true;
-    errno = EFBIG;
-    void *bytes =
-        size == (size_t)size ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-    if (bytes == MAP_FAILED)
-        return fail_system(task, "cannot map the file", path);
-    *mapping = (Mapping){bytes, (size_t)size};
-    return true;
-}
-
-void mapping_destroy(Mapping *mapping)
-{
-    if (mapping->size)
-        munmap((void *)mapping->bytes, mapping->size);
-    *mapping = (Mapping){0};
-}
-
-void fetch_pages(const uint8_t *bytes, size_t size)
-{
-    enum { POPULATE_READ = 22 }; /* since Linux 5.14, which older headers lack */
-    advise(bytes, size, POPULATE_READ);
-}
-
-void release_pages(const uint8_t *bytes, size_t size)
-{
-    advise(bytes, size, MADV_DONTNEED);
-}
-
 bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char *what)
 {
     for (size_t done = 0; done < size;) {

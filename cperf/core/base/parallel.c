@@ -81,6 +81,7 @@ static bool start(Worker *worker)
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* It goes to the thread that read a truncated file. */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&worker->queue->gate);
     bool started = pthread_create(&worker->thread, NULL, work_after_gate, worker) == 0;

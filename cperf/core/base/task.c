@@ -1,5 +1,7 @@
 #include "base/task.h"
 
+#include "base/sigbus.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
@@ -27,6 +29,7 @@ Task task_begin(Control *control, const cperf_hooks *hooks, cperf_error *error)
         .next_poll = milliseconds() + (double)POLL_MILLISECONDS,
         .stage = "starting",
     };
+    sigbus_install_handler();
     return (Task){error, control};
 }
 
@@ -40,6 +43,7 @@ bool task_poll(Task *task)
                              control->total ? MIN(control->done, control->total) : control->done,
                              control->total))
             control->stopped = true;
+        sigbus_install_handler();
         control->next_poll = milliseconds() + (double)POLL_MILLISECONDS;
     }
     return !control->stopped || fail_stopped(task);

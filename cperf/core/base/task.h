@@ -34,6 +34,7 @@ typedef struct {
     _Atomic uint64_t done;
     uint64_t total;
     atomic_bool stopped;
+    char changed_file[4096]; /* the path of a mapped file that changed during this call, or "" */
 } Control;
 
 typedef struct {

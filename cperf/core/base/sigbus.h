@@ -1,0 +1,8 @@
+/* Surviving a read from a mapped file that has been truncated, for which the kernel sends SIGBUS.
+ */
+#pragma once
+
+/* Puts cperf's handler in front of the program's, unless it is there already. It passes on every
+ * SIGBUS that is not about a Mapping. Call it again after code has run that may set a handler, as
+ * Python's faulthandler.enable() does. */
+void sigbus_install_handler(void);
