@@ -4,7 +4,6 @@
 #include "locate/search.h"
 
 #include <sys/utsname.h>
-#include <time.h>
 
 bool host_recorded(const Recording *recording)
 {
@@ -12,13 +11,6 @@ bool host_recorded(const Recording *recording)
     struct utsname host;
     return features->os_release && features->hostname && uname(&host) == 0 &&
            equal(features->os_release, host.release) && equal(features->hostname, host.nodename);
-}
-
-bool host_recorded_in_this_boot(const Recording *recording)
-{
-    struct timespec up;
-    return host_recorded(recording) && clock_gettime(CLOCK_BOOTTIME, &up) == 0 &&
-           (!recording->written.tv_sec || recording->written.tv_sec >= time(NULL) - up.tv_sec);
 }
 
 bool host_build_id(Task *task, const char *module, BuildId *id)

@@ -119,11 +119,6 @@ static bool try_build_id(Task *task, Hunt hunt)
     return true;
 }
 
-static double seconds_of(struct timespec time)
-{
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 /* perf reads the ids that it lists when it stops, so for a file that was rebuilt by then it lists,
  * and caches, the wrong build. Only the file's time shows that.
  *

@@ -100,7 +100,9 @@ static void print_record(FILE *out, const Record *record)
         fprintf(out, " start=0x%" PRIx64 " length=0x%" PRIx64 " offset=0x%" PRIx64, record->start,
                 record->length, record->file_offset);
     if (record->inode)
-        fprintf(out, " inode=%" PRIu64 " generation=%" PRIu64, record->inode, record->generation);
+        fprintf(out, " device=%" PRIu32 ":%" PRIu32 " inode=%" PRIu64 " generation=%" PRIu64,
+                (uint32_t)(record->device >> 32), (uint32_t)record->device, record->inode,
+                record->generation);
     if (record->build_id.size)
         fprintf(out, " build_id=%s", build_id_hex(&record->build_id).text);
     if (record->lost)

@@ -32,6 +32,15 @@ static bool read_command(Task *task, Features *features, Cursor data)
     return true;
 }
 
+static void read_clock_data(Features *features, Cursor data)
+{
+    uint32_t version = cursor_u32(&data);
+    cursor_u32(&data); /* which clock */
+    uint64_t wall_time = cursor_u64(&data);
+    features->clock_time = cursor_u64(&data);
+    features->wall_time = version == 1 && !data.overrun ? wall_time : 0;
+}
+
 bool features_read_build_ids(Task *task, Features *features, Cursor records)
 {
     while (records.left) {
@@ -137,6 +146,18 @@ bool features_read(Task *task, Features *features, Events *events, uint64_t feat
         return keep(task, features, &features->arch, counted_string(&data));
     case FEATURE_CPU:
         return keep(task, features, &features->cpu, counted_string(&data));
+    case FEATURE_VERSION:
+        return keep(task, features, &features->perf_version, counted_string(&data));
+    case FEATURE_SAMPLE_TIME:
+        cursor_u64(&data); /* the first sample's */
+        features->last_sample_time = cursor_u64(&data);
+        return true;
+    case FEATURE_CLOCK_ID:
+        features->has_chosen_clock = true;
+        return true;
+    case FEATURE_CLOCK_DATA:
+        read_clock_data(features, data);
+        return true;
     case FEATURE_COMMAND:
         return read_command(task, features, data);
     case FEATURE_EVENT_NAMES:

@@ -18,6 +18,11 @@ typedef struct {
     const char *os_release;
     const char *hostname;
     const char *cpu;
+    const char *perf_version;
+    uint64_t last_sample_time; /* 0 if it wasn't recorded */
+    bool has_chosen_clock;     /* `perf record -k` */
+    uint64_t wall_time;        /* in nanoseconds since 1970; 0 if it wasn't recorded */
+    uint64_t clock_time;       /* the same moment, by the records' clock */
     Strings command;
     VEC(RecordedId) build_ids;
     Arena strings;

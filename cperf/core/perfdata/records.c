@@ -30,11 +30,15 @@ static void read_file_identity(Cursor *body, Record *record)
         bytes.left = MIN(bytes.left, size);
         record->build_id = build_id_from(bytes);
     } else {
-        cursor_u64(body); /* the device, whose number differs between views of one file */
+        record->device = (uint64_t)cursor_u32(body) << 32;
+        record->device |= cursor_u32(body);
         record->inode = cursor_u64(body);
         record->generation = cursor_u64(body);
     }
-    cursor_u64(body); /* protection and flags, which some kernels leave at zero */
+    /* The protection and flags come next, but kernels before 3.16, such as RHEL 7.0's, go straight
+     * on to the name. No protection starts with the byte that a name does. */
+    if (!cursor_starts_with(*body, "/") && !cursor_starts_with(*body, "["))
+        cursor_u64(body);
 }
 
 static void read_map(Cursor *body, Record *record)

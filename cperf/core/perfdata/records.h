@@ -56,6 +56,7 @@ typedef struct {
     uint64_t start; /* MMAP, MMAP2, KSYMBOL */
     uint64_t length;
     uint64_t file_offset;
+    uint64_t device; /* the major number, then the minor in the low 32 bits */
     uint64_t inode;
     uint64_t generation;
     BuildId build_id;
