@@ -7,9 +7,13 @@ import pytest
 
 import cperf
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("perf") and shutil.which("gcc")), reason="needs perf and gcc"
-)
+pytestmark = [
+    pytest.mark.skipif(
+        not (shutil.which("perf") and shutil.which("gcc")), reason="needs perf and gcc"
+    ),
+    # A busy machine may cost a few samples, which is far less than the change.
+    pytest.mark.filterwarnings("ignore:.*(perf lost|throttled):cperf.ProfileWarning"),
+]
 
 SOURCE = """
 __attribute__((noinline)) unsigned checksum(unsigned rounds)

@@ -2,7 +2,13 @@ import os
 
 import pytest
 
+from support.perf import BUSY_WARNINGS
 from support.tools import build
+
+
+def pytest_configure(config):
+    """Other warnings are errors. `pytest.warns` still sees these."""
+    config.addinivalue_line("filterwarnings", f"ignore:{BUSY_WARNINGS}:cperf.ProfileWarning")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,6 +19,14 @@ def own_environment(tmp_path_factory):
         patch.setenv("PERF_CONFIG", os.devnull)
         for name in "LNT_BINARY_CACHE_ROOT", "CMAKE_NM", "CMAKE_OBJDUMP", "DEBUGINFOD_URLS":
             patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_cache(tmp_path_factory):
+    """What one file's tests put in the build-id cache must not give names to another's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PERF_BUILDID_DIR", str(tmp_path_factory.mktemp("build-id-cache")))
         yield
 
 

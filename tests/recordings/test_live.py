@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+from contextlib import contextmanager
 from subprocess import PIPE
 
 import pytest
@@ -13,19 +14,12 @@ import pytest
 import cperf
 from support import perf
 from support.native import standalone, wait_until
+from support.perf import record
 from support.reading import load
 from support.tools import need, run
 
-# On a busy machine perf may lose samples, or leave its compressor unflushed.
-pytestmark = pytest.mark.filterwarnings("ignore:.*perf (lost|stopped before):cperf.ProfileWarning")
-
 TURNS = 40
 FAULTS = "-F 1000 -e page-faults"  # Its periods vary, as cpu-clock's don't.
-QUICK = "--no-bpf-event"  # Else perf waits a second for one of its threads.
-
-
-def record(path, *command, options=(), **how):
-    return perf.record(path, *command, options=[QUICK, *options], **how)
 
 
 def assert_as_perf_has_it(profile, path, program):
@@ -39,8 +33,23 @@ def assert_as_perf_has_it(profile, path, program):
 
 
 def recorder(program, *options, turns=TURNS):
-    command = [need("perf"), "record", "-q", "-N", QUICK, "-e", "cpu-clock", *options]
-    return [*command, "--", str(program), str(turns)]
+    command = [need("perf"), "record", "-q", "-N", "--no-bpf-event", *perf.LARGE_BUFFER]
+    return [*command, "-e", "cpu-clock", *options, "--", str(program), str(turns)]
+
+
+@contextmanager
+def recording_until(number, program, *options):
+    """perf, with a buffer so small that it writes often. The block's end sends it a signal.
+
+    The program keeps to one CPU. If it moved, its maps could wait in a buffer that never fills.
+    """
+    cpu = str(min(os.sched_getaffinity(0)))
+    command = [need("taskset"), "-c", cpu, *recorder(program, "-m", "1", *options, turns=10**6)]
+    with subprocess.Popen(command, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            os.killpg(process.pid, number)
 
 
 @pytest.mark.parametrize(
@@ -107,8 +116,9 @@ def test_one_event_twice(tmp_path, three_to_one):
 
 
 def test_switch_output(tmp_path, three_to_one):
-    options = ["--switch-output=4K", "-m", 1]
-    record(tmp_path / "perf.data", three_to_one, 200, options=options)
+    options = ["--switch-output=16K", "-o", tmp_path / "perf.data"]
+    with recording_until(signal.SIGTERM, three_to_one, *options) as process:
+        wait_until(lambda: process.poll() is not None or len(list(tmp_path.glob("*.data.*"))) > 2)
     paths = sorted(tmp_path.glob("perf.data.*"))
     assert len(paths) > 2
     for path in paths[0], paths[1], paths[-1]:
@@ -156,12 +166,9 @@ def bytes_in(folder):
 @pytest.mark.parametrize("options", [[], ["-z"], ["--threads"]], ids=str)
 def test_killed_recorder(tmp_path, three_to_one, options):
     path = tmp_path / "perf.data"
-    command = recorder(three_to_one, "-o", path, "-m", "1", *options, turns=100000)
-    with subprocess.Popen(command, start_new_session=True) as process:
-        try:
-            wait_until(lambda: process.poll() is not None or bytes_in(tmp_path) > 16000)
-        finally:
-            os.killpg(process.pid, signal.SIGKILL)
+    empty = record(tmp_path / "empty", "true").stat().st_size  # It grows with the kernel's modules.
+    with recording_until(signal.SIGKILL, three_to_one, "-o", path, *options) as process:
+        wait_until(lambda: process.poll() is not None or bytes_in(tmp_path) > 2 * empty + 8000)
     with pytest.raises(cperf.FormatError, match=r"offset \d+: .*perf was killed.*partial=True"):
         load(path)
     with pytest.warns(cperf.ProfileWarning, match="unfinished"):

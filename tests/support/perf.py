@@ -1,9 +1,15 @@
 """Recording with the real perf, and what it says about a recording."""
 
+import os
 import re
 from collections import Counter
 
 from support.tools import run
+
+#: The start of each warning that a busy machine alone can cause.
+BUSY_WARNINGS = ".*(perf lost|perf stopped before|[Tt]hrottl)"
+# Room for all that a test records, however long perf is kept waiting. Only root may lock so much.
+LARGE_BUFFER = ["-m", "4M"] if os.geteuid() == 0 else []
 
 
 def record(path, *command, options=(), events=("cpu-clock",), **how):
@@ -17,6 +23,7 @@ def record(path, *command, options=(), events=("cpu-clock",), **how):
         "--no-bpf-event",
         "-o",
         path,
+        *LARGE_BUFFER,
         *chosen,
         *options,
         "--",
