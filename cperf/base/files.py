@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from cperf._types import Path
 
+_unfinished: set[str] = set()
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[str]:
@@ -30,6 +32,7 @@ def replacing(path: Path) -> Iterator[str]:
     target = os.path.realpath(name) if os.path.islink(name) else name
     temporary = os.path.join(os.path.dirname(target), f".cperf-{os.urandom(6).hex()}.tmp")
     try:
+        _unfinished.add(temporary)
         yield temporary
         if mode is not None:
             os.chmod(temporary, stat.S_IMODE(mode))
@@ -40,6 +43,15 @@ def replacing(path: Path) -> Iterator[str]:
         if isinstance(error, OSError) and error.filename == temporary:
             raise OSError(error.errno, error.strerror, name) from None
         raise
+    finally:
+        _unfinished.discard(temporary)
+
+
+def remove_unfinished() -> None:
+    """Remove what other threads are still writing, if the process won't wait for them."""
+    for temporary in _unfinished.copy():
+        with suppress(OSError):
+            os.unlink(temporary)
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
+import signal
 import sys
+import time
 import warnings
-
-import cperf
-from cperf.cli.terminal import say
+from contextlib import suppress
 
 EXIT_ERROR = 2
+_TIME_TO_CLEAN_UP = 3  # seconds
 
 COMMANDS = {
     "record": "run a command under perf record",
@@ -40,21 +42,30 @@ examples:
 `cperf COMMAND --help` has each one's options, and `cperf --version` the version."""
 
 
+class _Stopped(KeyboardInterrupt):
+    """Raised for a stop signal, whose number is its argument, so that clean-up code runs."""
+
+
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run a command. Nothing may escape from here, as Python would exit with the gate's status.
+
+    That includes a failure to import the rest of cperf, so this module does so only on use.
+    """
     try:
-        status = _dispatch(arguments)
-        sys.stdout.flush()
-        return status
+        _prepare_streams()
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except BrokenPipeError:
         silence_output()
         return 0
-    except KeyboardInterrupt:
-        return 130
-    except (cperf.Error, OSError, MemoryError, cperf.ProfileWarning) as error:
-        say(f"error: {describe(error)}")
-        if isinstance(error, OSError):
-            silence_output()
+    except KeyboardInterrupt as stop:
+        silence_output()  # Flushing to a pipe that no one reads would block.
+        if isinstance(stop, _Stopped) and stop.args[0] != signal.SIGINT:
+            signal.raise_signal(stop.args[0])
+            return 128 + int(stop.args[0])  # Process 1 of a container outlives that.
+        return 128 + signal.SIGINT
+    except Exception as error:
+        with suppress(Exception):  # Memory may be too short even for this.
+            _explain(error)
         return EXIT_ERROR
 
 
@@ -67,6 +78,58 @@ def script() -> None:
         sys.stdout.flush()
     finally:
         os._exit(status)
+
+
+def _prepare_streams() -> None:
+    # A file that we open must not take a closed stream's number. Output to a closed stream fails
+    # as it should, because its stand-in is read-only. Messages are just dropped.
+    for fd, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.set_inheritable(os.open(os.devnull, os.O_WRONLY if fd == 2 else os.O_RDONLY), True)
+            setattr(sys, name, os.fdopen(fd, "w" if fd else "r", closefd=False))
+    # With PYTHONUNBUFFERED, Python drops the rest of a short write. A buffer tries again.
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        sys.stdout = os.fdopen(1, "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)
+
+
+def _run(arguments: list[str]) -> int:
+    from cperf.base.files import remove_unfinished
+    from cperf.base.signals import on_stop_signals
+
+    received: list[tuple[int, float]] = []
+
+    def stop(number: int) -> None:
+        """A signal soon after must not break off the clean-up: `timeout` always sends two."""
+        if not received or time.monotonic() > received[-1][1] + _TIME_TO_CLEAN_UP:
+            received.append((number, time.monotonic()))
+            raise _Stopped(number)
+
+    with on_stop_signals(stop):
+        try:
+            status = _dispatch(arguments)
+        except SystemExit as leaving:  # From --help, or from LNT.
+            if isinstance(leaving.code, str):
+                print(leaving.code, file=sys.stderr)
+            status = EXIT_ERROR if leaving.code else 0
+        finally:
+            remove_unfinished()
+        sys.stdout.flush()
+    if received:  # Something swallowed the exception.
+        raise _Stopped(received[0][0])
+    return status
+
+
+def _explain(error: Exception) -> None:
+    from cperf.cli.terminal import say
+    from cperf.errors import Error, ProfileWarning
+
+    if isinstance(error, (Error, ProfileWarning, OSError, MemoryError, ImportError)):
+        say(f"error: {describe(error)}")
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
+        say("error: this is a bug in cperf; please report it, with the lines above")
+    if isinstance(error, OSError):
+        silence_output()
 
 
 def silence_output() -> None:
@@ -83,6 +146,9 @@ def describe(error: BaseException) -> str:
 
 
 def _dispatch(arguments: list[str]) -> int:
+    import cperf
+    from cperf.cli.terminal import say
+
     command = arguments[0] if arguments else "--help"
     if command in ("-h", "--help", "help"):
         lines = (f"  {name:9} {purpose}" for name, purpose in COMMANDS.items())

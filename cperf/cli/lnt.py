@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 
@@ -18,6 +19,7 @@ def main(arguments: list[str]) -> int:
         raise ToolError("LNT is not installed beside cperf; run `pip install llvm-lnt`")
     install()
     multiprocessing.set_start_method("fork", force=True)  # so that workers have it installed too
+    os.register_at_fork(after_in_child=_forget_handlers)
     lnt = importlib.import_module("lnt.lnttool").main
     sys.argv = ["lnt", *arguments]
     if "runtest" not in arguments:
@@ -32,6 +34,13 @@ def main(arguments: list[str]) -> int:
             default_map={"runtest": dict.fromkeys(("test-suite", "test_suite"), defaults)},
         )
     return 0
+
+
+def _forget_handlers() -> None:
+    """A pool ends its workers with SIGTERM, which they must not turn into an exception."""
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _write_launcher(path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 
 MAX_THREADS = 64
+# Seconds for threads to stop their tools. One that waits for input may never stop.
+_TIME_TO_STOP = 2
 
 
 def map_on_all_cores(
@@ -37,26 +40,38 @@ def map_on_all_cores(
         if failures:
             raise InterruptedError
 
-    def serve() -> None:
+    def serve(done: threading.Event) -> None:
         try:
             while not failures and (entry := next(queue, None)):
                 results[entry[0]] = work(entry[1])
         except BaseException as error:
             failures.append(error)
+        finally:
+            done.set()
 
     loader.share_between_threads(check)
     # The more that wait for a tool, the more can share its next run.
     count = min(len(items), 12 * len(os.sched_getaffinity(0)), MAX_THREADS)
-    threads = [threading.Thread(target=serve) for _ in range(count)]
+    # Events stand in for Thread.join, which after Ctrl-C can take a running thread for ended.
+    endings: list[threading.Event] = []
     try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(0.05)
+        for _ in range(count):
+            done = threading.Event()
+            try:
+                threading.Thread(target=serve, args=[done], daemon=True).start()
+            except RuntimeError:  # The system allows no more threads.
+                break
+            endings.append(done)
+        if not endings:
+            serve(threading.Event())
+        for done in endings:
+            while not done.wait(0.05):
                 report(len(results))
     except BaseException as error:
         failures.append(error)
+        deadline = time.monotonic() + _TIME_TO_STOP
+        for done in endings:
+            done.wait(deadline - time.monotonic())
         raise
     if failures:
         raise failures[0]
