@@ -20,6 +20,7 @@ import os
 import sys
 
 from cperf.base.files import compress, write_file
+from cperf.base.suffixes import check_suffix
 from cperf.base.text import plural
 from cperf.cli import EXIT_ERROR, describe
 from cperf.cli.options import (
@@ -100,6 +101,7 @@ def main(arguments: list[str]) -> int:
     if is_binary and output in (None, "-") and sys.stdout.isatty():
         parser.error(f"{options.format} is not text; give -o OUT")
     check_output(output, files)
+    check_suffix(output or "", options.format)
     data = _convert(loader, files[0], options)
     write_output(
         output,

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, HOT = "1", "2", "31", "32", "33", "36", "1;31"
 
+# On a narrow terminal, how much of a function's name and of its binary's is worth showing.
+_NAME_WIDTH, _BINARY_WIDTH = 24, 12
+
 
 def uses_colour() -> bool:
     return (
@@ -26,10 +29,27 @@ def paint(text: str, style: str | None) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if style and uses_colour() else text
 
 
+class _Row(str):
+    """A table's row in full, as a file gets it. `fit` chooses its `narrow` form."""
+
+    narrow: str
+
+
+def _terminal_width() -> int:
+    """0 if there is no limit."""
+    return os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+
+
+def _cut(text: str, width: int) -> str:
+    if not 0 < width < len(text):
+        return text
+    # A path's end says the most: it has the file's name, and maybe a line.
+    return "…" + text[len(text) - width + 1 :] if text[0] == "/" else text[: width - 1] + "…"
+
+
 def fit(line: str) -> str:
     """On a terminal, a table's row is cut short and doesn't wrap: C++ names run to pages."""
-    width = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
-    return line[: width - 1] + "…" if 0 < width < len(line) else line
+    return line.narrow if isinstance(line, _Row) else _cut(line, _terminal_width())
 
 
 def heat(share: float) -> str | None:
@@ -38,9 +58,12 @@ def heat(share: float) -> str | None:
 
 
 def say(message: str) -> None:
-    """One line on standard error."""
-    PROGRESS.close()
-    print(f"cperf: {printable(message)}", file=sys.stderr)
+    """One line on standard error. If that can't be written, the command's result still stands."""
+    try:
+        PROGRESS.close()
+        print(f"cperf: {printable(message)}", file=sys.stderr)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Python would try again as it exits.
 
 
 def show(lines: Iterable[str]) -> None:
@@ -50,8 +73,47 @@ def show(lines: Iterable[str]) -> None:
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
-    """Lay out rows, with < or > for each column. The last column is not padded."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    """Lay out rows, with < or > for each column. The last column is not padded.
+
+    If it ends in two columns of text, such as binary and function, `fit` keeps the last in view.
+    """
+    lines = _lay_out(rows, alignments)
+    width = _terminal_width()
+    if not alignments.endswith("<<") or not 0 < width < max(map(len, lines)):
+        return lines
+    fitted: list[str] = []
+    for line, narrow in zip(lines, _narrow(rows, alignments, width), strict=True):
+        row = _Row(line)
+        row.narrow = narrow
+        fitted.append(row)
+    return fitted
+
+
+def _narrow(rows: Sequence[Sequence[str]], alignments: str, width: int) -> list[str]:
+    """The binary gives way to the name. If that is not enough, the name gets a line of its own."""
+    *figures, longest_binary, longest_name = _widths(rows)
+    room = width - sum(figures) - 2 * len(figures) - 2  # for the two of them
+    name_width = min(longest_name, max(_NAME_WIDTH, room * 2 // 3))
+    binary_width = min(longest_binary, max(_BINARY_WIDTH, room - name_width))
+    name_width = room - binary_width
+    if name_width >= min(longest_name, _NAME_WIDTH):
+        cells = [
+            [*row[:-2], _cut(row[-2], binary_width), _cut(row[-1], name_width)] for row in rows
+        ]
+        return _lay_out(cells, alignments)
+    starts = _lay_out([row[:-1] for row in rows], alignments[:-1])
+    return [
+        f"{_cut(start, width)}\n    {_cut(row[-1], width - 4)}"
+        for start, row in zip(starts, rows, strict=True)
+    ]
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+
+def _lay_out(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    widths = _widths(rows)
     if alignments[-1] == "<":
         widths[-1] = 1
     layout = "  ".join(f"{{:{a}{width or 1}}}" for a, width in zip(alignments, widths, strict=True))

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import warnings
 
 import pytest
 
@@ -8,7 +9,7 @@ import cperf
 from cperf.cli import COMMANDS
 from support.command import CPERF, DEMO, cperf_command, error_of, on_terminal
 from support.scenes import Scene
-from support.tools import script
+from support.tools import run, script
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS if name != "lnt")])
@@ -55,6 +56,38 @@ def test_a_full_disk_is_one():
     with open("/dev/full", "w") as full:
         result = subprocess.run([*CPERF, "report", *DEMO], stdout=full, stderr=subprocess.PIPE)
     assert (result.returncode, result.stderr) == (2, b"cperf: error: No space left on device\n")
+
+
+@pytest.mark.parametrize(
+    "name", ["x.speedscope.json", "x.SVG", "x.html", "x.pb.gz", "x.json.zst", "x.csv.gz"]
+)
+def test_a_suffix_never_lies(tmp_path, name):
+    assert "stands for" in error_of("export", *DEMO, "-f", "json", "-o", tmp_path / name)
+    assert os.listdir(tmp_path) == []
+
+
+def test_speedscopes_suffix_does_not_choose_our_json(tmp_path):
+    assert "speedscope" in error_of("export", *DEMO, "-o", tmp_path / "x.speedscope.json")
+
+
+@pytest.mark.parametrize("command", ["report a", "report a --by line", "diff a b --top 0"])
+def test_a_long_binary_name_hides_no_function(three_to_one, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    name = "_multiarray_umath.cpython-311-x86_64-linux-gnu.so"
+    program = tmp_path / name
+    run("objcopy", "-g", "--redefine-sym", "heavy=DOUBLE_matmul_inner", three_to_one, program)
+    for path, count in ("a", 300), ("b", 900):
+        Scene(program).hit("DOUBLE_matmul_inner", count).write(tmp_path / path)
+    lines = on_terminal(*command.split(), columns=80, NO_COLOR="1").splitlines()
+    assert any("DOUBLE_matmul_inner" in line and len(line) <= 80 for line in lines)
+    assert any("_multiarray" in line and len(line) <= 80 for line in lines)
+    assert name in cperf_command(*command.split()).stdout
+
+
+def test_a_sound_recording_gets_none_of_the_warnings_that_the_suite_excuses():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert cperf.load(DEMO[0], root=DEMO[2]).lost == 0
 
 
 @pytest.mark.parametrize("command", [["report"], ["report", "--by", "thread"], ["annotate"]])
