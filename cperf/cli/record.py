@@ -4,6 +4,7 @@ examples:
   cperf record -- ./bench --size 100
   cperf record -g -e cycles -e cache-misses -- ./bench
   cperf record -r 5 -o base.data -- ./bench      (writes base.data.1 to base.data.5)
+  cperf record -p 1234                           (until it exits, or Ctrl-C)
 """
 
 from __future__ import annotations
@@ -13,11 +14,12 @@ import os
 from cperf.cli.options import Parser, count
 from cperf.cli.terminal import say
 from cperf.errors import warn
-from cperf.reading.recorder import run_perf
+from cperf.reading.perf_options import has_stray_word, has_target
+from cperf.reading.perf_record import PerfRecord
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("record", "[-o FILE] [-r RUNS] [perf's options] -- COMMAND", __doc__)
+    parser = Parser("record", "[-o FILE] [-r RUNS] [perf's options] [-- COMMAND]", __doc__)
     parser.add_argument(
         "-o", "--output", default="perf.data", metavar="FILE", help="default: perf.data"
     )
@@ -32,22 +34,24 @@ def main(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options, perf_options = parser.parse_known_args(arguments[:split])
     command = arguments[split + 1 :]
-    if not command:
-        parser.error("give the command to record after --")
+    if has_stray_word(perf_options) or not (command or has_target(perf_options)):
+        parser.error("give the command to record after --, or a process with -p")
+    if options.runs > 1 and not command:
+        parser.error("-r needs a command to end each run, such as `-- sleep 5`")
     if options.runs == 0:
         parser.error("-r takes 1 or more")
     if options.output == "-":
         parser.error("to record into a pipe, run `perf record -o -` itself")
 
+    perf = PerfRecord(perf_options, command)
+    if not command:
+        say("recording; Ctrl-C ends it")
     paths = [f"{options.output}.{run}" for run in range(1, options.runs + 1)]
     try:
         for path in paths if options.runs > 1 else [options.output]:
-            run_perf(
-                perf_options,
-                command,
+            perf.run(
                 path,
-                keeps_failure=True,
-                is_alone=options.runs == 1,
+                in_series=options.runs > 1,
                 report=lambda written: say(f"recorded {written}"),
             )
     except KeyboardInterrupt:

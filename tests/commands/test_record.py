@@ -1,14 +1,19 @@
 import os
+import resource
+import select
+import shutil
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 import cperf
 from support import perf
-from support.command import CPERF, cperf_command, error_of
-from support.native import wait_until
-from support.tools import need, script
+from support.command import CPERF, STOP_SIGNALS, cperf_command, error_of, started
+from support.native import state_of, wait_until
+from support.tools import build, need, run, script
 
 
 @pytest.fixture(autouse=True)
@@ -67,13 +72,162 @@ def test_failures_come_with_their_cure(tmp_path):
     assert "sysctl kernel.perf_event_paranoid" in message
 
 
-@pytest.mark.parametrize(("runs", "kept"), [("1", "perf.data"), ("2", "perf.data.1.failed")])
-def test_ctrl_c_keeps_a_lone_recording_but_spoils_no_series(tmp_path, runs, kept):
-    app = script(tmp_path / "app", "touch started; exec sleep 60")
-    command = [*CPERF, "record", "-r", runs, "--no-bpf-event", "--", app]
-    with subprocess.Popen(
-        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
-        wait_until((tmp_path / "started").exists)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-e cpu-clock", "give the command to record after --"),
+        ("-ag ./app", "give the command to record after --"),
+        ("-p 1 sleep 1", "give the command to record after --"),
+        ("-r 2 -p 1", "-r needs a command"),
+        ("-p 2147483000", "perf record failed"),
+    ],
+)
+def test_what_cannot_be_recorded_leaves_nothing(arguments, message):
+    assert message in cperf_command("record", *arguments.split(), status=2).stderr
+    assert os.listdir() == []
+
+
+@pytest.fixture
+def app(tmp_path, three_to_one):
+    """It works for a while, makes the file `started`, and waits."""
+    return script(tmp_path / "app", f"{three_to_one} 20; touch started; exec sleep 600")
+
+
+def hottest(path="perf.data"):
+    functions = cperf.load(path).functions
+    return next(each.name for each in functions if each.binary.name == "three_to_one")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", STOP_SIGNALS)
+def test_a_signal_keeps_the_recording(app, number, send):
+    with started(*CPERF, "record", "-e", "cpu-clock:u", "--", app) as process:
+        wait_until(Path("started").exists)
+        send(process.pid, number)
+        assert process.wait() == (130 if number == signal.SIGINT else -number)
+    assert sorted(os.listdir()) == ["app", "perf.data", "started"]
+    assert hottest() == "heavy"
+
+
+def test_a_signal_spoils_no_series(app):
+    with started(*CPERF, "record", "-r", "2", "--", app) as process:
+        wait_until(Path("started").exists)
         process.send_signal(signal.SIGINT)
-    assert (process.returncode, sorted(os.listdir())) == (130, ["app", kept, "started"])
+        assert process.wait() == 130
+    assert sorted(os.listdir()) == ["app", "perf.data.1.failed", "started"]
+
+
+@pytest.mark.parametrize(("output", "kept"), [("kept.data", ["kept.data"]), (None, [])])
+def test_the_function_tidies_up_before_a_signal_takes_effect(app, monkeypatch, output, kept):
+    monkeypatch.setenv("TMPDIR", os.getcwd())
+    code = f"import cperf; cperf.record('./app', events='cpu-clock:u', output={output!r})"
+    with started(sys.executable, "-c", code) as process:
+        wait_until(Path("started").exists)
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert sorted(os.listdir()) == ["app", *kept, "started"]
+    assert all(hottest(path) == "heavy" for path in kept)
+
+
+@pytest.mark.parametrize(
+    ("number", "body"),
+    [
+        (signal.SIGHUP, "sleep 600 & echo $! > pid; touch started; wait"),
+        (signal.SIGKILL, "echo $PPID > pid; touch started; exec sleep 600"),
+    ],
+)
+def test_nothing_runs_on_and_the_recording_is_in_sight(tmp_path, number, body):
+    with started(*CPERF, "record", "--", script(tmp_path / "app", body)) as process:
+        wait_until(Path("started").exists)
+        process.send_signal(number)
+        process.wait()
+        wait_until(lambda: state_of(int(Path("pid").read_text())) in (None, "Z"))
+    (path,) = Path().rglob("perf.data")
+    assert not str(path).startswith(".")
+    assert not cperf.load(path).partial
+
+
+@pytest.mark.parametrize("options", ["-p {}", "-gp{}", "--tid={}", "-p {} -- sleep 600"])
+def test_attaching_ends_with_the_target(three_to_one, options):
+    """perf says when its events are on, so the target is sure to be sampled."""
+    for name in "control", "reply", "go":
+        os.mkfifo(name)
+    with started("sh", "-c", f"read go < go; exec {three_to_one} 40") as target:
+        words = ["-e", "cpu-clock:u", "--control=fifo:control,reply"]
+        with started(*CPERF, "record", *words, *options.format(target.pid).split()) as process:
+            with open("control", "r+b", 0) as control, open("reply", "r+b", 0) as reply:
+                control.write(b"ping\n")
+                wait_until(lambda: select.select([reply], [], [], 0)[0])
+            Path("go").write_text("\n")
+            target.wait()
+            assert process.wait() == 0
+    assert hottest() == "heavy"
+
+
+def test_a_full_disk_is_not_the_commands_fault(tmp_path, three_to_one):
+    if subprocess.run([need("unshare"), "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("a small disk needs a mount namespace")
+    os.mkdir("small")
+    shell = 'mount -t tmpfs -o size=64k none small; "$@" 2> said; echo $?; cp -r small copy'
+    words = ["-e", "cpu-clock:u", "-m", "4", "-o", "small/a", "--", three_to_one, 10**6]
+    mine = [] if os.geteuid() == 0 else ["-r"]
+    assert run("unshare", *mine, "-m", "sh", "-c", shell, "sh", *CPERF, "record", *words) == "2\n"
+    (said,) = Path("said").read_text().splitlines()
+    assert "No space left" in said
+    assert "small/a.failed, which --partial reads" in said
+    assert "three_to_one" not in said
+    assert os.listdir("copy") == ["a.failed"]
+    with pytest.warns(cperf.ProfileWarning, match="unfinished"):
+        assert sum(cperf.load("copy/a.failed", partial=True).samples.values()) > 100
+
+
+def test_nor_is_a_limit_on_file_size_or_a_killed_perf(three_to_one):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    assert "ulimit -f" in error_of("record", "-g", "--", three_to_one, 200, preexec_fn=limit)
+    assert "perf was killed by signal 9" in error_of("record", "sh", "-c", "kill -9 $PPID")
+    assert "sh was killed by signal 9" in error_of("record", "sh", "-c", "kill -9 $$")
+
+
+def test_the_defaults_tell_files_apart_and_skip_bpf():
+    cperf_command("record", "true")
+    attributes = run("perf", "evlist", "-v", "-i", "perf.data")
+    assert "build_id: 1" in attributes
+    assert "use_clockid: 1" in attributes
+    assert "bpf_event" not in attributes
+
+
+def test_a_perf_or_kernel_without_build_ids_in_maps_will_do(tmp_path):
+    old = 'case "$*" in version) echo 5.4; exit;; *--buildid-mmap*) exit 129;; esac'
+    script(tmp_path / "perf", f'{old}; exec {need("perf")} "$@"')
+    cperf_command("record", "true", env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert "use_clockid: 1" in run("perf", "evlist", "-v", "-i", "perf.data")
+
+
+@pytest.mark.parametrize("folder", ["plain", "with,comma"])
+def test_names_outlast_the_binary(tmp_path, monkeypatch, three_to_one, folder):
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path / "cache"))
+    os.mkdir(folder)
+    cperf_command("record", "-e", "cpu-clock:u", "--", shutil.copy(three_to_one, folder), 20)
+    shutil.rmtree(folder)
+    assert hottest() == "heavy"
+
+
+def test_the_kernel_and_the_vdso_have_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path / "cache"))
+    Path("clock.c").write_text("""
+        #include <time.h>
+        #include <unistd.h>
+        int main(void) { struct timespec t;
+            for (int i = 0; i < 500000; i++) { clock_gettime(CLOCK_MONOTONIC, &t); getppid(); } }
+    """)
+    cperf_command(
+        "record", "-e", "cpu-clock", "--", build(tmp_path / "clock", tmp_path / "clock.c")
+    )
+    problems = {binary.name: binary.problem for binary in cperf.load("perf.data").binaries}
+    if "[kernel]" not in problems:
+        pytest.skip("perf may not sample the kernel")
+    assert problems["[kernel]"] is problems["[vdso]"] is None
+    assert list(Path("cache").rglob("kallsyms"))

@@ -1,0 +1,242 @@
+"""Running `perf record` so that no recording is lost, and saying truly why a run failed."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+
+from cperf.base.signals import on_stop_signals
+from cperf.errors import ToolError, UsageError
+from cperf.reading.perf_cache import cache_binaries, load_quietly
+from cperf.reading.perf_options import (
+    attaches,
+    choose_defaults,
+    has_option,
+    has_target,
+    why_perf_fails,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from cperf.model.profile import Profile
+
+_PR_SET_PDEATHSIG = 1
+_DATA_SIZE = slice(48, 56)  # Its place in a recording's header.
+
+
+class PerfRecord:
+    """perf's options and a command, checked once, to be run any number of times."""
+
+    def __init__(self, options: list[str], command: list[str]) -> None:
+        perf = shutil.which("perf")
+        if not perf:
+            raise ToolError(
+                "perf is not on PATH; install it (linux-perf on Debian, linux-tools-generic on "
+                "Ubuntu)"
+            )
+        if not command and not has_target(options):
+            raise UsageError("there is no command to record")
+        if command and not shutil.which(command[0]):
+            hint = f"; did you mean ./{command[0]}?" if shutil.which(f"./{command[0]}") else ""
+            raise ToolError(f"cannot run {command[0]}: there is no such program{hint}")
+        defaults = choose_defaults(perf, options)
+        # perf sets this variable but doesn't read it. cperf looks there for the cache.
+        cache = os.environ.get("PERF_BUILDID_DIR")
+        self._perf = [perf, "--buildid-dir", cache] if cache else [perf]
+        self._options = [*defaults, *options]
+        self._command = command
+        skips_cache = has_option(options, "N", "--no-buildid-cache")
+        self._fills_cache = "--buildid-mmap" in defaults and not skips_cache
+        self._cached: set[str | None] = set()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._signal: int | None = None
+
+    def run(
+        self,
+        path: str,
+        *,
+        keeps_failure: bool = True,
+        in_series: bool = False,
+        report: Callable[[str], object] = lambda path: None,
+        read: Callable[[str], Profile] | None = None,
+    ) -> Profile | None:
+        """Record to `path`, and `report` each good file. An earlier one stays until this is good.
+
+        A signal is a good way to end, and the earlier file is kept as `path`.old, unless the run is
+        `in_series`. What a failed run recorded can be kept as `path`.failed.
+        With `read`, a run that ends by itself returns what that makes of the file.
+        """
+        folder, name = os.path.split(os.path.realpath(path))
+        start = os.path.join(folder, name) if os.path.islink(path) else path
+        with self.postponing_signals(), _scratch_beside(path) as scratch:
+            output = os.path.join(scratch, name)
+            status = self._wait_for_perf(output)
+            entries = [e for e in sorted(os.listdir(scratch)) if _head(os.path.join(scratch, e))]
+            is_finished = bool(entries) and all(
+                any(_head(os.path.join(scratch, entry))[_DATA_SIZE]) for entry in entries
+            )
+            if is_finished:
+                failure = self._command_failure(status, in_series)
+            else:
+                failure = self._perf_failure(status, output, wrote=bool(entries))
+
+            kept = []
+            for entry in entries if keeps_failure or not failure else []:
+                target = os.path.join(folder, entry + (".failed" if failure else ""))
+                if not failure and not in_series and os.path.exists(target):
+                    _move(target, target + ".old")
+                _move(os.path.join(scratch, entry), target)
+                kept.append(start + os.path.basename(target)[len(name) :])
+                if not failure:
+                    report(kept[-1])
+            profile = read(path) if read and not failure and not self._signal else None
+            for each in kept if self._fills_cache and is_finished else []:
+                if sampled := profile or load_quietly(each):
+                    cache_binaries(self._perf, sampled, self._cached)
+        if not failure:
+            return profile
+        if kept:
+            cure = "" if is_finished else ", which --partial reads"
+            failure += f" (what was recorded is in {', '.join(kept)}{cure})"
+        raise ToolError(failure)
+
+    @contextmanager
+    def postponing_signals(self) -> Iterator[None]:
+        """In this block, a stop signal only ends perf's run. It has its usual effect afterwards."""
+        try:
+            with on_stop_signals(self._stop):
+                yield
+        finally:
+            number, self._signal = self._signal, None
+            if number:
+                signal.raise_signal(number)
+        if number:  # The program's own handler let it go on, but the run is not a whole one.
+            raise ToolError(f"the recording was cut short by {signal.Signals(number).name}")
+
+    def _stop(self, number: int) -> None:
+        self._signal = self._signal or number
+        if self._process and self._process.returncode is None:
+            # perf ends only its own child. The others have inherited its deafness to SIGHUP.
+            others = _descendants(self._process.pid) if number == signal.SIGHUP else []
+            for pid in self._process.pid, *others:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGTERM)
+
+    def _wait_for_perf(self, output: str) -> int:
+        prctl = ctypes.CDLL(None).prctl
+
+        def prepare() -> None:
+            # perf finishes its file on SIGTERM, but SIGHUP would kill it with the file unfinished.
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
+
+        arguments = [*self._perf, "record", "--quiet", "-o", output, *self._options]
+        arguments += ["--", *self._command] if self._command else []
+        with subprocess.Popen(arguments, preexec_fn=prepare) as self._process:
+            try:
+                if self._signal:  # It came before there was a perf to stop.
+                    self._stop(self._signal)
+                return self._process.wait()
+            finally:
+                self._process.terminate()  # If some other signal's handler raised.
+
+    def _command_failure(self, status: int, in_series: bool) -> str | None:
+        """Once perf has finished its file, it ends in the way that its command did."""
+        if self._signal:
+            return "the run was cut short" if in_series else None
+        if status == 0 or not self._command:
+            return None
+        # perf ends the command with SIGTERM when the target has gone, or the file is large enough.
+        is_size_limited = any(word.startswith("--max-size") for word in self._options)
+        if status == -signal.SIGTERM and (attaches(self._options) or is_size_limited):
+            return None
+        return f"{self._command[0]} {_ending(status)}; make it succeed on its own first"
+
+    def _perf_failure(self, status: int, output: str, wrote: bool) -> str:
+        """--quiet hides perf's reason, which would be mixed with the command's output."""
+        if status == -signal.SIGXFSZ:
+            limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+            return f"the recording reached the limit of {limit:,} bytes a file; raise `ulimit -f`"
+        scratch = os.path.dirname(output)
+        if reason := _lack_of_space(scratch):
+            return (
+                f"perf could not write to {os.path.dirname(scratch)}: {reason}; free some space, "
+                "or record less with a lower -F or with -z"
+            )
+        if not wrote and not self._signal:
+            reason = why_perf_fails([*self._perf, "record", "-o", output, *self._options])
+        return reason or f"perf {_ending(status)} before it had finished the recording"
+
+
+def _ending(status: int) -> str:
+    return f"was killed by signal {-status}" if status < 0 else f"failed with exit status {status}"
+
+
+def _descendants(pid: int) -> list[int]:
+    found = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/children") as children:
+                for child in map(int, children.read().split()):
+                    found += [child, *_descendants(child)]
+    return found
+
+
+def _scratch_beside(path: str) -> tempfile.TemporaryDirectory[str]:
+    """Its name is not hidden, since after SIGKILL the recording is still in it."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
+        raise UsageError(f"cannot record to {path}: there is no folder {folder}")
+    if os.path.exists(path) and not _is_replaceable(path):
+        raise UsageError(f"cannot record to {path}: it exists, and is no file or recording")
+    try:
+        return tempfile.TemporaryDirectory(prefix="cperf-recording-", dir=folder)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _head(path: str) -> bytes:
+    """The start of a recording, which may be a directory. Empty if perf wrote nothing."""
+    with (
+        suppress(FileNotFoundError),
+        open(os.path.join(path, "data") if os.path.isdir(path) else path, "rb") as stream,
+    ):
+        return stream.read(_DATA_SIZE.stop)
+    return b""
+
+
+def _lack_of_space(folder: str) -> str | None:
+    """Writing finds a full quota too, which a disk's free space doesn't show."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(os.urandom(1 << 20))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return error.strerror
+    return None
+
+
+def _is_replaceable(path: str) -> bool:
+    if not os.path.isdir(path):
+        return os.path.isfile(path)
+    names = os.listdir(path)
+    return "data" in names and all(n.rstrip(".0123456789") in ("data", "kcore_dir") for n in names)
+
+
+def _move(source: str, target: str) -> None:
+    """Either may be a recording that is a directory."""
+    if os.path.isdir(target) and _is_replaceable(target):
+        shutil.rmtree(target)
+    elif os.path.isdir(source) and os.path.isfile(target):
+        os.unlink(target)
+    os.replace(source, target)
