@@ -38,7 +38,7 @@ static bool initialize(Task *task, cperf_profile *profile, const cperf_options *
                    profile->tally_options.stacks, options->partial);
     TRY(search_init(task, &profile->search, options, &profile->toolbox, &profile->recording));
     if (options->cache && options->shares_tools)
-        profile->toolbox.carpool = cache_carpool(options->cache);
+        profile->toolbox.shared_runs = cache_shared_runs(options->cache);
     if (!options->cache && !options->hot_only)
         TRY(profile->search.cache = profile->own_cache = cperf_cache_create(task->error));
     return true;
@@ -129,7 +129,7 @@ static bool count_and_name(Task *task, cperf_profile *profile, const cperf_sourc
     Naming naming = {&profile->binaries, tally, &profile->search, .hot_only = profile->hot_only};
     TRY(tally_scan(task, tally, recording, source));
     /* Where many profiles are read at once, no CPU is idle. */
-    bool has_idle_cpu = !profile->toolbox.carpool && worker_count() > 1;
+    bool has_idle_cpu = !profile->toolbox.shared_runs && worker_count() > 1;
     const Image *likely = has_idle_cpu ? tally_likely_file(tally, recording) : NULL;
     TRY(!likely || naming_guess(task, &naming, likely));
     TRY(tally_count(task, tally, recording, source->name, &profile->tally_options));
@@ -154,7 +154,7 @@ static bool read_profile(Task *task, cperf_profile *profile, const cperf_source 
     warn_about_recording(task, profile);
     warn_about_binaries(task, profile);
     TRY(!profile->hot_only || list_hot_functions(task, profile, &preview));
-    profile->toolbox.carpool = NULL;
+    profile->toolbox.shared_runs = NULL;
     return true;
 }
 

@@ -151,7 +151,7 @@ def test_an_error_while_counting_stops_nm(data, nm_on_path, nothing_left):
 
 def test_ctrl_c_while_nm_prints(tmp_path, data, nm_on_path, nothing_left):
     note = tmp_path / "pid"
-    nm_on_path(f'$NM "$@"; sleep {3 * PATIENCE} & echo $! > {note}; kill -INT $PPID; wait')
+    nm_on_path(f'$NM "$@"; sleep {3 * PATIENCE} & echo $! > {note}; kill -INT {os.getpid()}; wait')
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -54,10 +54,15 @@ bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char 
 bool memory_file(Task *task, int *fd, const void *bytes, size_t size)
 {
     const char *what = "cannot make a file in memory";
-    AUTO_CLOSE int lowest = memfd_create("cperf", MFD_CLOEXEC);
-    *fd = lowest < 0 ? -1 : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    *fd = memfd_create("cperf", MFD_CLOEXEC);
+    if (*fd >= 0 && *fd <= STDERR_FILENO) {
+        AUTO_CLOSE int standard = *fd;
+        *fd = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
     if (*fd < 0)
         return fail_system(task, what, NULL);
+    if (size == 0)
+        return true;
     TRY(write_whole(task, *fd, bytes, size, what));
     return lseek(*fd, 0, SEEK_SET) == 0 || fail_system(task, what, NULL);
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "elf/arch.h"
 #include "listing/slice.h"
-#include "tools/carpool.h"
+#include "tools/process.h"
 
 #include <inttypes.h>
 
@@ -39,10 +39,9 @@ static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batc
     Text *output = &batch->outputs.items[batch->outputs.size - 1];
     /* On ARM and RISC-V, what objdump learns from one file's attributes can carry over to the next.
      */
-    bool arrived = false;
-    if (input.left && !batch->functions[0]->binary->attributes.name)
-        TRY(carpool_ride(task, toolbox, command, arguments, input, output, &arrived));
-    TRY((arrived || process_run(task, toolbox, command, arguments, input, output)) &&
+    Command objdump = *command;
+    objdump.takes_many_files = !batch->functions[0]->binary->attributes.name;
+    TRY(process_run(task, toolbox, &objdump, arguments, input, output) &&
         objdump_parse(task, batch, output, only));
     size_t listed = batch->drafts.size;
     if (listed < MIN(only + 1, batch->count))

@@ -1,6 +1,6 @@
 #include "symbols/cache.h"
 
-#include "tools/carpool.h"
+#include "tools/shared_runs.h"
 
 #include <poll.h>
 
@@ -14,7 +14,7 @@ typedef struct {
 
 struct cperf_cache {
     pthread_mutex_t lock;
-    Carpool carpool;
+    SharedRuns shared_runs;
     uint64_t uses;
     Entry entries[CACHE_SIZE];
 };
@@ -24,7 +24,7 @@ cperf_cache *cperf_cache_create(cperf_error *error)
     cperf_cache *cache = allocate(&(Task){.error = error}, 1, sizeof *cache);
     if (cache) {
         pthread_mutex_init(&cache->lock, NULL);
-        carpool_init(&cache->carpool);
+        shared_runs_init(&cache->shared_runs);
     }
     return cache;
 }
@@ -36,13 +36,13 @@ void cperf_cache_destroy(cperf_cache *cache)
     for (size_t i = 0; i < CACHE_SIZE; i++)
         symbol_table_release(&cache->entries[i].table);
     pthread_mutex_destroy(&cache->lock);
-    carpool_destroy(&cache->carpool);
+    shared_runs_destroy(&cache->shared_runs);
     free(cache);
 }
 
-Carpool *cache_carpool(cperf_cache *cache)
+SharedRuns *cache_shared_runs(cperf_cache *cache)
 {
-    return &cache->carpool;
+    return &cache->shared_runs;
 }
 
 static bool is_for(const Entry *entry, const CacheKey *key)

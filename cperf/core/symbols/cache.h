@@ -14,7 +14,7 @@ typedef struct {
     bool has_units;
 } CacheKey;
 
-struct Carpool *cache_carpool(cperf_cache *cache);
+struct SharedRuns *cache_shared_runs(cperf_cache *cache);
 
 typedef bool ReadTable(Task *task, const void *context, SymbolTable **table);
 

@@ -4,9 +4,6 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "elf/writer.h"
-#include "tools/carpool.h"
-
-#include <sys/wait.h>
 
 void nm_destroy(NmRun *run)
 {
@@ -41,10 +38,11 @@ bool nm_start(Task *task, NmRun *run)
     size_t count = 0;
     arguments[count++] = "-p";
     /* The POSIX format is a fifth shorter. A wrapper may know only the usual one. */
-    bool is_large = run->contents.left > LARGEST_RIDER;
+    bool is_large = run->contents.left > 256 << 10;
     bool is_terse = is_large && !run->is_portable && !run->command->is_named && !run->demangle;
     run->sized = *run->command;
     run->sized.needs_memory = is_large;
+    run->sized.takes_many_files = true;
     run->format = is_terse ? NM_POSIX : NM_BSD;
     arguments[count++] = is_terse ? "-P" : "-S";
     arguments[count++] = "--defined-only";
@@ -61,17 +59,14 @@ bool nm_start(Task *task, NmRun *run)
     arguments[count++] = run->path ? run->path : INPUT_PATH;
     arguments[count] = NULL;
     process_destroy(&run->process);
-    return (run->toolbox->carpool && run->target && !is_large) || start_alone(task, run);
+    return (run->toolbox->shared_runs && run->target && !is_large) || start_alone(task, run);
 }
 
 static bool finish(Task *task, NmRun *run, Text *output)
 {
-    bool arrived = false;
-    if (!run->process.command)
-        TRY(carpool_ride(task, run->toolbox, run->command, run->arguments, input_of(run), output,
-                         &arrived) &&
-            (arrived || start_alone(task, run)));
-    return arrived || process_finish(task, &run->process, output);
+    if (run->process.command)
+        return process_finish(task, &run->process, output);
+    return process_run(task, run->toolbox, &run->sized, run->arguments, input_of(run), output);
 }
 
 /* After a failure: starts the portable way, if that is still to be tried. */
@@ -125,7 +120,7 @@ static bool run_on_names(Task *task, NmRun request, const Strings *names, Text *
 
 bool nm_blames_file(Task *task, const NmRun *run)
 {
-    if (!tool_failed(task) || WIFSIGNALED(run->process.status))
+    if (!tool_failed(task) || strstr(task->error->message, "was killed by signal"))
         return false;
     cperf_error ignored;
     AUTO_TEXT output = {0};

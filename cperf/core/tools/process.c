@@ -1,110 +1,130 @@
 #include "tools/process.h"
 
-#include "base/text.h"
+#include "tools/shared_runs.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/syscall.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool log_command(Task *task, const Strings *words)
+/* On a larger input, starting the tool is a small part of its time. */
+enum { LARGEST_SHARED_INPUT = 256 << 10 };
+
+void process_destroy(Process *process)
+{
+    child_destroy(&process->child);
+    close_descriptor(&process->output);
+    close_descriptor(&process->errors);
+    if (process->input_path)
+        unlink(process->input_path);
+    free(process->input_path);
+    *process = NO_PROCESS;
+}
+
+/* INPUT_PATH is a link into /proc, which a chroot or a sandbox may lack. */
+static bool can_open_descriptors(void)
+{
+    return access(INPUT_PATH, F_OK) == 0;
+}
+
+static bool write_temporary_input(Task *task, Process *process, const Invocation *invocation)
+{
+    const char *folder = toolbox_variable(invocation->toolbox, "TMPDIR", "/tmp");
+    size_t size = strlen(folder) + sizeof "/cperf-XXXXXX";
+    AUTO_FREE char *path = allocate(task, size, 1);
+    TRY(path);
+    snprintf(path, size, "%s/cperf-XXXXXX", folder);
+    AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return fail(task, CPERF_ERROR_TOOL,
+                    "cannot give %s its input: %s is missing, and no file can be made in %s (%m); "
+                    "mount /proc, or set TMPDIR to a folder that you can write to",
+                    invocation->command->name, INPUT_PATH, folder);
+    process->input_path = path;
+    path = NULL;
+    return write_whole(task, fd, invocation->input.at, invocation->input.left,
+                       "cannot write a temporary file (TMPDIR chooses its folder)");
+}
+
+static bool make_command_line(Task *task, Process *process, const Invocation *invocation,
+                              Strings *words)
+{
+    for (size_t i = 0; i < invocation->command->size; i++)
+        TRY(vec_push(task, words, invocation->command->words[i]));
+    for (const char *const *argument = invocation->arguments; *argument; argument++) {
+        bool needs_file = equal(*argument, INPUT_PATH) && !can_open_descriptors();
+        if (needs_file && !process->input_path)
+            TRY(write_temporary_input(task, process, invocation));
+        TRY(vec_push(task, words, needs_file ? process->input_path : *argument));
+    }
+    return vec_push(task, words, NULL);
+}
+
+static bool log_command_line(Task *task, const char *const *words)
 {
     AUTO_FREE Buffer line = {0};
-    FOR_EACH (word, *words)
-        TRY(!*word || (buffer_append(task, &line, " ", 1) &&
-                       buffer_append(task, &line, *word, strlen(*word))));
+    for (; *words; words++)
+        TRY(buffer_append(task, &line, " ", 1) &&
+            buffer_append(task, &line, *words, strlen(*words)));
     task_log(task, "run%.*s", (int)line.size, line.items);
     return true;
 }
 
-/* Returns an errno. The tool gets a session of its own, so that it can be killed with its children.
- */
-static int spawn(Process *process, const Toolbox *toolbox, const Strings *words, int input)
+static bool start(Task *task, Process *process, const Invocation *invocation, bool needs_supervisor)
 {
-    sigset_t none;
-    sigset_t ignored; /* by Python */
-    sigemptyset(&none);
-    sigemptyset(&ignored);
-    sigaddset(&ignored, SIGPIPE);
-    sigaddset(&ignored, SIGXFSZ);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &ignored);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    const int standard[] = {input, process->output, process->errors};
-    int code = 0;
-    for (int fd = 0; fd <= STDERR_FILENO && !code; fd++)
-        code = posix_spawn_file_actions_adddup2(&actions, standard[fd], fd);
-    const Strings *environment =
-        process->command->needs_memory ? &toolbox->roomy_environment : &toolbox->environment;
-    pid_t pid = 0;
-    if (!code)
-        code = posix_spawn(&pid, words->items[0], &actions, &attributes,
-                           (char *const *)words->items, (char *const *)environment->items);
-    process->pid = code ? 0 : pid;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code;
-}
-
-bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
-                   const char *const *arguments, Cursor input)
-{
+    const Command *command = invocation->command;
     process_destroy(process);
     process->command = command;
     if (command->size == 0)
         return fail(task, CPERF_ERROR_TOOL, "cannot run %s: it is not on PATH%s", command->name,
                     command->is_named ? "" : "; install the package binutils");
+    TRY(task_poll(task));
     AUTO_FREE Strings words = {0};
-    for (size_t i = 0; i < command->size; i++)
-        TRY(vec_push(task, &words, command->words[i]));
-    do
-        TRY(vec_push(task, &words, *arguments));
-    while (*arguments++);
-    TRY(!task->control->hooks.log || log_command(task, &words));
+    TRY(make_command_line(task, process, invocation, &words));
+    if (task->control->hooks.log)
+        TRY(log_command_line(task, words.items));
 
-    AUTO_CLOSE int input_fd = -1;
-    TRY(memory_file(task, &input_fd, input.at, input.left));
-    TRY(memory_file(task, &process->output, NULL, 0) &&
-        memory_file(task, &process->errors, NULL, 0));
-    errno = spawn(process, toolbox, &words, input_fd);
-    if (errno)
-        return fail(task, errno == ENOMEM ? CPERF_ERROR_MEMORY : CPERF_ERROR_TOOL,
-                    "cannot run %s: %m", command->name);
-#ifdef SYS_pidfd_open
-    process->exit_watch = (int)syscall(SYS_pidfd_open, process->pid, 0);
-#endif
-    return true;
+    AUTO_CLOSE int input = -1;
+    TRY(memory_file(task, &input, invocation->input.at, invocation->input.left));
+    TRY(memory_file(task, &process->output, NULL, 0));
+    TRY(memory_file(task, &process->errors, NULL, 0));
+    const Toolbox *toolbox = invocation->toolbox;
+    ChildOptions options = {
+        words.items,
+        command->needs_memory ? toolbox->roomy_environment.items : toolbox->environment.items,
+        {input, process->output, process->errors},
+        invocation->inherited,
+        invocation->inherited_count,
+        needs_supervisor,
+    };
+    if (child_start(&process->child, &options))
+        return true;
+    if (errno == EMFILE || errno == ENFILE)
+        return fail_system(task, "cannot start a tool", NULL);
+    return fail(task, errno == ENOMEM ? CPERF_ERROR_MEMORY : CPERF_ERROR_TOOL, "cannot run %s: %m",
+                command->name);
 }
 
-/* If the program ignores SIGCHLD, there is no status to have, and the output must speak. */
-static bool has_ended(Process *process, int options)
+static bool report_failure(Task *task, const Process *process)
 {
-    pid_t result = waitpid(process->pid, &process->status, options);
-    if (result > 0 || (result < 0 && errno != EINTR))
-        process->pid = 0;
-    return process->pid == 0;
-}
-
-void process_destroy(Process *process)
-{
-    if (process->pid) {
-        kill(-process->pid, SIGKILL);
-        while (!has_ended(process, 0)) {
-        }
-    }
-    close_descriptor(&process->exit_watch);
-    close_descriptor(&process->output);
-    close_descriptor(&process->errors);
-    *process = NO_PROCESS;
+    const char *name = process->command->name;
+    int status = process->child.status;
+    if (status == STATUS_LOST)
+        return fail(task, CPERF_ERROR_TOOL, "another part of the program took %s's status", name);
+    char said[512] = "";
+    ssize_t size = pread(process->errors, said, sizeof said - 1, 0);
+    for (ssize_t i = 0; i < size; i++)
+        if ((uint8_t)said[i] < ' ')
+            said[i] = ' ';
+    while (size > 0 && said[size - 1] == ' ')
+        said[--size] = '\0';
+    bool killed = WIFSIGNALED(status);
+    int code = killed ? WTERMSIG(status) : WEXITSTATUS(status);
+    task_set_error(task, CPERF_ERROR_TOOL, 0, "%s %s %d%s%s", name,
+                   killed ? "was killed by signal" : "failed with exit status", code,
+                   *said ? ": " : "", skip_blanks(said));
+    task->error->system_error = killed ? 0 : code;
+    return false;
 }
 
 static bool is_overfull(int fd)
@@ -113,46 +133,56 @@ static bool is_overfull(int fd)
     return fstat(fd, &status) == 0 && status.st_size >> 20 >= MAX_TOOL_OUTPUT_MIB;
 }
 
-static bool report_failure(Task *task, const Process *process)
-{
-    char said[512] = "";
-    ssize_t size = pread(process->errors, said, sizeof said - 1, 0);
-    for (ssize_t i = 0; i < size; i++)
-        if ((uint8_t)said[i] < ' ')
-            said[i] = ' ';
-    while (size > 0 && said[size - 1] == ' ')
-        said[--size] = '\0';
-    bool killed = WIFSIGNALED(process->status);
-    return fail(task, CPERF_ERROR_TOOL, "%s %s %d%s%s", process->command->name,
-                killed ? "was killed by signal" : "failed with exit status",
-                killed ? WTERMSIG(process->status) : WEXITSTATUS(process->status),
-                *said ? ": " : "", skip_blanks(said));
-}
-
 static bool may_go_on(Task *task, const Process *process)
 {
-    TRY(task_poll(task));
     if (is_overfull(process->output) || is_overfull(process->errors))
         return fail(task, CPERF_ERROR_TOOL, "%s printed more than the limit of %d MiB",
                     process->command->name, MAX_TOOL_OUTPUT_MIB);
-    return true;
-}
-
-/* Waits until it ends, or for some time. */
-static bool wait_a_while(Task *task, Process *process, int milliseconds)
-{
-    TRY(may_go_on(task, process));
-    /* Before Linux 5.3 there is no descriptor to watch, and this is a short sleep. */
-    poll(&(struct pollfd){process->exit_watch, POLLIN, 0}, 1,
-         process->exit_watch < 0 ? 1 : milliseconds);
-    return !has_ended(process, WNOHANG) || process->status == 0 || report_failure(task, process);
+    return task_poll(task);
 }
 
 bool process_finish(Task *task, Process *process, Text *output)
 {
-    while (process->pid)
-        TRY(wait_a_while(task, process, POLL_MILLISECONDS));
+    while (!child_wait(&process->child, POLL_MILLISECONDS))
+        TRY(may_go_on(task, process));
+    if (process->child.status != 0)
+        return report_failure(task, process);
     return text_read(task, output, process->output, 0, NULL);
+}
+
+bool invocation_run(Task *task, const Invocation *invocation, Text *output)
+{
+    CLEANUP(process_destroy) Process process = NO_PROCESS;
+    TRY(start(task, &process, invocation, false));
+    if (process_finish(task, &process, output))
+        return true;
+    if (process.child.status != STATUS_LOST)
+        return false;
+    /* The program reaps all children, ours too. Without the status, the output may be a part. */
+    return start(task, &process, invocation, true) && process_finish(task, &process, output);
+}
+
+bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
+                 const char *const *arguments, Cursor input, Text *output)
+{
+    bool is_small = input.left > 0 && input.left <= LARGEST_SHARED_INPUT;
+    if (toolbox->shared_runs && command->takes_many_files && is_small && can_open_descriptors())
+        return shared_runs_run(task, toolbox, command, arguments, input, output);
+    return invocation_run(task, &(Invocation){toolbox, command, arguments, .input = input}, output);
+}
+
+bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
+                   const char *const *arguments, Cursor input)
+{
+    /* process_finish couldn't run it again if its status were lost, so it has a supervisor. */
+    return start(task, process, &(Invocation){toolbox, command, arguments, .input = input}, true);
+}
+
+static bool wait_a_while(Task *task, Process *process, int milliseconds)
+{
+    TRY(may_go_on(task, process));
+    return !child_wait(&process->child, milliseconds) || process->child.status == 0 ||
+           report_failure(task, process);
 }
 
 bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
@@ -164,7 +194,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         if (fstat(process->output, &status) != 0)
             return fail_system(task, NULL, NULL);
         off_t ready = status.st_size - process->taken;
-        if (process->pid && ready < wanted) {
+        if (process->child.pid && ready < wanted) {
             TRY(wait_a_while(task, process, PAUSE_MILLISECONDS));
             continue;
         }
@@ -176,7 +206,7 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         TRY(text);
         if (pread(process->output, text, size, process->taken) != (ssize_t)size)
             return fail_system(task, "cannot read a tool's output", NULL);
-        bool is_all = !process->pid && size == (size_t)ready;
+        bool is_all = !process->child.pid && size == (size_t)ready;
         char *end = is_all ? text + size : memrchr(text, '\n', size);
         if (!end) { /* a very long line */
             wanted = 2 * (off_t)size;
@@ -187,12 +217,4 @@ bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
         process->taken += end - text + 1;
         return true;
     }
-}
-
-bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
-                 const char *const *arguments, Cursor input, Text *output)
-{
-    CLEANUP(process_destroy) Process process = NO_PROCESS;
-    return process_start(task, &process, toolbox, command, arguments, input) &&
-           process_finish(task, &process, output);
 }

@@ -1,45 +1,18 @@
-/* Running one tool, without a shell.
- *
- * Its output goes to a file in memory, so it never waits for a reader, and the caller can do other
- * work between process_start and process_finish. */
+/* Running a tool, without a shell. No tool outlives cperf. */
 #pragma once
 
 #include "base/file.h"
 #include "base/text.h"
+#include "tools/child.h"
 #include "tools/toolbox.h"
 
-#include <sys/types.h>
-
-/* The name under which a tool finds what was given as its input. */
+/* The argument that stands for a file with the tool's input. */
 #define INPUT_PATH "/dev/stdin"
 
 enum { MAX_TOOL_OUTPUT_MIB = 2048 };
 
-typedef struct {
-    const Command *command;
-    pid_t pid; /* 0 once it has been waited for */
-    int exit_watch;
-    int output;
-    int errors;
-    int status;
-    off_t taken; /* by process_follow */
-} Process;
-
-#define NO_PROCESS ((Process){.exit_watch = -1, .output = -1, .errors = -1})
-
-/* `arguments` ends in NULL. `input` may be empty. */
-bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
-                   const char *const *arguments, Cursor input);
-/* Waits, and replaces `output` with what it printed. If it failed, that is a CPERF_ERROR_TOOL
- * with its own words. */
-bool process_finish(Task *task, Process *process, Text *output);
-/* In place of process_finish: waits for more whole lines, and puts them in the arena. After the
- * last, `lines->items` is NULL. */
-bool process_follow(Task *task, Process *process, Arena *arena, Text *lines);
-/* Kills it, and all that it started, if it is still running. */
-void process_destroy(Process *process);
-
-/* Starts, finishes and destroys one. */
+/* Replaces `output` with what the tool printed. `arguments` ends in NULL. `input` is also its
+ * standard input, and may be empty. If it fails, that is a CPERF_ERROR_TOOL with its own words. */
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
                  const char *const *arguments, Cursor input, Text *output);
 
@@ -48,3 +21,43 @@ static inline bool tool_failed(const Task *task)
 {
     return task->error->kind == CPERF_ERROR_TOOL;
 }
+
+/* After process_run failed: whether the tool ran to its end and reported an error. It is false for
+ * one that couldn't be started, or was killed. */
+static inline bool tool_reported_error(const Task *task)
+{
+    return tool_failed(task) && task->error->system_error;
+}
+
+/* One run of a tool, for shared_runs.c. */
+typedef struct {
+    const Toolbox *toolbox;
+    const Command *command;
+    const char *const *arguments;
+    Cursor input;
+    const int *inherited; /* descriptors that the arguments name */
+    size_t inherited_count;
+} Invocation;
+
+bool invocation_run(Task *task, const Invocation *invocation, Text *output);
+
+/* A tool's output goes to files in memory, so it never waits for a reader. */
+typedef struct {
+    const Command *command;
+    Child child;
+    int output;
+    int errors;
+    char *input_path; /* of a temporary file, or NULL */
+    off_t taken;      /* by process_follow */
+} Process;
+
+#define NO_PROCESS ((Process){.child = NO_CHILD, .output = -1, .errors = -1})
+
+/* process_run in two halves. The thread that calls the first must outlive the second. */
+bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
+                   const char *const *arguments, Cursor input);
+bool process_finish(Task *task, Process *process, Text *output);
+/* In place of process_finish: waits for more whole lines, and puts them in the arena. After the
+ * last, `lines->items` is NULL. */
+bool process_follow(Task *task, Process *process, Arena *arena, Text *lines);
+void process_destroy(Process *process);

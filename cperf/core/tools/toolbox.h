@@ -10,6 +10,9 @@ typedef struct {
     const char *name;  /* as the user gave it, or as it was looked for */
     bool is_named;     /* by the user, so that nothing may stand in for it */
     bool needs_memory; /* It will use tens of megabytes. */
+    /* Set by a caller whose last argument is INPUT_PATH, where the tool would print the same for
+     * that file among others, as nm and objdump do. Threads may then share a run. */
+    bool takes_many_files;
 } Command;
 
 /* All zeros may be destroyed. */
@@ -20,7 +23,7 @@ typedef struct {
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
     const char *working_folder;
-    struct Carpool *carpool; /* NULL unless other profiles are being read side by side */
+    struct SharedRuns *shared_runs; /* NULL unless other profiles are being read side by side */
     Arena arena;
 } Toolbox;
 
