@@ -48,7 +48,10 @@ static bool parse_frames(Task *task, Parser *parser)
             intern(task, parser, place, &frame.file));
         TRY(vec_push(task, &parser->frames, frame));
     }
-    if (parser->frames.size && (!parser->frames.items[0].file || !parser->frames.items[0].line))
+    /* Without debug information, it still prints the symbol, and the file name in the symbol table.
+     */
+    const SourceFrame *only = parser->frames.size == 1 ? parser->frames.items : NULL;
+    if (only && (!only->file || (!only->line && !strchr(only->file, '/'))))
         parser->frames.size = 0;
     return true;
 }
@@ -114,11 +117,7 @@ bool addr2line_look_up(Task *task, const Toolbox *toolbox, const ElfFile *file,
     }
     AUTO_TEXT output = {0};
     Cursor input = {.at = (uint8_t *)list.items, .left = list.size};
-    if (process_run(task, toolbox, &command,
-                    (const char *[]){"-a", "-f", "-i", "-e", file->path, NULL}, input, &output) &&
-        addr2line_parse(task, &output, addresses, count, arena, chains))
-        return true;
-    return tool_failed(task) &&
-           fail(task, CPERF_ERROR_TOOL, "cannot read the source lines of %s: %s", file->path,
-                task->error->message);
+    TRY(process_run(task, toolbox, &command,
+                    (const char *[]){"-a", "-f", "-i", "-e", file->path, NULL}, input, &output));
+    return addr2line_parse(task, &output, addresses, count, arena, chains);
 }

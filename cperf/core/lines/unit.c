@@ -1,0 +1,90 @@
+#include "lines/unit.h"
+
+#include "lines/line_table.h"
+#include "lines/names.h"
+
+typedef struct {
+    const Libdw *libdw;
+    Arena *arena;
+    LineTable lines;
+    Scopes scopes;
+    Namer namer;
+    Table chains; /* by a query's scope, file and line */
+} Unit;
+
+typedef struct {
+    Key key;
+    InlineChain chain;
+} ChainEntry;
+
+static void unit_destroy(Unit *unit)
+{
+    line_table_destroy(&unit->lines);
+    free(unit->scopes.items);
+    namer_destroy(&unit->namer);
+    table_destroy(&unit->chains);
+}
+
+/* The line table gives the innermost frame's line, and each inlined call gives its caller's. */
+static bool make_chain(Task *task, Unit *unit, const Query *query, InlineChain *chain)
+{
+    Scope *scopes = unit->scopes.items;
+    size_t size = 1;
+    for (uint32_t scope = query->scope; (scope = scopes[scope].caller) != NO_SCOPE;)
+        size++;
+    SourceFrame *frames = arena_allocate(task, unit->arena, size, sizeof *frames);
+    TRY(frames);
+    *chain = (InlineChain){frames, size};
+
+    frames->line = query->line;
+    if (query->has_row)
+        TRY(line_table_name_file(task, &unit->lines, query->file, unit->arena, frames));
+    for (uint32_t scope = query->scope; scope != NO_SCOPE; scope = scopes[scope].caller) {
+        Die *die = &scopes[scope].die;
+        TRY(namer_name(task, &unit->namer, *die, &frames->function));
+        if (scopes[scope].caller == NO_SCOPE)
+            break;
+        frames++;
+        frames->line = (uint32_t)die_number(unit->libdw, die, DW_AT_call_line, 0);
+        uint64_t file = die_number(unit->libdw, die, DW_AT_call_file, UINT64_MAX);
+        TRY(line_table_name_file(task, &unit->lines, file, unit->arena, frames));
+    }
+    return true;
+}
+
+bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, Arena *arena,
+                  InlineChain *chains, const char **lost_file)
+{
+    const Libdw *libdw = &info->libdw;
+    const Elf *elf = &info->file->elf;
+    CLEANUP(unit_destroy) Unit unit = {libdw, arena, .chains = TABLE_OF(ChainEntry)};
+    uint64_t offset = die_number(libdw, &root, DW_AT_stmt_list, UINT64_MAX);
+    if (offset != UINT64_MAX)
+        TRY(line_table_open(task, &info->sections, offset, die_string(libdw, &root, DW_AT_comp_dir),
+                            &unit.lines));
+    TRY(line_table_find_rows(task, &unit.lines, elf, queries));
+
+    CLEANUP(split_unit_destroy) SplitUnit split = {0};
+    const char *split_name = split_unit_name(libdw, &root);
+    if (split_name)
+        TRY(split_unit_open(task, libdw, info->file, &info->sections, &info->package, &root,
+                            &split));
+    if (split_name && !split.found)
+        *lost_file = split_name;
+    UnitTree tree = split.found ? split.tree : (UnitTree){.root = root};
+    TRY(scopes_find(task, libdw, tree, elf, queries, &unit.scopes));
+
+    unit.namer = namer_for(libdw, &tree.root, arena);
+    FOR_EACH (query, queries) {
+        if (!query->has_row && query->scope == NO_SCOPE)
+            continue;
+        Key key = key_of((uint64_t)query->file << 32 | query->line,
+                         (uint64_t)query->scope << 1 | query->has_row);
+        ChainEntry *entry = table_insert(task, &unit.chains, key);
+        TRY(entry);
+        if (!entry->chain.size)
+            TRY(make_chain(task, &unit, query, &entry->chain));
+        chains[query->index] = entry->chain;
+    }
+    return true;
+}
