@@ -92,5 +92,11 @@ uint64_t die_number(const Libdw *libdw, Die *die, unsigned code, uint64_t otherw
 bool die_reference(const Libdw *libdw, Die *die, unsigned code, Die *target)
 {
     Attribute attribute;
-    return libdw->dwarf_formref_die(libdw->dwarf_attr(die, code, &attribute), target);
+    if (!libdw->dwarf_attr(die, code, &attribute))
+        return false;
+    /* Both refer to the supplement, but libdw 0.188 looks for DWARF 5's form in the main file. */
+    enum { DW_FORM_ref_sup4 = 0x1c, DW_FORM_GNU_ref_alt = 0x1f20 };
+    if (attribute.form == DW_FORM_ref_sup4)
+        attribute.form = DW_FORM_GNU_ref_alt;
+    return libdw->dwarf_formref_die(&attribute, target);
 }
