@@ -14,8 +14,20 @@
 static atomic_long countdown;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_malloc(size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_reallocarray(void *items, size_t count, size_t size);
+
+void *__wrap_malloc(size_t size)
+{
+    return --countdown == 0 ? NULL : __real_malloc(size);
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
+{
+    return --countdown == 0 ? NULL : __real_aligned_alloc(alignment, size);
+}
 
 void *__wrap_calloc(size_t count, size_t size)
 {

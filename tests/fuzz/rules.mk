@@ -1,4 +1,5 @@
-# Builds that are only for testing: the fuzzers, and a program whose allocations fail on request.
+# Builds that are only for testing: the fuzzers, a program whose allocations fail on request, and
+# the extension under ThreadSanitizer.
 
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= recording elf tool_output
@@ -26,10 +27,17 @@ build/sanitized/replay-%: build/sanitized/tests/fuzz/%.o \
 		$(call objects,sanitized,$(CORE) tests/fuzz/replay.c)
 	@$(CC) -pthread $(SANITIZERS) $^ $(LDFLAGS) $(LIBRARIES) -o $@
 
+ALLOCATORS := malloc aligned_alloc calloc reallocarray
+
 build/sanitized/failing-allocations: \
 		$(call objects,sanitized,$(CORE) tests/fuzz/failing_allocations.c)
-	@$(CC) -pthread $(SANITIZERS) -Wl,--wrap=calloc,--wrap=reallocarray $^ $(LDFLAGS) \
-		$(LIBRARIES) -o $@
+	@$(CC) -pthread $(SANITIZERS) $(ALLOCATORS:%=-Wl,--wrap=%) $^ $(LDFLAGS) $(LIBRARIES) -o $@
+
+$(eval $(call flavour,threads,$(CC),-O1 -fsanitize=thread -fPIC))
+build/threads/cperf/binding/%.o: CORE_FLAGS += -isystem $(PYTHON_HEADERS)
+
+build/threads/_core.so: $(call objects,threads,$(CORE) $(BINDING))
+	@$(CC) -shared -pthread -fsanitize=thread $^ $(LDFLAGS) $(LIBRARIES) -o $@
 
 FUZZ_OBJECTS := $(foreach flavour,fuzz sanitized,$(call objects,$(flavour),$(wildcard tests/fuzz/*.c)))
 $(FUZZ_OBJECTS): tests/fuzz/fuzz.h

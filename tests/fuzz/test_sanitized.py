@@ -79,6 +79,14 @@ def test_allocations_fail_while_reading(tmp_path, container, zstd):
     assert failures(path, "all") > 50
 
 
+def test_large_allocations_fail(tmp_path):
+    """Blocks of a megabyte and more are allocated in another way."""
+    recording = w.Recording().mmap(0, 1 << 20, "/no/such")
+    for address in range(20_000):
+        recording.sample(address)
+    assert failures(recording.write(tmp_path / "perf.data"), "hot") > 20
+
+
 @pytest.mark.parametrize("depth", ["hot", "all"])
 def test_allocations_fail_while_naming_and_listing(tmp_path, three_to_one, depth):
     symbols = binutils.symbols(three_to_one)
