@@ -56,7 +56,7 @@ def main(arguments: list[str]) -> int:
             )
     except KeyboardInterrupt:
         if options.runs > 1:
-            say(f"the series stopped short, so {path} and later runs are stale or missing")
+            say("the series stopped short, so its later runs are stale or missing")
         raise
     if options.runs > 1 and os.path.exists(stale := f"{options.output}.{options.runs + 1}"):
         warn([f"{stale} is left from an earlier, longer series; remove it before comparing"])
