@@ -266,11 +266,11 @@ static PyObject *core_files(PyObject *module, PyObject *arguments)
     cperf_error error;
     if (!cperf_find_files(profile, binary, &files, NULL, &error))
         return raise_error(&error);
-    return Py_BuildValue("(NNN)",
-                         files.bytes
-                             ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
-                             : text_object(files.main),
-                         text_object(files.debug), PyBool_FromLong(files.has_recorded_id));
+    return Py_BuildValue(
+        "(NNNN)",
+        files.bytes ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
+                    : text_object(files.main),
+        text_object(files.debug), PyBool_FromLong(files.has_recorded_id), text_object(files.place));
 }
 
 static PyMethodDef METHODS[] = {

@@ -168,6 +168,7 @@ typedef struct {
     const void *bytes; /* in place of `main`, for this process's vdso */
     size_t size;
     bool has_recorded_id;
+    const char *place; /* below a root, if neither its path nor its id would lead to it there */
 } cperf_files;
 
 /* Strings are NULL where they weren't recorded. */

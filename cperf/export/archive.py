@@ -26,8 +26,8 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
     files = files_of(profile).items()
     os.makedirs(folder, exist_ok=True)
     root = os.path.realpath(folder)
-    kernel = next((b for b, (_, _, has_id) in files if b.name == "[kernel]" and has_id), None)
-    for binary, (main, debug, has_recorded_id) in files:
+    kernel = next((b for b, (_, _, has_id, _) in files if b.name == "[kernel]" and has_id), None)
+    for binary, (main, debug, has_recorded_id, inode_place) in files:
         if main is None:
             continue
         if binary.name != "[jit]" and isinstance(main, str) and not _is_elf(main):
@@ -39,7 +39,12 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
                 _copy(main, root, place, private=True)
             yield os.path.join(root, place)
             continue
-        place = _place(root, binary, main, has_recorded_id)
+        if inode_place:
+            place = _free_place(root, inode_place, main)
+        elif binary.name == "[vdso]":
+            place = _vdso_place(root, profile, binary, main, has_recorded_id)
+        else:
+            place = _place(root, binary, main, has_recorded_id)
         yield _copy(main, root, place)
         if debug and binary.build_id:
             yield _copy(debug, root, f"usr/lib/debug/{_id_path(binary)}.debug")
@@ -52,23 +57,30 @@ def _id_path(binary: Binary) -> str:
     return f".build-id/{build_id[:2]}/{build_id[2:]}"
 
 
+def _vdso_place(
+    root: str, profile: Profile, vdso: Binary, file: str | bytes, has_recorded_id: bool
+) -> str:
+    """Without an id, it goes where the kernel's own installation would put it."""
+    if has_recorded_id:
+        return f"{_id_path(vdso)}/vdso"
+    return _free_place(root, f"lib/modules/{profile.machine.os_release}/vdso/vdso64.so", file)
+
+
 def _place(root: str, binary: Binary, file: str | bytes, has_recorded_id: bool) -> str:
     """Where, below the root, a search will find the file."""
-    if binary.name == "[vdso]" or isinstance(file, bytes):
-        return f"{_id_path(binary)}/vdso"
     if binary.name == "[jit]":
-        return _free_place(root, f"tmp/{os.path.basename(file)}", file)
+        return _free_place(root, f"tmp/{os.path.basename(os.fsdecode(file))}", file)
     by_id = f"{_id_path(binary)}/elf" if has_recorded_id else None
     if binary.name == "[kernel]":
         return by_id or _free_place(root, "vmlinux", file)
     return _free_place(root, binary.path.lstrip("/"), file, by_id)
 
 
-def _free_place(root: str, place: str, file: str, otherwise: str | None = None) -> str:
+def _free_place(root: str, place: str, file: str | bytes, otherwise: str | None = None) -> str:
     """Another recording may depend on what is there, so a different file is never replaced."""
     path = os.path.join(root, place)
     is_plain = ".." not in place.split("/") and _is_inside(root, path)
-    if is_plain and (not os.path.lexists(path) or filecmp.cmp(file, path, shallow=False)):
+    if is_plain and (not os.path.lexists(path) or _is_copy(path, file)):
         return place
     if otherwise:
         return otherwise
@@ -77,6 +89,13 @@ def _free_place(root: str, place: str, file: str, otherwise: str | None = None) 
         f"cannot archive /{place}: {root} {reason}, and the recording has no build id to file it "
         "under; choose an empty folder"
     )
+
+
+def _is_copy(path: str, file: str | bytes) -> bool:
+    if isinstance(file, str):
+        return filecmp.cmp(file, path, shallow=False)
+    with open(path, "rb") as stream:
+        return stream.read(len(file) + 1) == file
 
 
 def _is_elf(path: str) -> bool:

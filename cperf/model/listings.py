@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cperf._types import Progress
 
     #: A binary's file or its contents, its debug file, and whether its id was recorded.
-    Files = tuple[str | bytes | None, str | None, bool]
+    Files = tuple[str | bytes | None, str | None, bool, str | None]
 
 
 class Listings:

@@ -1,5 +1,6 @@
 """The kernel and its modules. A small program, linked at a kernel's address, plays the vmlinux."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -218,3 +219,51 @@ def test_running_kernel(tmp_path, options):
     with open("/proc/kallsyms") as lines:
         listed = {(int(line.split()[0], 16), line.split()[2]) for line in lines}
     assert {(f.address, f.name) for f in profile.functions if f.binary is kernel} <= listed
+
+
+def sized_recording(path, vmlinux, version, release="1.0-test"):
+    """Its map ends at _etext, as perf has it since 5.3."""
+    recording = Recording(release=release)
+    recording.features[5] = recording.string(version)
+    symbols = binutils.symbols(vmlinux)
+    where = {"offset": TEXT + SHIFT, "pid": -1, "mode": KERNEL}
+    recording.mmap(TEXT + SHIFT, symbols["_etext"] - TEXT, "[kernel.kallsyms]_text", **where)
+    return recording.sample(symbols["heavy"] + SHIFT, mode=KERNEL, count=4).write(path)
+
+
+@pytest.mark.parametrize("given", ["vmlinux", "kallsyms"])
+def test_size_of_the_code_shows_another_kernel(tmp_path, vmlinux, given):
+    def option(kernel):
+        is_list = given == "kallsyms"
+        return {given: write_kallsyms(tmp_path / "kallsyms", kernel, 0) if is_list else kernel}
+
+    other = build_vmlinux(tmp_path / "other", "-Dheavy=wrong", "-O0")
+    recording = sized_recording(tmp_path / "perf.data", vmlinux, "6.1.0")
+    assert counts(cperf.load(recording, **option(vmlinux))) == {"heavy": 4}
+    assert counts(load_with_warning(recording, "of another kernel", **option(other))) == NAMELESS
+    # An older perf's map says nothing of the size.
+    recording = sized_recording(tmp_path / "perf.data", vmlinux, "4.19.0")
+    assert counts(cperf.load(recording, **option(other))) == {"wrong": 4}
+
+
+def test_banner_shows_another_release(tmp_path):
+    (tmp_path / "banner.c").write_text('const char banner[] = "Linux version 1.0-test (gcc)";')
+    vmlinux = build_vmlinux(tmp_path / "vmlinux", tmp_path / "banner.c")
+    recording = sized_recording(tmp_path / "perf.data", vmlinux, "6.1.0")
+    assert counts(cperf.load(recording, vmlinux=vmlinux)) == {"heavy": 4}
+    recording = sized_recording(tmp_path / "perf.data", vmlinux, "6.1.0", release="1.0")
+    assert counts(load_with_warning(recording, "of release 1.0$", vmlinux=vmlinux)) == NAMELESS
+
+
+@pytest.mark.parametrize("options", [[], ["--buildid-mmap"]], ids=str)
+def test_copy_of_the_running_kernels_list(tmp_path, options):
+    program = build(tmp_path / "program", "system_calls.c")
+    recording = perf.record(tmp_path / "perf.data", program, options=options)
+    if not any(b.name == "[kernel]" and not b.problem for b in cperf.load(recording).binaries):
+        pytest.skip("this user may not sample the kernel")
+    kallsyms = tmp_path / "kallsyms"
+    with open("/proc/kallsyms") as listed:
+        kallsyms.write_text(re.sub(r" ([tT]) (?!_)", r" \1 given_", listed.read()))
+    assert any(
+        f.name.startswith("given_") for f in cperf.load(recording, kallsyms=kallsyms).functions
+    )

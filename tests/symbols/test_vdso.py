@@ -18,9 +18,10 @@ from support.checks import (
     total,
     without_label,
 )
+from support.command import cperf_command
 from support.sampled import copy_to, id_path, load_with_warning
 from support.tools import build, run
-from support.writer import Recording
+from support.writer import KERNEL, Recording
 
 START = 0x7F0000000000
 HOSTNAME = 3  # a feature's number
@@ -98,3 +99,32 @@ def test_without_an_id_only_this_boots_vdso_is_named(tmp_path, own_vdso, doubt):
 def test_other_kernel_pages_say_that_there_is_no_file(tmp_path):
     recording = Recording().mmap(START, 4096, "[uprobes]").sample(START)
     load_with_warning(recording.write(tmp_path / "perf.data"), "maps from no file")
+
+
+def test_the_kernels_id_stands_for_that_of_its_vdso(tmp_path, own_vdso):
+    rows = binutils.symbol_rows(own_vdso, "nm", "-D")
+    address = next(at for at, _, _, name in rows if name.endswith("clock_gettime"))
+    running = run("perf", "buildid-list", "--kernel").strip()
+
+    def write(kernel_id, host):
+        recording = in_vdso(address, host=host)
+        recording.mmap(
+            1 << 63, 4096, "[kernel.kallsyms]_text", pid=-1, mode=KERNEL, build_id=kernel_id
+        )
+        return recording.write(tmp_path / "perf.data")
+
+    profile = cperf.load(write(running, "a container"), root=tmp_path)
+    assert profile.functions[0].name.endswith("clock_gettime")
+    profile = load_with_warning(write("ab" * 20, os.uname().nodename), "no build id for the vdso")
+    assert counts(profile) == {"[unknown]": 1}
+
+
+def test_archived_vdso_serves_on_another_machine(tmp_path, own_vdso):
+    rows = binutils.symbol_rows(own_vdso, "nm", "-D")
+    address = next(at for at, _, _, name in rows if name.endswith("clock_gettime"))
+    path = in_vdso(address, host=os.uname().nodename).write(tmp_path / "perf.data")
+    for _ in "once", "again":
+        cperf_command("archive", path, tmp_path / "root")
+    in_vdso(address, host="another").write(path)
+    load_with_warning(path, "run `cperf archive` on the recorded machine")
+    assert cperf.load(path, root=tmp_path / "root").functions[0].name.endswith("clock_gettime")

@@ -88,8 +88,13 @@ bool host_recorded_in_this_boot(const Recording *recording)
     const Features *features = &recording->features;
     double date =
         features->wall_time ? (double)features->wall_time / 1e9 : seconds_of(recording->written);
-    return host_recorded(recording) && (date <= 0 || date >= boot_time()) &&
-           (features->has_chosen_clock || last_time(recording) < now(CLOCK_MONOTONIC) + drift());
+    if (!host_recorded(recording) || (date > 0 && date < boot_time()))
+        return false;
+    /* A copy's date says little, but no record of this boot can be from the future. */
+    double clock;
+    return is_original(recording) || features->has_chosen_clock ||
+           last_time(recording) < now(CLOCK_MONOTONIC) + drift() ||
+           (read_perf_clock(&clock) && last_time(recording) < clock);
 }
 
 /* A recording of an earlier boot can pass for one of this boot, and time asleep isn't counted. Both

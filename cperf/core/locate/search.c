@@ -1,9 +1,11 @@
 /* The places to search, and opening what is there. */
 #include "locate/search.h"
 
+#include "base/creation_time.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/fs.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -81,6 +83,20 @@ bool build_id_path(char path[PATH_MAX], const char *folder, const BuildId *id, c
            format_path(path, "%s/.build-id/%.2s/%s%s", folder, hex.text, hex.text + 2, leaf);
 }
 
+bool inode_path(char path[PATH_MAX], const Image *image)
+{
+    return image->inode &&
+           format_path(path, ".inodes/%" PRIx64 "-%" PRIu64 "-%" PRIu64 "/%s", image->device,
+                       image->inode, image->generation, base_name(image->path));
+}
+
+bool needs_inode_path(const Image *image, const ElfFile *file)
+{
+    if (!image->id_is_listed)
+        return image->replaced && !image->build_id.size;
+    return image->replaced || !build_id_matches(&image->build_id, &file->elf.build_id);
+}
+
 void problem_set(Problem *problem, bool file_exists, const char *format, ...)
 {
     if (!problem || (problem->text[0] && (problem->file_exists || !file_exists)))
@@ -99,11 +115,20 @@ void elf_file_destroy(ElfFile *file)
     file->found = false;
 }
 
+/* The links in /proc/PID lead into another mount namespace, or to a deleted file. Their text names
+ * some other file or none, so such a path must stay as it is. */
+static bool resolve_file(const char *path, char resolved[PATH_MAX])
+{
+    if (starts_with(path, "/proc/"))
+        return format_path(resolved, "%s", path);
+    return realpath(path, resolved);
+}
+
 bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
 {
     elf_file_destroy(file);
     AUTO_CLOSE int fd = open_regular(path, &file->status);
-    if (fd < 0 || !realpath(path, file->path)) {
+    if (fd < 0 || !resolve_file(path, file->path)) {
         if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
             return fail_system(task, NULL, path);
         if (errno == EINVAL || errno == EISDIR)
@@ -118,6 +143,7 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
     if (ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
         memcpy(&stored, &generation, sizeof stored);
     file->generation = stored;
+    file->created = creation_time(fd);
 
     if (!mapping_create(task, &file->mapping, fd, (uint64_t)file->status.st_size, path)) {
         problem_set(problem, true, "%s can't be read: %s", path, task->error->message);

@@ -33,9 +33,10 @@ void search_destroy(Search *search);
 typedef struct {
     Elf elf;
     bool found;
-    char path[PATH_MAX]; /* with no symbolic links; "" for this process's vdso */
+    char path[PATH_MAX]; /* with no symbolic links, unless in /proc; "" for this process's vdso */
     struct stat status;
-    uint64_t generation; /* 0 if the file system doesn't tell */
+    uint64_t generation;     /* 0 if the file system doesn't tell */
+    struct timespec created; /* likewise */
     Mapping mapping;
 } ElfFile;
 
@@ -64,6 +65,10 @@ bool elf_file_has_changed(const ElfFile *file);
 /* Whether it has a section with contents, plain or compressed the old way. */
 bool elf_file_has(const ElfFile *file, const char *section);
 
+/* Where, below a root, a file is found by its recorded inode. False if none was recorded. */
+bool inode_path(char path[PATH_MAX], const Image *image);
+/* Whether, under a root, only that place would lead to the file that was found for the image. */
+bool needs_inode_path(const Image *image, const ElfFile *file);
 /* The path of `leaf` in a folder's .build-id tree. False if it is too long. */
 bool build_id_path(char path[PATH_MAX], const char *folder, const BuildId *id, const char *leaf);
 /* False if the result is too long. */

@@ -9,7 +9,7 @@ typedef struct {
     const char *link; /* the name in .gnu_debuglink, or "" */
     uint32_t checksum;
     ElfFile *file;
-} Hunt;
+} Wanted;
 
 /* CRC-32, as .gnu_debuglink has it. */
 static uint32_t checksum_of(Cursor bytes)
@@ -26,60 +26,69 @@ static uint32_t checksum_of(Cursor bytes)
     return ~sum;
 }
 
-static bool try_path(Task *task, const Hunt *hunt, const char *path)
+static bool try_path(Task *task, const Wanted *wanted, const char *path)
 {
-    ElfFile *file = hunt->file;
+    ElfFile *file = wanted->file;
     if (file->found)
         return true;
     TRY(elf_file_open(task, path, file, NULL));
-    const BuildId *wanted = &hunt->binary->elf.build_id;
+    const BuildId *id = &wanted->binary->elf.build_id;
     if (file->found &&
-        !(elf_file_has(file, hunt->section) &&
-          (wanted->size ? build_id_matches(wanted, &file->elf.build_id)
-                        : *hunt->link && checksum_of(file->elf.file) == hunt->checksum)))
+        !(elf_file_has(file, wanted->section) &&
+          (id->size ? build_id_matches(id, &file->elf.build_id)
+                    : *wanted->link && checksum_of(file->elf.file) == wanted->checksum)))
         elf_file_destroy(file);
     return true;
 }
 
 /* Tries a name in the folder that `path` is in, itself below `top`. */
-static bool try_beside(Task *task, const Hunt *hunt, const char *top, const char *path,
+static bool try_beside(Task *task, const Wanted *wanted, const char *top, const char *path,
                        const char *subfolder, const char *name)
 {
     char candidate[PATH_MAX];
     int length = (int)(base_name(path) - path);
     return !*name || path[0] != '/' ||
            !format_path(candidate, "%s%.*s%s%s", top, length, path, subfolder, name) ||
-           try_path(task, hunt, candidate);
+           try_path(task, wanted, candidate);
 }
 
 bool search_debug_file(Task *task, const Search *search, const Image *image, const ElfFile *binary,
                        const char *section, ElfFile *file)
 {
     static const char *const LEAVES[] = {".debug", "/debug", "/elf"};
-    Hunt hunt = {binary, section, "", .file = file};
+    Wanted wanted = {binary, section, "", .file = file};
     const Section *link = elf_section_named(&binary->elf, ".gnu_debuglink");
     if (link) {
         Cursor contents = link->contents;
-        hunt.link = base_name(cursor_string(&contents));
+        wanted.link = base_name(cursor_string(&contents));
         cursor_take(&contents, contents.left % 4);
-        hunt.checksum = cursor_u32(&contents);
+        wanted.checksum = cursor_u32(&contents);
     }
     char path[PATH_MAX];
     FOR_EACH (folder, search->id_dirs)
         for (size_t i = 0; i < COUNT_OF(LEAVES); i++)
             TRY(!build_id_path(path, *folder, &binary->elf.build_id, LEAVES[i]) ||
-                try_path(task, &hunt, path));
+                try_path(task, &wanted, path));
+
+    /* A container that is still running has its own debug folder. */
+    const char *inside =
+        starts_with(binary->path, "/proc/") ? strstr(binary->path, "/root/") : NULL;
+    char own[PATH_MAX];
+    if (inside &&
+        format_path(own, "%.*s/root/usr/lib/debug", (int)(inside - binary->path), binary->path) &&
+        build_id_path(path, own, &binary->elf.build_id, ".debug"))
+        TRY(try_path(task, &wanted, path));
 
     /* The binary may have come from a cache, away from the place that its link is relative to. */
     const char *places[][2] = {{"", binary->path}, {search->root ? search->root : "", image->path}};
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        TRY(try_beside(task, &hunt, places[i][0], places[i][1], "", hunt.link) &&
-            try_beside(task, &hunt, places[i][0], places[i][1], ".debug/", hunt.link));
+        TRY(try_beside(task, &wanted, places[i][0], places[i][1], "", wanted.link) &&
+            try_beside(task, &wanted, places[i][0], places[i][1], ".debug/", wanted.link));
     format_path(path, "%s.debug", base_name(image->path));
-    const char *names[] = {hunt.link, path, base_name(image->path)};
+    const char *names[] = {wanted.link, path, base_name(image->path)};
     FOR_EACH (folder, search->debug_dirs)
         for (size_t i = 0; i < COUNT_OF(names); i++)
-            TRY(try_beside(task, &hunt, *folder, image->path, "", names[i]) &&
-                try_beside(task, &hunt, *folder, "/", "", names[i]));
+            TRY(try_beside(task, &wanted, *folder, image->path, "", names[i]) &&
+                try_beside(task, &wanted, *folder, "/", "", names[i]));
     return true;
 }

@@ -1,6 +1,7 @@
 #include "maps/history.h"
 
 #include "base/sort.h"
+#include "maps/containers.h"
 
 bool history_init(Task *task, History *history)
 {
@@ -18,6 +19,7 @@ void history_destroy(History *history)
 static bool describe_map(Task *task, History *history, const Record *record, Change *change)
 {
     change->kind = CHANGE_MAP;
+    change->is_code = !(record->misc & MISC_MMAP_DATA);
     change->map.start = record->start;
     change->map.end = record->start + MIN(record->length, UINT64_MAX - record->start);
     if (record_is_in_kernel(record)) {
@@ -61,7 +63,8 @@ bool history_add(Task *task, void *context, const Record *record)
 bool history_finish(Task *task, History *history, const Features *features, bool is_timed)
 {
     history->is_timed = is_timed;
-    return vec_sort(task, &history->changes) && images_finish(task, &history->images, features);
+    return vec_sort(task, &history->changes) && images_finish(task, &history->images, features) &&
+           containers_split_images(task, history);
 }
 
 uint32_t history_rank(const History *history, uint64_t time)

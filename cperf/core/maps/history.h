@@ -19,8 +19,9 @@ typedef enum {
 typedef struct {
     uint64_t time;
     uint64_t pid;
-    ChangeKind kind;
-    uint32_t image; /* MAP */
+    ChangeKind kind : 8;
+    bool is_code : 1; /* MAP */
+    uint32_t image;   /* MAP */
     union {
         struct {
             uint64_t start;

@@ -12,7 +12,9 @@ static const char *const ANONYMOUS[] = {
 
 bool images_init(Task *task, Images *images)
 {
-    *images = (Images){.by_path = TABLE_OF(StringEntry), .by_identity = TABLE_OF(NumberEntry)};
+    *images = (Images){.by_path = TABLE_OF(StringEntry),
+                       .by_inode = TABLE_OF(NumberEntry),
+                       .by_identity = TABLE_OF(NumberEntry)};
     return vec_push(task, &images->list, (Image){IMAGE_UNMAPPED, .path = "[unknown]"});
 }
 
@@ -20,6 +22,7 @@ void images_destroy(Images *images)
 {
     free(images->list.items);
     table_destroy(&images->by_path);
+    table_destroy(&images->by_inode);
     table_destroy(&images->by_identity);
     arena_destroy(&images->strings);
 }
@@ -47,7 +50,7 @@ static bool is_low(const Image *image)
 /* What tells apart images of one path. */
 static uint64_t identity_of(const Image *image)
 {
-    uint64_t facts[] = {image->kind, image->inode, image->generation,
+    uint64_t facts[] = {image->kind, image->device, image->inode, image->generation,
                         hash_bytes(image->build_id.bytes, BUILD_ID_SIZE)};
     if (image->kind == IMAGE_JIT)
         return image->pid;
@@ -58,23 +61,78 @@ static uint64_t identity_of(const Image *image)
     return hash_bytes(facts, sizeof facts);
 }
 
-static bool agree(uint64_t a, uint64_t b)
+static bool is_unidentified(const Image *image)
 {
-    return !a || !b || a == b;
+    return !image->inode && !image->build_id.size;
 }
 
-/* Records of one file can differ in what they leave out: synthesized ones have no generation. */
-static bool absorb(Image *known, const Image *image)
+/* Whether two differing descriptions, with one path and inode number, are of the same file. */
+static bool is_same_inode(const Image *a, const Image *b)
 {
-    if (image->kind != IMAGE_FILE || known->kind != IMAGE_FILE ||
-        !agree(known->inode, image->inode) || !agree(known->generation, image->generation) ||
-        (known->build_id.size && image->build_id.size &&
-         !build_id_matches(&known->build_id, &image->build_id)))
-        return false;
-    known->inode |= image->inode;
+    if (a->generation && b->generation)
+        return a->generation == b->generation;
+    /* For what was already running, perf reads /proc/PID/maps. That has no generation and, on
+     * overlayfs, another device than many kernels put in their own records. */
+    return a->device == b->device || !a->first_mapped != !b->first_mapped;
+}
+
+static void merge(Image *known, const Image *image)
+{
+    if (!known->inode) {
+        known->device = image->device;
+        known->inode = image->inode;
+    }
     known->generation |= image->generation;
     if (image->build_id.size)
         known->build_id = image->build_id;
+}
+
+/* Finds or adds the image for a description that is new. `newest` is its path's. */
+static bool find_or_add(Task *task, Images *images, Image image, uint64_t *newest, uint64_t *index)
+{
+    NumberEntry *by_inode =
+        table_insert(task, &images->by_inode, key_of(image.inode, (uintptr_t)image.path));
+    TRY(by_inode);
+    Image *list = images->list.items;
+    Image *rival = &list[*newest];
+    Image *twin = &list[image.inode ? by_inode->number : UNMAPPED_IMAGE];
+    *index = images->list.size;
+    if (image.kind == IMAGE_FILE && rival->kind == IMAGE_FILE) {
+        if (twin->kind == IMAGE_FILE && is_same_inode(twin, &image))
+            *index = by_inode->number;
+        else if (is_unidentified(rival) || is_unidentified(&image))
+            *index = *newest;
+        else
+            rival->replaced = image.replaced = true;
+    }
+    by_inode->number = *index;
+    if (*index < images->list.size) {
+        merge(&list[*index], &image);
+        return true;
+    }
+    if (twin->kind == IMAGE_FILE && twin->device != image.device)
+        twin->shares_inode = image.shares_inode = true;
+    *newest = *index;
+    return vec_push(task, &images->list, image);
+}
+
+/* A file that is run thousands of times keeps only a few maps. They are enough to check a file's
+ * layout, and to find a process that still has it open. */
+bool images_note_map(Task *task, Images *images, uint32_t index, CodeMap map)
+{
+    enum { MAX_FOR_PROCESSES = 8, MAX_MAPS = 32 };
+    CodeMap *same_shape = NULL;
+    CodeMap **end = &images->list.items[index].maps;
+    size_t count = 0;
+    for (; *end; end = &(*end)->next, count++)
+        if ((*end)->file_offset == map.file_offset && (*end)->size == map.size)
+            same_shape = *end;
+    if (same_shape && count >= MAX_FOR_PROCESSES) {
+        map.next = same_shape->next;
+        *same_shape = map;
+    } else if (count < MAX_MAPS) {
+        TRY(*end = arena_copy(task, &images->strings, &map, sizeof map));
+    }
     return true;
 }
 
@@ -84,6 +142,7 @@ static bool describe(Task *task, Images *images, const Record *record, Image *im
         .kind = kind_of(record),
         .path = record->name,
         .build_id = record->build_id,
+        .device = record->device,
         .inode = record->inode,
         .generation = record->generation,
         .first_mapped = record->time,
@@ -92,6 +151,10 @@ static bool describe(Task *task, Images *images, const Record *record, Image *im
         .size = record->length,
         .file_offset = record->file_offset,
     };
+    /* perf doesn't look up the generation of a file that it injects: it always writes 1. */
+    image->is_injected = record->generation <= 1 && starts_with(base_name(record->name), "jitted-");
+    if (image->is_injected)
+        image->generation = 0;
     if (image->kind != IMAGE_KERNEL)
         return true;
     const char *bracket = strchr(record->name, ']');
@@ -111,17 +174,16 @@ bool images_add(Task *task, Images *images, const Record *record, uint32_t *inde
     NumberEntry *same =
         table_insert(task, &images->by_identity, key_of(identity_of(&image), path_id));
     TRY(same);
-    if (!same->number) {
-        if (!newest->number || !absorb(&images->list.items[newest->number], &image)) {
-            newest->number = images->list.size;
-            TRY(vec_push(task, &images->list, image));
-        }
-        same->number = newest->number;
-    }
+    if (!same->number)
+        TRY(find_or_add(task, images, image, &newest->number, &same->number));
     *index = (uint32_t)same->number;
     Image *known = &images->list.items[*index];
     known->first_mapped = MIN(known->first_mapped, record->time);
     known->last_mapped = MAX(known->last_mapped, record->time);
+    if (image.kind == IMAGE_FILE && !(record->misc & MISC_MMAP_DATA))
+        TRY(images_note_map(
+            task, images, *index,
+            (CodeMap){record->pid, record->start, record->length, record->file_offset, NULL}));
     *bias = image.kind == IMAGE_FILE   ? record->file_offset - record->start
             : image.kind == IMAGE_VDSO ? -record->start
                                        : 0;
@@ -154,37 +216,14 @@ static bool index_ids(Task *task, Images *images, const Features *features, Tabl
     return true;
 }
 
-static bool mark_replaced(Task *task, Images *images)
-{
-    FOR_EACH (image, images->list) {
-        if (image->kind != IMAGE_FILE)
-            continue;
-        StringEntry *latest =
-            table_insert_string(task, &images->by_path, &images->strings, image->path);
-        TRY(latest);
-        Image *rival = &images->list.items[latest->number];
-        if (rival == image)
-            continue;
-        if (rival->last_mapped < image->last_mapped) {
-            rival->replaced = true;
-            latest->number = (uint64_t)(image - images->list.items);
-        } else {
-            image->replaced = true;
-        }
-    }
-    return true;
-}
-
-/* perf reads the listed ids from the files when it stops. So where a path named several files in
- * turn, its id is the last one's. */
 bool images_finish(Task *task, Images *images, const Features *features)
 {
     CLEANUP(table_destroy) Table ids = TABLE_OF(StringEntry);
-    TRY(mark_replaced(task, images) && index_ids(task, images, features, &ids));
+    TRY(index_ids(task, images, features, &ids));
     bool recorder_is_wide =
         features->arch && (strstr(features->arch, "64") || equal(features->arch, "s390x"));
     FOR_EACH (image, images->list) {
-        if (image->build_id.size || image->replaced)
+        if (image->build_id.size)
             continue;
         bool is_vdso32 = image->kind == IMAGE_VDSO && is_low(image) && recorder_is_wide;
         const StringEntry *entry =
@@ -194,5 +233,12 @@ bool images_finish(Task *task, Images *images, const Features *features)
         if (image->id_is_listed)
             image->build_id = features->build_ids.items[entry->number - 1].id;
     }
+    BuildId kernel_id = {0};
+    FOR_EACH (image, images->list)
+        if (image->kind == IMAGE_KERNEL)
+            kernel_id = image->build_id;
+    FOR_EACH (image, images->list)
+        if (image->kind == IMAGE_VDSO)
+            image->kernel_id = kernel_id;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "perfdata/recording.h"
 
+#include "base/creation_time.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -128,11 +129,7 @@ static bool map_file(Task *task, Reader *reader, int fd, const struct stat *stat
     TRY(mapping_create(task, mapping, fd, (uint64_t)status->st_size, reader->name));
     if (recording->files.size == 1) {
         recording->written = status->st_mtim;
-#ifdef STATX_BTIME
-        struct statx more;
-        if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 && more.stx_mask & STATX_BTIME)
-            recording->created = (struct timespec){more.stx_btime.tv_sec, more.stx_btime.tv_nsec};
-#endif
+        recording->created = creation_time(fd);
     }
     task->control->total = reader->size += mapping->size;
     *file = (Cursor){.at = mapping->bytes, .left = mapping->size};

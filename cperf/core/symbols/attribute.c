@@ -92,7 +92,7 @@ static bool keep_file_facts(Task *task, Binary *binary, const Origin *origin)
     binary->file_id = file->elf.build_id;
     binary->target = file->elf.target;
     TRY(!file->path[0] || (binary->file = arena_format(task, &binary->arena, "%s", file->path)));
-    if (!binary->view.build_id && file->elf.build_id.size)
+    if (file->elf.build_id.size && !build_id_matches(&binary->image->build_id, &file->elf.build_id))
         TRY(binary->view.build_id =
                 arena_format(task, &binary->arena, "%s", build_id_hex(&file->elf.build_id).text));
     bool is_arm = binary->target.machine == EM_ARM;

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "locate/host.h"
+#include "locate/kernel.h"
 #include "symbols/cache.h"
 #include "symbols/symbol_text.h"
 
@@ -28,6 +29,10 @@ static bool parse_line(Task *task, SymbolTable *table, char *line, Symbols *symb
     *end = '\0';
     if (*module != '[') {
         note_special_symbol(table, &symbol);
+        if (symbol.name[0] == '_' && equal(symbol.name, "_etext"))
+            table->etext = symbol.address;
+        else if (symbol.name[0] == '_' && equal(symbol.name, "_edata"))
+            table->edata = symbol.address;
     } else if (symbol.kind == SYMBOL_CODE) {
         module[strcspn(module, "]")] = '\0';
         Symbols *modules = &table->modules;
@@ -154,6 +159,10 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
                     path);
         return true;
     }
+    KernelBounds bounds = {table->text, table->stext, table->etext, table->edata};
+    if (hunt->kernel && trust == SAME_MODULES_TOO &&
+        !kernel_fits(hunt->search->recording, hunt->kernel, bounds, path, &origin->problem))
+        return true;
     uint64_t shift;
     if (!kernel_shift(hunt->kernel, table, &shift, &origin->problem) ||
         (shift && trust == SAME_BOOT_ONLY) ||

@@ -10,6 +10,7 @@ bool binary_reopen(Task *task, const Search *search, const Binary *binary, const
         elf_file_destroy(file);
         Image image = *binary->image;
         image.build_id = binary->file_id;
+        image.id_is_listed = false;
         TRY(!image.build_id.size || search_binary(task, search, &image, file, NULL));
     }
     return !file->found || elf_file_has(file, section) ||
@@ -30,6 +31,9 @@ bool binary_find_files(Task *task, const Search *search, Binary *binary, cperf_f
     if (!file.found)
         return fail(task, CPERF_ERROR_ARGUMENT, "%s has changed since the profile was loaded",
                     binary->file);
+    char place[PATH_MAX];
+    if (needs_inode_path(binary->image, &file) && inode_path(place, binary->image))
+        TRY(files->place = arena_format(task, &binary->arena, "%s", place));
     TRY(files->main = arena_format(task, &binary->arena, "%s", file.path));
     return !debug.found || (files->debug = arena_format(task, &binary->arena, "%s", debug.path));
 }

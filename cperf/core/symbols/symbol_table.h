@@ -45,6 +45,8 @@ typedef struct {
     /* Symbols that others are relative to; 0 if absent. */
     uint64_t text;
     uint64_t stext;
+    uint64_t etext; /* only from a kallsyms, like the next */
+    uint64_t edata;
     uint64_t global_pointer;
 
     const char *list_path; /* of a kallsyms or JIT map */
