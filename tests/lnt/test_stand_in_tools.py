@@ -7,7 +7,7 @@ import pytest
 import cperf
 import cperf.lnt
 from support.scenes import Scene, busy_scene, counts
-from support.tools import build, corpus, script
+from support.tools import build, corpus, run, script
 from support.writer import Recording
 
 # Other binaries in LNT's recordings are missing, which is worth a warning.
@@ -81,7 +81,7 @@ def test_remote_tools_give_what_local_ones_do(three_to_one, tmp_path, tools):
 def test_a_stripped_remote_library_gives_its_exports(tmp_path):
     library = build(tmp_path / "here", "three_to_one.c", "-shared", "-fPIC")
     path = Scene(library).hit("heavy").write(tmp_path / "perf.data")
-    build(tmp_path / "there", "three_to_one.c", "-shared", "-fPIC", "-s")
+    run("strip", library, "-o", tmp_path / "there")
     library.unlink()
     assert counts(cperf.load(path, objdump=remote(tmp_path, "objdump")).functions) == {"heavy": 1}
 
