@@ -1,43 +1,190 @@
-"""The text of source lines, from the files that debug information names."""
+"""The text of source lines, from the files that debug information names.
+
+Wrong text beside a hot instruction is worse than none, so a file is shown only if something says
+that it is the one that was compiled. docs/source.md has the rules.
+"""
 
 from __future__ import annotations
 
 import os
+import stat
 
 from cperf.base.text import printable
+from cperf.code.source_search import SourceSearch
+from cperf.errors import warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
     from cperf.model.parts import Source
 
 MAX_FILE_SIZE = 64 << 20
 MAX_LINE_LENGTH = 300
+_BOM = b"\xef\xbb\xbf"
+
+# What may be wrong with a file, and the cure.
+_MISSING = "it was not found"
+_EDITED = "its checksum shows that it has changed since the build"
+_NEWER = "it is newer than its binary"
+_PRIVATE = "only its owner can read it"
+_DOUBTFUL = "it is newer than its binary, and may have changed"
+_WARNINGS = {
+    _EDITED: "no source text for {path}, or for any other file whose checksum shows that it has "
+    "changed since the build; name a folder with the old version in --source-dirs",
+    _NEWER: "no source text for {path}, or for any other file that is newer than its binary; "
+    "if it hasn't changed, pass --source-dirs {folder}",
+    _PRIVATE: "no source text for {path}, or for any other file that only its owner can read; "
+    "to share it, pass --source-dirs {folder}",
+    _DOUBTFUL: "{path} is newer than its binary, which has no checksum of it; lines from such "
+    "files are marked",
+}
+
+
+class SourceFile:
+    """A file's lines. `problem` says why it has none, or why they are in doubt; else it is None."""
+
+    def __init__(self, contents: bytes = b"", problem: str | None = None) -> None:
+        self._lines = contents.removeprefix(_BOM).splitlines()
+        self.problem = problem
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def lines(self, first: int, last: int) -> list[str]:
+        """Those of lines `first` to `last` that exist, counting from 1. Show `problem` by them."""
+        return [_shown(line.rstrip()) for line in self._lines[max(first - 1, 0) : max(last, 0)]]
+
+    def line(self, number: int) -> str:
+        """One line to show alone: without its indent, and marked if in doubt. Empty if absent."""
+        text = _shown(self._lines[number - 1].strip()) if 0 < number <= len(self) else ""
+        return f"[may have changed] {text}" if text and self.problem else text
 
 
 class SourceText:
-    """Reads each file once: under the binary cache root if it is there, else where it was."""
+    """Finds, checks and reads each file once, and warns once of each kind of problem.
 
-    def __init__(self, root: str | None = None) -> None:
-        self._root = root or ""
-        self._files: dict[str, list[bytes]] = {}
+    `for_sharing` says that the text goes into a file that others may get. `paths` are all the
+    profile's source files, which tell what each of `source_dirs` is a copy of. They are gone
+    through only if a file has to be looked for there.
+    """
+
+    def __init__(
+        self,
+        root: str | None = None,
+        source_dirs: Sequence[str] = (),
+        *,
+        for_sharing: bool = False,
+        paths: Iterable[str] = (),
+    ) -> None:
+        self._search = SourceSearch(root, source_dirs, paths)
+        self._for_sharing = for_sharing
+        self._files: dict[tuple[str, str | None, float | None], SourceFile] = {}
+        self._unsaid = dict(_WARNINGS)
+
+    def file(
+        self, path: str, checksum: str | None = None, built: float | None = None
+    ) -> SourceFile:
+        """`checksum` is the MD5 that the compiler noted, and `built` the latest time at which it
+        can have run, in seconds since 1970."""
+        key = path, checksum, built
+        if key not in self._files:
+            found = self._by_checksum(path, checksum) if checksum else self._by_time(path, built)
+            self._files[key] = found
+        return self._files[key]
 
     def line(self, source: Source) -> str:
-        """Empty if the file or the line isn't there."""
-        if source.file not in self._files:
-            self._files[source.file] = self._read(source.file)
-        lines = self._files[source.file][max(source.line - 1, 0) : source.line]
-        text = lines[0].decode("utf-8-sig", "surrogateescape") if lines else ""
-        return printable(text.strip().expandtabs()[:MAX_LINE_LENGTH])
+        return self.file(source.file).line(source.line)
 
-    def _read(self, path: str) -> list[bytes]:
-        for candidate in (os.path.join(self._root, path.lstrip("/")) if self._root else path), path:
-            try:
-                if os.path.isfile(candidate) and 0 < os.path.getsize(candidate) <= MAX_FILE_SIZE:
-                    with open(candidate, "rb") as stream:
-                        return stream.read().splitlines()
-            except OSError:
+    def _by_checksum(self, path: str, checksum: str) -> SourceFile:
+        differing = None
+        for candidate in self._search.candidates(path):
+            contents = _read(candidate)
+            if contents and _has_checksum(contents, checksum):
+                return SourceFile(contents)
+            if contents and not differing:
+                differing = candidate
+        return self._noted(differing, _EDITED) if differing else SourceFile(problem=_MISSING)
+
+    def _by_time(self, path: str, built: float | None) -> SourceFile:
+        newer = doubtful = None
+        for candidate in self._search.likely_candidates(path):
+            contents = _read(candidate)
+            if not contents:
                 continue
-        return []
+            if (
+                self._for_sharing
+                and not self._search.is_named(candidate)
+                and _is_private(candidate)
+            ):
+                return self._noted(candidate, _PRIVATE)
+            if built is None or not self._search.is_newer(candidate, built):
+                return SourceFile(contents)
+            if not doubtful and self._search.may_be_a_copy(candidate):
+                doubtful = candidate, contents
+            newer = newer or candidate
+        if doubtful:
+            return self._noted(doubtful[0], _DOUBTFUL, doubtful[1])
+        return self._noted(newer, _NEWER) if newer else SourceFile(problem=_MISSING)
+
+    def _noted(self, path: str, problem: str, contents: bytes = b"") -> SourceFile:
+        if message := self._unsaid.pop(problem, None):
+            import shlex
+
+            folder = shlex.quote(os.path.dirname(os.path.realpath(path)))
+            warn([printable(message.format(path=path, folder=folder))])
+        return SourceFile(contents, problem)
+
+
+def _read(path: str) -> bytes:
+    """Empty unless it is a regular file that has a size, as those in /proc don't."""
+    try:
+        if os.path.isfile(path) and 0 < os.path.getsize(path) <= MAX_FILE_SIZE:
+            with open(path, "rb") as stream:
+                return stream.read()
+    except OSError:
+        pass
+    return b""
+
+
+def _has_checksum(contents: bytes, checksum: str) -> bool:
+    """A checkout or an editor may have changed its line ends or its BOM, which moves no line."""
+    from hashlib import md5
+
+    plain = contents.removeprefix(_BOM).replace(b"\r\n", b"\n")
+    return any(
+        md5(start + text, usedforsecurity=False).hexdigest() == checksum
+        for text in (contents.removeprefix(_BOM), plain, plain.replace(b"\n", b"\r\n"))
+        for start in (b"", _BOM)
+    )
+
+
+def _is_private(path: str) -> bool:
+    """Whether the file, or a folder on the way to it, keeps out everyone but its owner."""
+    path = os.path.realpath(path)
+    others, group = stat.S_IROTH, stat.S_IRGRP
+    while path != "/":
+        status = os.stat(path)
+        if not (status.st_mode & others or (status.st_mode & group and _group_is_shared(status))):
+            return True
+        path = os.path.dirname(path)
+        others, group = stat.S_IXOTH, stat.S_IXGRP
+    return False
+
+
+def _group_is_shared(status: os.stat_result) -> bool:
+    """Many a file's group has no member but the owner: a user's own, or that of /etc/shadow."""
+    import grp
+    import pwd
+
+    try:
+        return bool(set(grp.getgrgid(status.st_gid).gr_mem) - {pwd.getpwuid(status.st_uid).pw_name})
+    except KeyError:
+        return False
+
+
+def _shown(line: bytes) -> str:
+    return printable(line.decode("utf-8", "surrogateescape").expandtabs()[:MAX_LINE_LENGTH])
 
 
 def describe(source: Source) -> str:
