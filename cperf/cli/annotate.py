@@ -135,7 +135,7 @@ def _listing(function: Function, events: list[str], sources: SourceText | None) 
 
 def _arrow_cells(instructions: list[Instruction]) -> bytearray:
     """Row after row: a cell for each lane, and one for the arrows' tips."""
-    arrows = flow.arrows(instructions)
+    arrows = flow.arrows([i.address for i in instructions], [i.text for i in instructions])
     width = max((arrow.lane + 2 for arrow in arrows if arrow.lane is not None), default=1)
     cells = bytearray(width * len(instructions))
     for arrow in arrows:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 
+from cperf.code.architectures import BRANCH, CALL, DATA, JUMP, MAYBE_CALL, PADDING
+from cperf.code.instructions import architecture_of, control_rows, jump_target
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cperf.model.parts import Instruction
+    from cperf.code.instructions import Texts
 
 MAX_LANES = 8
 
@@ -16,16 +19,6 @@ MAX_LANES = 8
 LABELLED = re.compile(r"(?<=[\s,(])(?:0x)?([0-9a-f]+) <(.*)>")
 # The same, unless a comment starts first. The pattern never has to go back far.
 _OPERAND = re.compile(r"(?:[^<#@;/]*#(?=\S))*[^<#@;/]*[\s,(](?:0x)?([0-9a-f]+) <")
-# What may name an address in its own function without jumping there, on any architecture.
-_NOT_A_JUMP = re.compile(
-    r"\s*(?:(?:bnd|notrack|addr32)\s+)?"
-    r"(?:call|blx?\s|bcl\s|jal\s|brasl?\s|adr|v?ldr|prfm|mov|lea|push|\w+rl\s)"
-)
-# Returns and indirect jumps. PowerPC's blr returns, and AArch64's, which has an operand, calls.
-_LEAVES = re.compile(
-    r"\s*(?:(?:bnd|notrack|repz?)\s+)?"
-    r"(?:ret|jmp|ud2|b\s|j\s|jg\s|br\s|bx\s|jr\s|tb[bh]\s|blr\s*$|bctr\s*$|(?:pop|ldm).*\bpc\})"
-)
 
 
 class Arrow:
@@ -47,23 +40,20 @@ def target_of(text: str | None) -> int | None:
     return int(found[1], 16) if found else None
 
 
-def jumps(instructions: Sequence[Instruction]) -> list[Arrow]:
+def jumps(addresses: Sequence[int], texts: Texts, family: str | None = None) -> list[Arrow]:
     """The jumps that stay inside the listing."""
-    positions = {instruction.address: index for index, instruction in enumerate(instructions)}
+    positions = {address: row for row, address in enumerate(addresses)}
     return [
-        Arrow(index, positions[target])
-        for index, instruction in enumerate(instructions)
-        if (text := instruction.text)
-        and " <" in text
-        and (target := target_of(text)) in positions
-        and not _NOT_A_JUMP.match(text)
+        Arrow(row, positions[target])
+        for row, meaning, operands in control_rows(architecture_of(family, texts), texts)
+        if meaning in (JUMP, BRANCH) and (target := jump_target(operands)) in positions
     ]
 
 
-def arrows(instructions: Sequence[Instruction]) -> list[Arrow]:
+def arrows(addresses: Sequence[int], texts: Texts, family: str | None = None) -> list[Arrow]:
     """The jumps, in lanes. Short ones choose first, and those to one target may share a lane."""
-    found = jumps(instructions)
-    taken = [bytearray(len(instructions)) for _ in range(MAX_LANES)]
+    found = jumps(addresses, texts, family)
+    taken = [bytearray(len(texts)) for _ in range(MAX_LANES)]
     reach: dict[tuple[int, int], tuple[int, int]] = {}  # of the arrows to a target in a lane
     for arrow in sorted(found, key=lambda arrow: abs(arrow.target - arrow.source)):
         source, target = arrow.source, arrow.target
@@ -80,13 +70,13 @@ def arrows(instructions: Sequence[Instruction]) -> list[Arrow]:
     return found
 
 
-def block_starts(instructions: Sequence[Instruction]) -> set[int]:
+def block_starts(addresses: Sequence[int], texts: Texts, family: str | None = None) -> set[int]:
     """The positions at which a basic block starts. Calls don't end one."""
+    positions: dict[int | None, int] = {address: row for row, address in enumerate(addresses)}
     starts = {0}
-    for arrow in jumps(instructions):
-        starts.update((arrow.target, arrow.source + 1))
-    for index, instruction in enumerate(instructions):
-        text = instruction.text or ""
-        if _LEAVES.match(text) or (target_of(text) and not _NOT_A_JUMP.match(text)):
-            starts.add(index + 1)
-    return {start for start in starts if start < len(instructions)}
+    for row, meaning, operands in control_rows(architecture_of(family, texts), texts):
+        if meaning not in (CALL, MAYBE_CALL, PADDING, DATA):
+            starts.add(row + 1)
+        if meaning in (JUMP, BRANCH):
+            starts.add(positions.get(jump_target(operands), 0))
+    return starts - {len(texts)}

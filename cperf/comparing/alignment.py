@@ -93,7 +93,7 @@ def _lines(functions: list[Function], event: str, runs: int) -> list[Line]:
             starts = [0]
         else:
             own = [Line(each.address, instruction_text(each.text)) for each in instructions]
-            starts = sorted(block_starts(instructions))
+            starts = sorted(block_starts([i.address for i in own], [i.text for i in own]))
         addresses = [line.address for line in own]
         for address, period in hits:
             own[max(bisect_right(addresses, address) - 1, 0)].cost += period / runs

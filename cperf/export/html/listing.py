@@ -67,7 +67,7 @@ class ListingWriter:
 
     def _code(self, function: Function) -> dict[str, object]:
         instructions = function.instructions
-        arrows = flow.arrows(instructions)
+        arrows = flow.arrows([i.address for i in instructions], [i.text for i in instructions])
         jumps = {arrow.source for arrow in arrows}
         calls = []
         for position, instruction in enumerate(instructions):

@@ -1,0 +1,67 @@
+"""Which line of source a loop comes from, by the inline chains of its instructions."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Protocol
+
+    class Frame(Protocol):
+        @property
+        def function(self) -> str | None: ...
+        @property
+        def file(self) -> str | None: ...
+        @property
+        def line(self) -> int: ...
+
+    Chain = Sequence[Frame]
+
+#: A loop belongs to an inlined function only if that has this much of the body. A few instructions
+#: of the caller can end up in it.
+_MOST = 0.9
+
+
+def locate(control: Iterable[Chain | None], body: Iterable[Chain | None]) -> Chain | None:
+    """The chain of a loop's statement, from those of its repeating and leaving jumps and its body.
+
+    The frame is the innermost that holds the whole loop: an iterator's inlined `next` may have the
+    jumps, but not the body. In that frame, the statement comes before any `break` or `continue`.
+    """
+    inside = _with_lines(body)
+    jumps = _with_lines(control) or inside
+    if not jumps:
+        return None
+    depth = 1  # counted from the outermost frame
+    while call := _call_at(jumps[0], depth):
+        deeper = [chain for chain in inside if _call_at(chain, depth) == call]
+        if len(deeper) < _MOST * len(inside) or any(_call_at(c, depth) != call for c in jumps):
+            break
+        inside = deeper
+        depth += 1
+    chains = [chain[-depth:] for chain in jumps if chain[-depth].line]
+    if not chains:
+        return None
+    # A function can take lines from another file, through #include or #line.
+    file = Counter(chain[0].file for chain in chains).most_common(1)[0][0]
+    return min((chain for chain in chains if chain[0].file == file), key=lambda c: c[0].line)
+
+
+def places(chains: Iterable[Chain | None], depth: int) -> set[tuple[tuple[str | None, int], ...]]:
+    """The files and lines of the chains' outermost frames, for those that have so many."""
+    return {
+        tuple([(frame.file, frame.line) for frame in chain[-depth:]])
+        for chain in chains
+        if chain and len(chain) >= depth
+    }
+
+
+def _with_lines(chains: Iterable[Chain | None]) -> list[Chain]:
+    return [chain for chain in chains if chain and chain[0].line]
+
+
+def _call_at(chain: Chain, depth: int) -> tuple[int, str | None] | None:
+    """The line and callee of the inlined call that the frame at this depth makes."""
+    return (chain[-depth].line, chain[-depth - 1].function) if len(chain) > depth else None

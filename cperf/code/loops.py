@@ -1,0 +1,274 @@
+"""A function's loops: where they are, where they came from, and what is in them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+from cperf.code.architectures import (
+    BRANCH,
+    CALL,
+    COPY,
+    DIVISION,
+    INDIRECT,
+    JUMP,
+    MAYBE_CALL,
+    MAYBE_RETURN,
+    PADDING,
+    STACK_LOAD,
+    STACK_STORE,
+    UNKNOWN,
+    VECTOR_MOVE,
+    VECTOR_WORK,
+)
+from cperf.code.graph import Graph
+from cperf.code.instructions import WIDTH_SHIFT, Traits, architecture_of, callee
+from cperf.code.loop_source import locate, places
+from cperf.code.paths import nest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from cperf.code.architectures import Architecture
+    from cperf.code.instructions import Texts
+    from cperf.code.loop_source import Chain
+
+    Chains = Sequence[Chain | None]
+
+#: The least part of a loop that must be vector instructions. Less is a stray pair of fields.
+_MIN_VECTOR_SHARE = 1 / 10
+
+
+def find_loops(
+    addresses: Sequence[int], texts: Texts, family: str | None = None, chains: Chains | None = None
+) -> list[MachineLoop]:
+    """A listing's loops, each before those inside it, and otherwise in the listing's order.
+
+    `chains` has each row's inline chain. It is read only when a loop's source is asked for.
+    """
+    architecture = architecture_of(family, texts)
+    if architecture is UNKNOWN or not texts:
+        return []
+    function = _Function(addresses, texts, architecture, chains)
+    members, latches = nest(function.graph.successors)
+    _join_interpreter_loops(members, set(function.graph.gotos))
+    loops: dict[int, MachineLoop] = {}
+    for header, blocks in members.items():
+        own = [header, *[block for block in blocks if block not in loops]]
+        children = [loops[block] for block in blocks if block in loops]
+        loops[header] = loop = MachineLoop(function, own, latches[header], children)
+        function.loop_of.update(dict.fromkeys(own, loop))
+    ordered = function.loops
+    waiting = _in_order(loop for loop in loops.values() if loop.parent is None)[::-1]
+    while waiting:
+        loop = waiting.pop()
+        loop.index = len(ordered)
+        ordered.append(loop)
+        waiting += loop.children[::-1]
+    return ordered
+
+
+def source_loops(loops: Iterable[MachineLoop]) -> list[list[MachineLoop]]:
+    """One function's loops, in groups of those with the same `key`."""
+    groups: dict[object, list[MachineLoop]] = {}
+    for loop in loops:
+        groups.setdefault(loop.key, []).append(loop)
+    return list(groups.values())
+
+
+def _join_interpreter_loops(members: dict[int, list[int]], dispatching: set[int]) -> None:
+    """Makes one loop of all those around computed gotos.
+
+    Each piece of code that handlers share on their way to the next goto heads a cycle of its own,
+    and which of these lies inside which means nothing.
+    """
+    for header in list(members) if dispatching else ():
+        blocks = members[header]
+        for inner in [block for block in blocks if block in dispatching]:
+            dispatching.add(header)
+            more = members.pop(inner, [])
+            blocks, more = sorted((blocks, more), key=len, reverse=True)
+            blocks += more
+        members[header] = blocks
+
+
+def _in_order(loops: Iterable[MachineLoop]) -> list[MachineLoop]:
+    return sorted(loops, key=lambda loop: loop.header)
+
+
+class _Function:
+    """What the loops of one listing share."""
+
+    def __init__(
+        self,
+        addresses: Sequence[int],
+        texts: Texts,
+        architecture: Architecture,
+        chains: Chains | None,
+    ) -> None:
+        self.addresses = addresses
+        self.texts = texts
+        self.chains = chains
+        self.graph = Graph(addresses, texts, architecture)
+        self.traits = Traits(architecture, texts)
+        self.loop_of: dict[int, MachineLoop] = {}  # the innermost, by block
+        self.loops: list[MachineLoop] = []
+
+    @cached_property
+    def keys(self) -> set[object]:
+        return {loop.key for loop in self.loops}
+
+    @cached_property
+    def scalar_loops(self) -> dict[object, MachineLoop]:
+        """The innermost loops that are scalar code, by each place in the source that they have."""
+        return {
+            place: loop
+            for loop in self.loops
+            if not loop.children and not loop.vector_bits and loop.source
+            for place in places(map(loop.chain, loop.rows), len(loop.source))
+        }
+
+
+class MachineLoop:
+    """A cycle in the code. All that it says of its body leaves out the loops inside it."""
+
+    def __init__(
+        self,
+        function: _Function,
+        blocks: list[int],
+        latches: list[int],
+        children: list[MachineLoop],
+    ) -> None:
+        self._function = function
+        self._blocks = sorted(blocks)
+        self._latches = latches
+        self.index = 0  #: Its position in what `find_loops` returned.
+        self.parent: MachineLoop | None = None
+        self.children = _in_order(children)
+        for child in children:
+            child.parent = self
+        graph = function.graph
+        #: The row at which an iteration starts. A loop of computed gotos has its first row here.
+        self.header: int = graph.starts[blocks[0] if graph.rows(blocks[0]) else self._blocks[0]]
+        if self.header == len(function.texts):
+            self.header = self.children[0].header
+        #: How many loops are inside it, at any depth. They follow it in `find_loops`' list.
+        self.descendants: int = sum(child.descendants + 1 for child in children)
+
+    def __repr__(self) -> str:
+        return f"<MachineLoop at {self._function.addresses[self.header]:#x}>"
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The positions of its instructions in the listing, in order."""
+        starts = self._function.graph.starts
+        return [row for block in self._blocks for row in range(starts[block], starts[block + 1])]
+
+    @property
+    def instructions(self) -> int:
+        """How many there are, without no-ops."""
+        return len(self.rows) - self._meanings.count(PADDING)
+
+    @cached_property
+    def calls(self) -> dict[int, str | None]:
+        """The callee's name by the row of each call; None for an indirect or nameless one."""
+        return {
+            row: callee(self._function.texts[row] or "")
+            for row, meaning in zip(self.rows, self._meanings, strict=True)
+            if meaning in (CALL, MAYBE_CALL)
+        }
+
+    @property
+    def stack_loads(self) -> int:
+        return self._count(STACK_LOAD)
+
+    @property
+    def stack_stores(self) -> int:
+        return self._count(STACK_STORE)
+
+    @property
+    def divisions(self) -> int:
+        return self._count(DIVISION)
+
+    @cached_property
+    def vector_bits(self) -> int:
+        """The width of its widest vector instruction, or 0 if it is scalar code."""
+        if self._count(VECTOR_WORK | VECTOR_MOVE) < self.instructions * _MIN_VECTOR_SHARE:
+            return 0
+        # Scalar code copies structures through vector registers. A loop that copies or fills does
+        # no more than that either, but it has no calls or decisions.
+        if not self._count(VECTOR_WORK) and (self.calls or self._meanings.count(BRANCH) > 1):
+            return 0
+        return max(self._traits, default=0) >> WIDTH_SHIFT
+
+    @cached_property
+    def source(self) -> Chain | None:
+        """The inline chain of its `for` or `while`, innermost first; None without line numbers."""
+        function = self._function
+        if function.chains is None:
+            return None
+        chains, texts, traits = function.chains, function.texts, function.traits
+        # Copies and spills are the compiler's own, and get the line of whatever is near.
+        body = [
+            chains[row]
+            for row, meaning in zip(self.rows, self._meanings, strict=True)
+            if meaning != PADDING and not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
+        ]
+        source = locate([chains[row] for row in self._control_rows()], body)
+        # A vectorizer makes a new counter, which may get a line of the body. The scalar remainder
+        # keeps the original.
+        if source and self.vector_bits:
+            (place,) = places([source], len(source))
+            if remainder := function.scalar_loops.get(place):
+                return remainder.source
+        return source
+
+    @property
+    def key(self) -> tuple[str | None, int]:
+        """The same for all loops made from one source loop: its file and line.
+
+        Without those it is None and the header's address, which no other loop has.
+        """
+        if self.source:
+            return self.source[0].file or "", self.source[0].line
+        return None, self._function.addresses[self.header]
+
+    def is_another_loop(self, file: str, line: int) -> bool:
+        """Whether some other source loop of the function is on that line."""
+        return (file, line) != self.key and (file, line) in self._function.keys
+
+    def chain(self, row: int) -> Chain | None:
+        return None if self._function.chains is None else self._function.chains[row]
+
+    @cached_property
+    def _meanings(self) -> list[int | None]:
+        return list(map(self._function.graph.meanings.get, self.rows))
+
+    @cached_property
+    def _traits(self) -> Counter[int]:
+        texts = map(self._function.texts.__getitem__, self.rows)
+        return Counter(map(self._function.traits.__getitem__, texts))
+
+    def _count(self, bits: int) -> int:
+        return sum(count for traits, count in self._traits.items() if traits & bits)
+
+    def _holds(self, block: int) -> bool:
+        inner = self._function.loop_of.get(block)
+        return inner is not None and 0 <= inner.index - self.index <= self.descendants
+
+    def _control_rows(self) -> list[int]:
+        """The jumps that repeat the loop or leave it; or its computed gotos."""
+        graph, latches = self._function.graph, set(self._latches)
+        rows = list(graph.gotos.get(self._blocks[-1], ()))
+        if rows:
+            return rows
+        for block in self._blocks:
+            last, targets = graph.starts[block + 1] - 1, graph.successors[block]
+            meaning = graph.meanings.get(last) if graph.rows(block) else None
+            if meaning in (BRANCH, MAYBE_RETURN):
+                if block in latches or len(targets) < 2 or not all(map(self._holds, targets)):
+                    rows.append(last)
+            elif meaning in (JUMP, INDIRECT) and block in latches:
+                rows.append(last)
+        return rows
