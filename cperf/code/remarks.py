@@ -1,0 +1,171 @@
+"""What the compiler said about some loops: what it vectorized, and what it didn't inline."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from cperf.code.remark_files import Filter, files_at, read_records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from cperf._types import Path
+    from cperf.code.loop_source import Chain
+    from cperf.code.loops import MachineLoop
+    from cperf.code.remark_files import Record
+
+    #: Records by their source file's name and line, each with the file of remarks that it is from.
+    Index = dict[tuple[str, int], list[tuple[str, Record]]]
+
+
+#: How far above its first instruction's line the `do` or `for (;;)` of a loop is looked for.
+_LINES_ABOVE = 4
+
+
+@dataclass(frozen=True)
+class Remark:
+    kind: str  #: "vectorized", "not vectorized" or "not inlined".
+    file: str  #: As debug information has it.
+    line: int  #: Of the loop or the call.
+    text: str  #: The compiler's own words. clang's have mangled names.
+
+
+def find_remarks(
+    path: Path, wanted: Iterable[tuple[str, Sequence[MachineLoop]]]
+) -> list[list[Remark]]:
+    """The remarks for each source loop, given as its function's symbol and its machine loops.
+
+    `path` is a file of remarks, or a folder that has some. It is read once, so ask for all at once.
+    """
+    groups = [[_Loop(symbol, loop) for loop in loops if loop.source] for symbol, loops in wanted]
+    lines = Filter()
+    for loop in (loop for group in groups for loop in group):
+        for site in (*loop.own, *loop.above, *loop.calls):
+            for function in _original(site.symbol), *site.inlined:
+                lines.add(os.path.basename(site.file), site.line, function)
+    index: Index = {}
+    for file in files_at(os.fsdecode(path)):
+        for record in read_records(file, lines):
+            index.setdefault((os.path.basename(record.file), record.line), []).append(
+                (file, record)
+            )
+    return [
+        sorted(
+            dict.fromkeys(remark for loop in group for remark in loop.remarks(index)),
+            key=lambda remark: (remark.kind == "not inlined", remark.line),
+        )
+        for group in groups
+    ]
+
+
+class _Loop:
+    """The places at which a compiler may speak of a loop."""
+
+    def __init__(self, symbol: str, loop: MachineLoop) -> None:
+        source = loop.source or ()
+        file, depth = source[0].file or "", len(source)
+        frames = [c[-depth] for c in map(loop.chain, loop.rows) if c and len(c) >= depth]
+        lines = {source[0].line, *[f.line for f in frames if f.line and f.file == source[0].file]}
+        self.own = [
+            _Site(symbol, source, line) for line in lines if not loop.is_another_loop(file, line)
+        ]
+        self.above = []
+        for line in () if loop.children else range(min(lines) - 1, 0, -1)[:_LINES_ABOVE]:
+            if loop.is_another_loop(file, line):
+                break
+            self.above.append(_Site(symbol, source, line))
+        self.calls = [
+            _Site(symbol, chain, chain[0].line, name)
+            for row, name in loop.calls.items()
+            if name and (chain := loop.chain(row))
+        ]
+
+    def remarks(self, index: Index) -> list[Remark]:
+        verdicts = [remark for site in self.own for remark in site.remarks(index)]
+        for site in self.above:
+            verdicts = verdicts or site.remarks(index)
+        return verdicts + [remark for site in self.calls for remark in site.remarks(index)]
+
+
+class _Site:
+    """A line on which there may be a verdict on a loop or, if there is a callee, on a call."""
+
+    def __init__(self, symbol: str, chain: Chain, line: int, callee: str | None = None) -> None:
+        self.symbol = symbol.removesuffix(".cold")
+        self.file = chain[0].file or ""
+        self.line = line
+        self._call_lines = [frame.line for frame in chain[1:]]
+        self._callee = callee
+        #: An inliner may have settled a call before the function that makes it was inlined itself.
+        self.inlined = [_own_name(f.function or "") for f in chain[:-1]] if callee else []
+
+    def remarks(self, index: Index) -> list[Remark]:
+        ranked = [
+            (self._rank(record, file), record)
+            for file, record in index.get((os.path.basename(self.file), self.line), ())
+            if self._fits(record)
+        ]
+        best = max((rank for rank, _ in ranked), default=None)
+        records = [record for rank, record in ranked if rank == best]
+        if self._callee:
+            # A call is looked at several times. gcc's main inliner decides, or else the last look.
+            records = [record for record in records if not record.symbol] or records[-1:]
+        return [Remark(r.kind, self.file, self.line, text) for r in records for text in r.texts]
+
+    def _fits(self, record: Record) -> bool:
+        given, full = [part for part in _parts(record.file) if part != ".."], _parts(self.file)
+        return (
+            (record.kind == "not inlined") == bool(self._callee)
+            and _shared_parts(given, full) == min(len(given), len(full))
+            and record.call_lines == self._call_lines[: len(record.call_lines)]
+            and (not self._callee or _mentions(record.callee, _own_name(self._callee)))
+            and (self._is_host(record) or any(_mentions(record.symbol, n) for n in self.inlined))
+        )
+
+    def _is_host(self, record: Record) -> bool:
+        return not record.symbol or _original(record.symbol) == _original(self.symbol)
+
+    def _rank(self, record: Record, remarks_file: str) -> tuple[bool, int, bool]:
+        """How likely a record is to be of this very function, file and clone, not of a namesake.
+
+        A bare name says nothing of its folder, but a build usually has folders like the source's.
+        """
+        beside = os.path.join(os.path.dirname(os.path.abspath(remarks_file)), record.file)
+        shared = _shared_parts(_parts(beside), _parts(self.file))
+        return self._is_host(record), shared, record.symbol in (self.symbol, "")
+
+
+def _parts(path: str) -> list[str]:
+    return os.path.normpath(path).split("/")
+
+
+def _shared_parts(one: list[str], other: list[str]) -> int:
+    """How many names two paths share at their ends."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(one), len(other)))
+
+
+def _original(symbol: str) -> str:
+    """The symbol that a clone such as `f.constprop.0` was made from. Rust's have `..` inside."""
+    return symbol[: found.start()] if (found := re.search(r"(?<!\.)\.(?!\.)", symbol)) else symbol
+
+
+def _own_name(function: str) -> str:
+    """`push_back` for `std::vector<int>::push_back(int&&)`. An operator has none."""
+    if re.search(r"\boperator\b", function):
+        return ""
+    while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]", "", function)) != function:
+        function = shorter
+    words = re.findall(r"\w+", _original(function.rpartition("::")[2]).removesuffix(" const"))
+    return words[-1] if words else ""
+
+
+def _mentions(function: str, name: str) -> bool:
+    """Whether a function, as a remark spells it, may have this name."""
+    if function.startswith(("_Z", "_R")):
+        return not name or name == function or f"{len(name)}{name}" in function
+    own = _own_name(function.partition(" [with ")[0])
+    return own == name or (name.startswith("_Z") and f"{len(own)}{own}" in name)

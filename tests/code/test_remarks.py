@@ -1,0 +1,150 @@
+"""What compilers' optimization records say about loops."""
+
+import gzip
+import shutil
+
+import pytest
+
+import cperf
+from cperf.code import remark_files
+from cperf.code.loops import source_loops
+from cperf.code.remarks import find_remarks
+from support.code import loops_of
+from support.tools import run
+
+HEADER = """static inline __attribute__((always_inline)) void scale(int *a, const int *b, int n) {
+    for (int i = 0; i < n; i++)
+        a[i] = b[i] * 3;
+}
+"""
+PROGRAM = """#include "scale.h"
+int outside(int);
+__attribute__((noinline)) int heavy(int x) { return outside(x) * x; }
+static int light(int x) { return x * 5; }
+void apart(int *__restrict a, int *__restrict b, int n) { scale(a, b, n); }
+void overlapping(int *a, int n) { scale(a + 1, a, n); }
+int calls(int n) {
+    int sum = outside(n);
+    for (int i = 0; i < n; i++)
+        sum += heavy(light(i));
+    return sum;
+}
+"""
+NAMESAKE = """static void work(int *__restrict a, int *__restrict b, int n) {
+    for (int i = 0; i < n; i++)
+        a[i] += %s;
+}
+void *%s = (void *)work;
+"""
+COMPILERS = ["gcc", "clang", "g++", "clang++"]
+
+
+def compile_in(folder, compiler, name):
+    options = "-O3", "-g", "-fPIC", "-fsave-optimization-record"
+    language = "c++" if "++" in compiler else "c"
+    run(compiler, *options, "-x", language, "-c", name, "-o", "out.o", cwd=folder)
+    run("gcc", "-shared", "out.o", "-o", "out.so", cwd=folder)
+    return loops_of(folder / "out.so")
+
+
+def remarks_on(path, loops, name):
+    (symbol,) = [symbol for symbol in loops if name in symbol]
+    (group,) = source_loops(loops[symbol])
+    (remarks,) = find_remarks(path, [(symbol, group)])
+    return remarks
+
+
+@pytest.fixture(scope="module", params=COMPILERS)
+def built(request, tmp_path_factory):
+    """The folder, the one file of remarks in it, and the loops."""
+    folder = tmp_path_factory.mktemp("remarks")
+    (folder / "it's café").mkdir()
+    (folder / "it's café" / "scale.h").write_text(HEADER)
+    (folder / "it's café" / "l'été.c").write_text(PROGRAM)
+    loops = compile_in(folder, request.param, "it's café/l'été.c")
+    (file,) = folder.glob("*.opt*")
+    return folder, file, loops
+
+
+def test_each_inlined_copy_has_its_own_verdict(built):
+    folder, _, loops = built
+    good, bad = (remarks_on(folder, loops, name) for name in ("apart", "overlapping"))
+    header = str(folder / "it's café" / "scale.h")
+    assert {(r.kind, r.file.replace("/./", "/"), r.line) for r in good} == {
+        ("vectorized", header, 2)
+    }
+    assert len(good) == len({remark.text for remark in good})
+    assert {remark.kind for remark in bad} == {"not vectorized"}
+    assert "dependen" in bad[0].text or "reduction" in bad[0].text
+
+
+def test_only_calls_that_are_left_in_the_loop(built):
+    _, file, loops = built
+    *verdicts, call = remarks_on(file, loops, "calls")
+    assert {(remark.kind, remark.line) for remark in verdicts} == {("not vectorized", 9)}
+    assert (call.kind, call.line) == ("not inlined", 10)
+    assert "heavy" in call.text
+    assert "\n" not in call.text
+
+
+def test_files_as_users_keep_them(built, tmp_path):
+    _, file, loops = built
+    data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    windows = b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")
+    for variant in data, gzip.compress(data), windows:
+        (tmp_path / "copy").write_bytes(variant)
+        assert remarks_on(tmp_path / "copy", loops, "calls") == remarks_on(file, loops, "calls")
+
+
+def test_damage(built, tmp_path):
+    _, file, loops = built
+    data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    for damaged in (
+        data[:-30],
+        gzip.compress(data)[:-30],
+        data.replace(b"Args:", b"Args: [").replace(b'"message"', b'"massage"'),
+    ):
+        (tmp_path / "bad").write_bytes(damaged)
+        with pytest.raises(cperf.FormatError, match="bad is damaged"):
+            remarks_on(tmp_path / "bad", loops, "calls")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("from_top", [False, True])
+def test_files_of_one_name(tmp_path, compiler, from_top):
+    loops = {}
+    for name, term in ("one", "b[i]"), ("two", "a[a[i]] / b[i]"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "util.c").write_text(NAMESAKE % (term, name))
+        if from_top:
+            loops[name] = compile_in(tmp_path, compiler, f"{name}/util.c")
+            (file,) = tmp_path.glob("out*.opt*")
+            shutil.move(file, tmp_path / f"{name}-{file.name}")
+        else:
+            loops[name] = compile_in(tmp_path / name, compiler, "util.c")
+    kinds = {name: {r.kind for r in remarks_on(tmp_path, loops[name], "work")} for name in loops}
+    assert kinds == {"one": {"vectorized"}, "two": {"not vectorized"}}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"name: value\n", "is not from -fsave-optimization-record"),
+        (gzip.compress(b'[{"a": 1}]'), "is not from"),
+        (b"RMRK\0\0", "not =bitstream"),
+        (gzip.compress(b" " * (3 << 20)), "over 2 MB"),
+    ],
+    ids=["yaml", "json", "bitstream", "large"],
+)
+def test_foreign_files(tmp_path, monkeypatch, data, message):
+    monkeypatch.setattr(remark_files, "MAX_SIZE", 2 << 20)
+    (tmp_path / "file").write_bytes(data)
+    with pytest.raises(cperf.FormatError, match=message):
+        find_remarks(tmp_path / "file", [])
+
+
+def test_a_folder_needs_remarks_but_a_file_may_be_empty(tmp_path):
+    with pytest.raises(cperf.UsageError, match="compile with -fsave-optimization-record"):
+        find_remarks(tmp_path, [])
+    (tmp_path / "a.opt.yaml").touch()
+    assert find_remarks(tmp_path, [("f", [])]) == [[]]
