@@ -147,4 +147,6 @@ def test_threads_share_runs(tmp_path, many_recordings, program, files):
         assert exported(tmp_path / "all", many_recordings, "--objdump", slow) == expected
     finally:
         os.sched_setaffinity(0, cpus)
-    assert max(map(int, (tmp_path / "log.words").read_text().split())) > 4
+    word_counts = [int(line) for line in (tmp_path / "log.words").read_text().split()]
+    assert max(word_counts) > 4
+    assert (len(word_counts) < len(many_recordings)) == (files == '"$@"')

@@ -38,7 +38,8 @@ static bool spill(Task *task, Spool *spool)
 
 bool spool_append(Task *task, Spool *spool, const void *bytes, size_t size)
 {
-    TRY(spool->pending.size + size <= SPILL_SIZE || spill(task, spool));
+    if (spool->pending.size + size > SPILL_SIZE)
+        TRY(spill(task, spool));
     return buffer_append(task, &spool->pending, bytes, size);
 }
 

@@ -64,7 +64,6 @@ static inline bool parse_hex(char **text, uint64_t *value)
 typedef struct {
     char *items; /* with a NUL after them */
     size_t size;
-
 } Text;
 
 #define AUTO_TEXT CLEANUP(text_destroy) Text

@@ -52,14 +52,14 @@ static void execute(const ChildOptions *options, const int *kill_pipe)
 static pid_t spawn(const ChildOptions *options, const int *kill_pipe)
 {
     volatile int exec_error = 0;
-    /* NOLINTBEGIN(*vfork,*Vfork) */
+    /* NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions) */
     pid_t pid = vfork();
     if (pid == 0) {
         execute(options, kill_pipe);
         exec_error = errno;
         _exit(CANNOT_RUN);
     }
-    /* NOLINTEND(*vfork,*Vfork) */
+    /* NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions) */
     if (!exec_error)
         return pid;
     waitpid(pid, NULL, 0);

@@ -23,8 +23,10 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
         bool dropped = false;
         for (size_t i = 0; i < COUNT_OF(DROPPED_VARIABLES); i++)
             dropped |= starts_with(*variable, DROPPED_VARIABLES[i]);
+        if (dropped)
+            continue;
         const char *copy = arena_copy(task, &toolbox->arena, *variable, strlen(*variable));
-        TRY(copy && (dropped || vec_push(task, &toolbox->environment, copy)));
+        TRY(copy && vec_push(task, &toolbox->environment, copy));
     }
     TRY(vec_push(task, &toolbox->environment, "LC_ALL=C") &&
         vec_push(task, &toolbox->environment, NULL));
