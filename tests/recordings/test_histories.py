@@ -117,6 +117,27 @@ def test_a_process_outlives_its_first_thread():
     assert paths(recording.sample(1, tid=101)) == {"/a": 1}
 
 
+@settings(max_examples=60, derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 3), pages, st.integers(1, 4)), min_size=20, max_size=60))
+def test_random_family_trees(steps):
+    """Each process is the child of one of the last three, and parents go on mapping."""
+    machine = Machine("<")
+    for pid, (back, page, mapper) in enumerate(steps, 4):
+        machine.fork(pid, pid - back)
+        machine.mmap(pid + 1 - mapper, page, 1, str(pid), 0)
+    for pid in machine.pages:
+        machine.sample(pid, 0, 1)
+    assert places(load(machine.recording.as_file()), "period") == machine.period
+
+
+def test_generations_of_forks_that_each_map_something():
+    recording = w.Recording().mmap(0, PAGE, "/first")
+    for pid in range(w.PID + 1, w.PID + 30_001):
+        recording.fork(pid, pid - 1).mmap(PAGE, PAGE, "/late", pid=pid - 1)
+        recording.mmap(2 * PAGE, PAGE, "/own", pid=pid).sample(1, pid=pid).sample(PAGE, pid=pid)
+    assert paths(recording) == {"/first": 30_000, "[unknown]": 30_000}
+
+
 def test_a_map_that_overflows_ends_at_the_top():
     recording = w.Recording().mmap(2**64 - PAGE, 2 * PAGE, "/a").sample(2**64 - 2).sample(1)
     assert paths(recording) == {"/a": 1, "[unknown]": 1}

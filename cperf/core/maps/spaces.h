@@ -27,3 +27,6 @@ void spaces_destroy(Spaces *spaces);
 /* With an `estimated` time, an address that had no map then takes the one nearest in time. */
 Place spaces_find(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t time,
                   bool estimated);
+/* For a sample that could be from any time at which its `ip` was mapped. The address has a map only
+ * if that is the same at all such times. Only the place's image and bias are set. */
+Place spaces_find_timeless(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t ip);
