@@ -83,6 +83,7 @@ static void warn_about_recording(Task *task, const cperf_profile *profile)
                   " samples (%.1f%%), so counts are too low; record with a larger -m or a "
                   "lower -F",
                   recording->lost, 100 * lost_share);
+    sideband_warn(task, &recording->events.sideband);
 }
 
 static void warn_about_binaries(Task *task, const cperf_profile *profile)

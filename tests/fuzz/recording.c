@@ -1,5 +1,5 @@
 /* Fuzzes the record reader and the tally. Any input must give the same answer mapped and streamed,
- * and its counts must add up. */
+ * and with the prescan and without, and its counts must add up. */
 #include "fuzz.h"
 
 #include "perfdata/dump.h"
@@ -15,8 +15,43 @@ typedef struct {
     uint64_t samples;
     uint64_t period;
     uint64_t lost;
-    size_t places;
+    Throttling throttling;
+    uint64_t first_time;
+    uint64_t hash; /* of all counts by place and by thread, in any order */
 } Outcome;
+
+static uint64_t hash_of(uint64_t key, uint64_t tag, uint64_t samples, uint64_t period)
+{
+    const uint64_t words[] = {key, tag, samples, period};
+    return hash_bytes(words, sizeof words);
+}
+
+static uint64_t hash_of_counts(const Tally *tally)
+{
+    uint64_t hash = 0;
+    FOR_EACH (counter, tally->counters)
+        if (counter->samples) /* A place that is only in stacks has none. */
+            hash += hash_of(counter->key.value, key_tag(counter->key), counter->samples,
+                            counter->period);
+    FOR_EACH (thread, tally->threads) {
+        uint64_t name = thread->comm ? hash_bytes(thread->comm, strlen(thread->comm)) : 0;
+        uint64_t ids = (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;
+        FOR_EACH (count, thread->counts)
+            hash += hash_of(ids, name + count->event, count->samples, count->period);
+    }
+    return hash;
+}
+
+static void check_same(Outcome a, Outcome b)
+{
+    if (a.is_too_big || b.is_too_big)
+        return;
+    CHECK(a.is_read == b.is_read && a.is_damaged == b.is_damaged);
+    CHECK(a.samples == b.samples && a.period == b.period && a.hash == b.hash);
+    CHECK(a.lost == b.lost && a.first_time == b.first_time);
+    CHECK(a.throttling.count == b.throttling.count &&
+          a.throttling.nanoseconds == b.throttling.nanoseconds);
+}
 
 /* Pieces of an odd size end at all kinds of places in records. */
 static ptrdiff_t read_piece(void *context, void *buffer, size_t size)
@@ -29,7 +64,7 @@ static ptrdiff_t read_piece(void *context, void *buffer, size_t size)
     return (ptrdiff_t)piece.left;
 }
 
-static void check_sums(const Tally *tally, const Outcome *outcome)
+static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stacks)
 {
     CHECK(outcome->samples == tally->recorded_samples);
     uint64_t in_threads = 0;
@@ -43,20 +78,31 @@ static void check_sums(const Tally *tally, const Outcome *outcome)
         const Counter *counter = table_at(&tally->stacks.counters, position);
         in_stacks += counter ? counter->samples : 0;
     }
-    CHECK(in_threads == outcome->samples && in_stacks == outcome->samples);
+    CHECK(in_threads == outcome->samples && in_stacks == (has_stacks ? outcome->samples : 0));
 }
 
-static Outcome count(Task *task, const cperf_source *source)
+/* With a `piece_size` it prescans in pieces that small, and with 0 it counts stacks instead. */
+static Outcome count(const cperf_source *source, size_t piece_size)
 {
+    static cperf_error error;
+    Control control;
+    Task task = task_begin(&control, NULL, &error);
+    bool stacks = piece_size == 0;
     CLEANUP(recording_destroy) Recording recording;
     CLEANUP(tally_destroy) Tally tally = {0};
-    recording_init(&recording, NO_FOLDER, true, true);
-    if (!tally_scan(task, &tally, &recording, source) ||
-        !tally_count(task, &tally, &recording, source->name,
-                     &(TallyOptions){.threads = true, .stacks = true}))
-        return (Outcome){.is_too_big = task->error->kind != CPERF_ERROR_FORMAT};
-    Outcome outcome = {true, recording.damage, .lost = recording.lost,
-                       .places = tally.counters.size};
+    recording_init(&recording, NO_FOLDER, stacks, true);
+    if (piece_size)
+        recording.store.min_piece_size = piece_size;
+    if (!tally_scan(&task, &tally, &recording, source) ||
+        !tally_count(&task, &tally, &recording, source->name,
+                     &(TallyOptions){.threads = true, .stacks = stacks}))
+        return (Outcome){.is_too_big = error.kind != CPERF_ERROR_FORMAT};
+    Outcome outcome = {true,
+                       recording.damage,
+                       .lost = recording.lost,
+                       .throttling = recording.events.sideband.throttling,
+                       .first_time = recording.first_time,
+                       .hash = hash_of_counts(&tally)};
     FOR_EACH (total, tally.totals) {
         touch(recording.events.list.items[total->event].name);
         outcome.samples += total->samples;
@@ -64,7 +110,7 @@ static Outcome count(Task *task, const cperf_source *source)
     }
     FOR_EACH (image, tally.history.images.list)
         touch(image->path);
-    check_sums(&tally, &outcome);
+    check_sums(&tally, &outcome, stacks);
     return outcome;
 }
 
@@ -96,14 +142,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(memory_file(&task, &fd, data, size));
     const cperf_source file = {"input", .fd = fd};
     Cursor rest = {.at = data, .left = size};
-    Outcome mapped = count(&task, &file);
-    task = task_begin(&control, NULL, &error);
-    Outcome streamed = count(&task, &(cperf_source){"input", .read = read_piece, .context = &rest});
-    if (mapped.is_too_big || streamed.is_too_big)
-        return 0;
-    CHECK(mapped.is_read == streamed.is_read && mapped.is_damaged == streamed.is_damaged);
-    CHECK(mapped.samples == streamed.samples && mapped.period == streamed.period);
-    CHECK(mapped.lost == streamed.lost && mapped.places == streamed.places);
+    Outcome mapped = count(&file, 0);
+    check_same(mapped, count(&(cperf_source){"input", .read = read_piece, .context = &rest}, 0));
+    /* The last byte chooses a size from 256 bytes to 8 KB. */
+    check_same(mapped, count(&file, (size_t)256 << (size ? data[size - 1] % 6 : 0)));
     dump(&task, &file);
     return 0;
 }

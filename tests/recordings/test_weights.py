@@ -1,4 +1,4 @@
-"""Samples that carry counters' running totals, and samples that were lost."""
+"""Samples that carry counters' running totals, and samples that were lost or throttled."""
 
 import pytest
 
@@ -113,3 +113,21 @@ def test_losing_over_one_percent_warns():
     assert load(lossy([1], samples=99)).lost == 1
     with pytest.warns(cperf.ProfileWarning, match=r"lost 2 samples \(2\.0%\)"):
         load(lossy([2], samples=98))
+
+
+@pytest.mark.parametrize(
+    ("stops", "message"),
+    [
+        ([(10, 13, 1)], r"1 time, for up to 3\.0 ms"),
+        ([(10, None, 1)], r"1 time, for up to 10\.0 ms"),
+        ([(10, 900, 1)], r"1 time, for up to 10\.0 ms"),  # Its thread slept.
+        ([(10, None, 1), (11, 12, 2), (None, 14, 1), (None, 15, 1)], r"2 times, for up to 5\.0 ms"),
+    ],
+)
+def test_throttling_warns(stops, message):
+    recording = w.Recording().sample(1, period=7)
+    for start, end, stream in stops:
+        recording.throttle(start and start * 10**6, end and end * 10**6, stream=stream)
+    with pytest.warns(cperf.ProfileWarning, match=f"throttled sampling {message}.*lower -F"):
+        profile = load(recording.as_file())
+    assert (profile.period, profile.lost) == ({"cpu-clock": 7}, 0)

@@ -48,7 +48,30 @@ def busy_recording(order="<"):
     return recording
 
 
+def long_recording(*events):
+    """Long enough for the fuzzer's prescan, with changes amid runs of like samples."""
+    recording = w.Recording(*events, attr_size=64).sample(1).mmap(0, 0x100, "/a")
+    for turn in range(6):
+        for number in range(10):
+            recording.sample(number % 3, event=number // 4 % len(events), pid=w.PID + turn % 2)
+        recording.fork(w.PID + 1, w.PID).comm("ab"[turn % 2]).throttle(turn + 1, turn + 9)
+        recording.mmap(turn % 3, 1, "/b").end_round().sample(2, count=6)
+    return recording.exit(w.PID)
+
+
+def off_cpu_recording():
+    event = w.Event("offcpu-time", w.Event.sample_type | w.RAW, config=10)
+    recording = w.Recording(event, attr_size=64).mmap(0, 0x100, "/a").fork(w.PID, w.PID, tid=101)
+    recording.sleep([0x10, 0x20], 5, ids=(101, w.PID)).mmap(0x20, 0x10, "/b").fork(2, w.PID)
+    return recording.sleep([0x10, 0x21], 7, ids=(2, 2), time=w.OFF_CPU_SUM)
+
+
 def recordings():
+    usual = w.Event(None, w.IP | w.TID | w.TIME | w.PERIOD)
+    chained = w.Event(None, w.Event.sample_type | w.CALLCHAIN)
+    yield "long-usual", long_recording(usual).as_pipe()
+    yield "long-mixed", long_recording(w.Event(None), chained).as_file()
+    yield "off-cpu", off_cpu_recording().as_pipe()
     for order, zstd in itertools.product("<>", (None, 81, 83)):
         name = f"{'big' if order == '>' else 'little'}-{zstd}"
         yield f"file-{name}", busy_recording(order).as_file(zstd)

@@ -8,12 +8,13 @@ import zstandard
 from support import binutils
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (1 << bit for bit in range(10))
-IDENTIFIER = 1 << 16
+RAW, IDENTIFIER = 1 << 10, 1 << 16
 READ_TIME_ENABLED, READ_TIME_RUNNING, READ_ID, READ_GROUP, READ_LOST = (1 << b for b in range(5))
 INHERIT, SAMPLE_ID_ALL, WRITE_BACKWARD = 1 << 1, 1 << 18, 1 << 27
 KERNEL, USER = 1, 2
 CHAIN_KERNEL, CHAIN_USER, CHAIN_DEFERRED = (2**64 + marker for marker in (-128, -512, -640))
 PID = 100
+OFF_CPU_SUM = 2**64 - 2**32  # the time that perf makes up for a sum of short sleeps
 
 
 @dataclass
@@ -146,6 +147,24 @@ class Recording:
     def comm(self, name, *, pid=PID, tid=None, time=None, is_exec=False):
         body = self.pack("ii", pid, tid or pid) + padded(name)
         return self.add_with_trailer(3, body, is_exec << 13, pid, tid, time)
+
+    def exit(self, pid, *, time=None):
+        time = self._time(time)
+        return self.add_with_trailer(4, self.pack("iiiiQ", pid, 1, pid, 1, time), 0, pid, time=time)
+
+    def throttle(self, start, end=None, *, stream=1):
+        """The kernel stops an event at one time and, if there is an `end`, starts it again."""
+        for kind, time in (5, start), (6, end):
+            if time is not None:
+                self.add_with_trailer(kind, self.pack("3Q", time, 1, stream), time=time)
+        return self
+
+    def sleep(self, stack, period, *, ids=(PID, PID), time=None, event=0):
+        """An off-CPU sample in the newer layout, where its own fields are another thread's."""
+        words = period, len(stack) + 1, CHAIN_USER, *stack, 0
+        raw = self.pack(f"II{len(words)}Q4x", *ids, *words)
+        tail = self.pack("I", len(raw)) + raw
+        return self.sample(2**64 - 4096, pid=0, time=time, event=event, mode=KERNEL, tail=tail)
 
     def end_round(self):
         return self.add(68)

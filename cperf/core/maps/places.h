@@ -12,6 +12,7 @@ typedef struct {
         uint64_t owner; /* 0 while empty */
         Place place;
     } lines[1 << PLACE_CACHE_BITS];
+    Place uncached;
 } Places;
 
 /* Finds an address of the sample's process, as seen in `mode`. */
@@ -22,6 +23,10 @@ static inline const Place *places_find(Places *places, const Sample *sample, uns
     uint64_t pid = mode == MODE_KERNEL ? KERNEL_PID
                    : mode > MODE_USER  ? KERNEL_PID + 1
                                        : sample->pid;
+    if (__builtin_expect(sample_is_timeless(sample), false)) {
+        places->uncached = spaces_find_timeless(places->spaces, pid, address, sample->ip);
+        return &places->uncached;
+    }
     uint64_t owner = pid << 2 | (uint64_t)sample->estimated << 1 | 1;
     size_t index =
         ((address >> 12) + (owner << 20)) * 0x9e3779b97f4a7c15U >> (64 - PLACE_CACHE_BITS);

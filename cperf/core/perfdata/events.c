@@ -1,14 +1,17 @@
 #include "perfdata/events.h"
 
+enum { TYPE_SOFTWARE = 1, SOFTWARE_BPF_OUTPUT = 10 };
+
 Events events_create(void)
 {
-    return (Events){.by_id = TABLE_OF(NumberEntry)};
+    return (Events){.by_id = TABLE_OF(NumberEntry), .sideband = sideband_create()};
 }
 
 void events_destroy(Events *events)
 {
     free(events->list.items);
     table_destroy(&events->by_id);
+    sideband_destroy(&events->sideband);
     arena_destroy(&events->names);
 }
 
@@ -101,6 +104,8 @@ bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t of
     event.sample_type = cursor_u64(&attr);
     event.read_format = cursor_u64(&attr);
     event.flags = read_flags(&attr);
+    event.is_bpf_output = event.type == TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
+    events->has_bpf_output |= event.is_bpf_output;
     lay_out_sample(&event);
     if (event.flags & ATTR_SAMPLE_ID_ALL)
         lay_out_trailer(&event);

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/table.h"
 #include "perfdata/format.h"
+#include "perfdata/sideband.h"
 
 enum { MAX_EVENTS = 16384, MAX_EVENT_IDS = 1 << 24, MIN_ATTR_SIZE = 64 };
 
@@ -15,6 +16,7 @@ typedef struct {
     uint64_t sample_type;
     uint64_t read_format;
     uint64_t flags;
+    bool is_bpf_output; /* as the event of `perf record --off-cpu` is */
 
     /* Offsets from the start of a sample record; 0 for a field that it lacks. */
     uint8_t ip_at;
@@ -38,6 +40,8 @@ typedef struct {
     size_t ids_read;
     bool maps_are_untimed;
     bool in_use; /* by a sample: later descriptions must not change what it meant */
+    bool has_bpf_output;
+    Sideband sideband;
     Arena names;
 } Events;
 

@@ -20,12 +20,19 @@ typedef struct {
     const uint8_t *chain;
 } Sample;
 
+/* Whether it could be from any time of the recording, as a sum of short sleeps is. */
+static inline bool sample_is_timeless(const Sample *sample)
+{
+    return sample->estimated && sample->when == UINT64_MAX;
+}
+
 /* What follows the fields of a fixed size. */
 typedef struct {
     Cursor counters; /* with SAMPLE_READ: entries that start with a value */
     size_t counter_size;
     size_t counter_id_at;
     Cursor chain;
+    Cursor rest;
 } SampleTail;
 
 /* One counter is: value, times, id, lost. A group is: count, times, and each one's value, id, lost.
@@ -57,6 +64,7 @@ HOT_INLINE bool sample_tail(const Event *event, Cursor record, SampleTail *tail)
         uint64_t count = cursor_u64(&rest);
         tail->chain = cursor_take(&rest, MIN(count, UINT32_MAX) * 8);
     }
+    tail->rest = rest;
     return !rest.overrun;
 }
 

@@ -22,88 +22,6 @@ static bool refuse_sample(Task *task, const Events *events, Cursor record, uint6
                    events->list.size);
 }
 
-static bool take_attr(Task *task, Collector *collector, Cursor body, uint64_t offset)
-{
-    Cursor size_field = cursor_from(body, 4);
-    uint32_t size = cursor_u32(&size_field);
-    Cursor attr = cursor_take(&body, size ? size : MIN_ATTR_SIZE);
-    return events_add(task, collector->events, attr, body, offset);
-}
-
-static bool take_event_update(Task *task, Events *events, Cursor body)
-{
-    enum { UPDATE_NAME = 2 };
-    if (cursor_u64(&body) != UPDATE_NAME)
-        return true;
-    Event *event = events_find(events, cursor_u64(&body));
-    return events_set_name(task, events, event, cursor_string(&body));
-}
-
-/* simpleperf opens events for CPUs and threads that turn up while it records. */
-static bool take_simpleperf_ids(Task *task, Events *events, Cursor body, uint64_t offset)
-{
-    for (uint64_t count = cursor_u64(&body); count && body.left >= 16; count--) {
-        uint64_t index = cursor_u64(&body);
-        TRY(events_add_id(task, events, index, cursor_u64(&body), offset));
-    }
-    return true;
-}
-
-static void add_lost(uint64_t *total, uint64_t lost)
-{
-    *total += MIN(lost, UINT64_MAX / 2 - *total);
-}
-
-static void count_lost(Collector *collector, const Record *record)
-{
-    if (record->type == RECORD_LOST)
-        add_lost(&collector->lost_in_buffers, record->lost);
-    else if (record->misc & MISC_LOST_BY_FILTER)
-        return;
-    else if (record->time == 0 && record->event && record->event->read_format & READ_LOST)
-        add_lost(&collector->lost_in_summary, record->lost);
-    else
-        add_lost(&collector->lost_in_hardware, record->lost);
-}
-
-static bool take_record(Task *task, Collector *collector, const Frame *frame, uint64_t offset)
-{
-    Record record;
-    if (!record_decode(collector->events, frame, &record))
-        return fail_at(task, offset, "a record of type %" PRIu32 " is too short for its fields",
-                       frame->type);
-    Cursor body = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
-    switch (frame->type) {
-    case RECORD_ATTR:
-        /* A file-format recording has its attrs in the header, and may repeat them here. */
-        return !collector->store->is_pipe || take_attr(task, collector, body, offset);
-    case RECORD_EVENT_TYPE:
-        return features_read_event_types(task, collector->events, body);
-    case RECORD_BUILD_ID:
-        return features_read_build_ids(task, collector->features, frame->bytes);
-    case RECORD_EVENT_UPDATE:
-        return take_event_update(task, collector->events, body);
-    case RECORD_SIMPLEPERF_IDS:
-        return take_simpleperf_ids(task, collector->events, body, offset);
-    case RECORD_FEATURE: {
-        uint64_t feature = cursor_u64(&body);
-        return features_read(task, collector->features, collector->events, feature, body);
-    }
-    case RECORD_DEFERRED_CHAIN:
-        return store_add_deferred_chain(task, collector->store, &record);
-    case RECORD_LOST:
-    case RECORD_LOST_SAMPLES:
-        count_lost(collector, &record);
-        return true;
-    default:
-        if (collector->events->maps_are_untimed)
-            record.time = collector->clock + 1;
-        collector->clock = MAX(collector->clock, record.time);
-        const Visitor *visitor = &collector->visitor;
-        return !visitor->record || visitor->record(task, visitor->context, &record);
-    }
-}
-
 /* Moves `records` past the samples that start it, up to any that is unsound. */
 HOT_INLINE bool take_run(Task *task, Collector *collector, Cursor *records, bool big_endian,
                          bool mapped, uint64_t offset)
@@ -128,7 +46,7 @@ HOT_INLINE bool take_run(Task *task, Collector *collector, Cursor *records, bool
             sound = store_add_sample(task, store, event,
                                      cursor_range(*records, records->left - rest.left, record.left),
                                      collector->clock, offset);
-        if (!sound)
+        if (!event || !sound)
             break;
         if (event->time_at)
             first_time = MIN(first_time, load_u64(record.at + event->time_at, big_endian));
@@ -183,7 +101,7 @@ static bool walk(Task *task, Scan *scan, Cursor *window, bool inner, uint64_t of
             cursor_take(&rest, (uint64_t)(run.at - rest.at));
             continue;
         } else if (frame.type != RECORD_COMPRESSED && frame.type != RECORD_COMPRESSED2)
-            sound = take_record(task, collector, &frame, here);
+            sound = collector_take(task, collector, &frame, here);
         else if (inner)
             sound = fail_at(task, here, "a compressed record holds another");
         else
@@ -212,7 +130,9 @@ static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t
     if (input.overrun)
         return fail_at(task, offset, "a compressed record is shorter than the data it claims");
     Buffer *output = &scan->decompressed;
-    TRY(vec_reserve(task, output, WINDOW_SIZE) && (scan->zstd || (scan->zstd = zstd_create(task))));
+    TRY(vec_reserve(task, output, WINDOW_SIZE));
+    if (!scan->zstd)
+        TRY(scan->zstd = zstd_create(task));
 
     scan->full_record_end = frame->bytes.left >= FULL_RECORD_SIZE ? offset + frame->bytes.left : 0;
     size_t produced = 0;
@@ -244,7 +164,7 @@ bool scan_window(Task *task, Scan *scan, Cursor *window)
     /* Even after damage, the records before it are kept: a partial read wants them. */
     if (scan->mapped && records.left)
         TRY(store_add_part(task, scan->collector->store, records, scan->release));
-    /* A fault maps its neighbours too, so some of the last window has come back. */
+    /* A page fault maps the pages around it too, so the window before is released again. */
     if (scan->release)
         release_pages(whole.at - scan->last_window_size, scan->last_window_size + whole.left);
     scan->last_window_size = whole.left;
@@ -264,41 +184,42 @@ static bool scan_windows(Task *task, Scan *scan, Cursor *rest, size_t size)
     return true;
 }
 
-static bool take_digest(Task *task, Scan *scan, const Digests *digests, Digest *digest)
+static bool take_piece(Task *task, Scan *scan, const Prescan *prescan, Piece *piece)
 {
-    FOR_EACH (other, digest->others) {
+    FOR_EACH (other, piece->others) {
         Cursor record = *other;
-        TRY(walk(task, scan, &record, false,
-                 scan->offset + (size_t)(other->at - digest->bytes.at)));
+        TRY(walk(task, scan, &record, false, scan->offset + (size_t)(other->at - piece->bytes.at)));
     }
-    if (scan->release && digest->others.size)
-        release_pages(digest->bytes.at, digest->bytes.left);
-    scan->offset += digest->bytes.left;
+    if (scan->release && piece->others.size)
+        release_pages(piece->bytes.at, piece->bytes.left);
+    scan->offset += piece->bytes.left;
     scan->last_window_size = 0;
-    return digest_store(task, digests, digest, scan->collector->store);
+    return prescan_store_piece(task, prescan, piece, scan->collector->store);
 }
 
 bool scan_mapping(Task *task, Scan *scan, Cursor *rest)
 {
-    CLEANUP(digests_destroy) Digests digests = {0};
-    /* The first window describes the events, if the header hasn't. */
-    TRY(scan_windows(task, scan, rest, MIN(rest->left, PART_SIZE)));
-    TRY(scan->collector->visitor.frame ||
-        digests_make(task, &digests, scan->collector->store, *rest, scan->release));
-    FOR_EACH (digest, digests) {
-        if (!digest->bytes.left || digest->bytes.at < rest->at)
+    CLEANUP(prescan_destroy) Prescan prescan = {0};
+    const Store *store = scan->collector->store;
+    /* The prescan needs the events, and a pipe describes them in the records before its samples. */
+    TRY(scan_windows(task, scan, rest, MIN(rest->left, store->min_piece_size / 2)));
+    if (!scan->collector->visitor.frame)
+        TRY(prescan_run(task, &prescan, store, *rest, scan->release));
+    FOR_EACH (piece, prescan) {
+        if (!piece->bytes.left || piece->bytes.at < rest->at)
             continue;
-        TRY(scan_windows(task, scan, rest, (size_t)(digest->bytes.at - rest->at)));
-        if (rest->at != digest->bytes.at || scan->to_skip || !digests_still_hold(&digests))
+        TRY(scan_windows(task, scan, rest, (size_t)(piece->bytes.at - rest->at)));
+        if (rest->at != piece->bytes.at || scan->to_skip || !prescan_is_valid(&prescan))
             continue;
-        TRY(take_digest(task, scan, &digests, digest));
-        cursor_take(rest, digest->bytes.left);
+        TRY(take_piece(task, scan, &prescan, piece));
+        cursor_take(rest, piece->bytes.left);
     }
     return scan_windows(task, scan, rest, rest->left);
 }
 
 bool scan_end(Task *task, const Scan *scan, size_t bytes_left)
 {
+    collector_forget_made_up_times(scan->collector);
     if (bytes_left || scan->to_skip)
         return fail_at(task, scan->offset, "the data is cut short, inside a record");
     /* perf leaves what doesn't fit a record in its compressor, even the last time. A pipe that ends

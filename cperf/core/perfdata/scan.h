@@ -1,36 +1,14 @@
 /* The first pass: walks a run of records, a window at a time, and checks each one.
  *
- * Samples go to the store, descriptions to the events and features, and all else to a visitor. A
- * window may end anywhere, so the same walk serves mapped files, pipes and decompressed data. */
+ * Samples go to the store, and all else to the collector. A window may end anywhere, so the same
+ * walk serves mapped files, pipes and decompressed data. */
 #pragma once
 
-#include "perfdata/digest.h"
-#include "perfdata/features.h"
+#include "perfdata/collector.h"
+#include "perfdata/prescan.h"
 #include "perfdata/zstd.h"
 
 enum { WINDOW_SIZE = 256 << 10, MAX_DECOMPRESSED_RECORD = 256 << 20 };
-
-typedef struct {
-    /* Takes each record that is not a sample. Where maps have no times, its `time` is a count. */
-    bool (*record)(Task *task, void *context, const Record *record);
-    /* If set, this takes every record before it is decoded. `offset` is that of the record, or of
-     * the compressed one that it came from. */
-    bool (*frame)(Task *task, void *context, const Frame *frame, uint64_t offset);
-    void *context;
-} Visitor;
-
-/* What the scans of all files of one recording share. */
-typedef struct {
-    Events *events;
-    Features *features;
-    Store *store;
-    Visitor visitor;
-    uint64_t clock; /* the latest time of any record but samples */
-    uint64_t lost_in_buffers;
-    uint64_t lost_in_summary; /* the same losses, which perf 6.1 and later list again at the end */
-    uint64_t lost_in_hardware;
-    bool unflushed; /* whether perf stopped with records still in its compressor */
-} Collector;
 
 /* The state of one run of records. */
 typedef struct {

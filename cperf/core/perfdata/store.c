@@ -1,6 +1,7 @@
 #include "perfdata/store.h"
 
 #include "base/sort.h"
+#include "perfdata/off_cpu.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ Store store_create(const Events *events, const char *temp_folder, bool keep_chai
     return (Store){
         .events = events,
         .keep_chains = keep_chains,
+        .min_piece_size = 2 * (size_t)PART_SIZE,
         .first_time = UINT64_MAX,
         .spool = spool_create(temp_folder),
         .counter_values = TABLE_OF(NumberEntry),
@@ -54,8 +56,10 @@ static bool spool_sample(Task *task, Store *store, const Sample *sample)
     store->sample_count++;
     size_t chain_bytes = (size_t)sample->chain_size * 8;
     sizes->items[sizes->size - 1] += SPOOLED_SIZE + chain_bytes;
-    return spool_append(task, &store->spool, sample, SPOOLED_SIZE) &&
-           (!chain_bytes || spool_append(task, &store->spool, sample->chain, chain_bytes));
+    TRY(spool_append(task, &store->spool, sample, SPOOLED_SIZE));
+    if (chain_bytes)
+        TRY(spool_append(task, &store->spool, sample->chain, chain_bytes));
+    return true;
 }
 
 /* A reading counts for its counter's increase. One that went down has been reset. */
@@ -90,8 +94,10 @@ static bool add_readings(Task *task, Store *store, const Event *leader, Reading 
         reading.sample.period = cursor_u64(&counter);
         /* Inherited counters run separately in each thread. */
         reading.counter = key_of(id, event->flags & ATTR_INHERIT ? reading.sample.tid : 0);
-        TRY(backward ? vec_push(task, &store->backward, reading)
-                     : spool_reading(task, store, reading));
+        if (backward)
+            TRY(vec_push(task, &store->backward, reading));
+        else
+            TRY(spool_reading(task, store, reading));
     }
     return true;
 }
@@ -107,8 +113,10 @@ bool store_add_sample(Task *task, Store *store, const Event *event, Cursor recor
     }
     bool has_readings = event->sample_type & SAMPLE_READ && event->read_format & READ_ID;
     SampleTail tail = {0};
-    if (has_readings || store->keep_chains)
+    if (has_readings || store->keep_chains || event->is_bpf_output)
         sample_tail(event, record, &tail);
+    if (event->is_bpf_output)
+        TRY(off_cpu_decode(task, event, &sample, &tail, offset));
     if (store->keep_chains)
         sample_set_chain(&sample, tail.chain);
     if (has_readings)
@@ -170,13 +178,15 @@ bool store_finish(Task *task, Store *store)
     return spool_finish(task, &store->deferred_spool, &store->deferred_chains);
 }
 
-static size_t read_spooled(Cursor *bytes, Sample *samples, size_t capacity)
+static size_t read_spooled(const Events *events, Cursor *bytes, Sample *samples, size_t capacity)
 {
     size_t count = 0;
     for (; count < capacity && bytes->left >= SPOOLED_SIZE; count++) {
         Sample *sample = &samples[count];
         memcpy(sample, cursor_take(bytes, SPOOLED_SIZE).at, SPOOLED_SIZE);
         sample_set_chain(sample, cursor_take(bytes, (uint64_t)sample->chain_size * 8));
+        if (events->has_bpf_output)
+            off_cpu_order_ids(events, sample);
     }
     return count;
 }
@@ -207,7 +217,7 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
 size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity)
 {
     if (part->spooled)
-        return read_spooled(&part->bytes, samples, capacity);
+        return read_spooled(store->events, &part->bytes, samples, capacity);
     Cursor *records = &part->bytes;
     size_t count = 0;
     Frame frame;

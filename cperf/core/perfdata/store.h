@@ -56,6 +56,7 @@ typedef struct {
     bool keep_chains;
     bool big_endian;
     bool is_pipe;
+    size_t min_piece_size; /* of the prescan: a power of two, which only a fuzzer changes */
     VEC(Part) parts;
     uint64_t size; /* of the parts, once it is finished */
     VEC(Summary) summaries;
@@ -80,7 +81,7 @@ void store_destroy(Store *store);
 static inline bool store_can_leave(const Store *store, const Event *event)
 {
     return event->time_at && !store->events->maps_are_untimed &&
-           !(event->sample_type & SAMPLE_READ);
+           !(event->sample_type & SAMPLE_READ) && !event->is_bpf_output;
 }
 
 /* `records` start at a record, and hold samples that were left there. */

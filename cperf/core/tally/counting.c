@@ -91,7 +91,7 @@ static bool sift(Task *task, const Counting *counting, Worker *worker, Sample *s
                             "have no timestamps; record with -T",
                             event->name);
             uint64_t elapsed = sample->time - counting->store->first_time;
-            if (elapsed < filter->start || elapsed >= filter->end)
+            if (elapsed < filter->start || elapsed >= filter->end || sample_is_timeless(sample))
                 continue;
         }
         const CachedThread *thread = find_thread(counting, worker, sample);

@@ -1,32 +1,39 @@
-#include "perfdata/digest.h"
+#include "perfdata/prescan.h"
 
 enum {
-    SMALLEST_PIECE = 4 << 20,
-    GOOD_PIECE = 32 << 20,
-    /* These two bound the memory. A piece with more gains little from a digest. */
-    MAX_BUNDLES = 16 << 10,
-    MAX_OTHERS = 4 << 10,
-    TABLE_SIZE = 2 * MAX_BUNDLES,
+    USUAL_PIECE_FACTOR = 8,  /* times the smallest size */
     SEARCH_SIZE = 128 << 10, /* twice the largest record */
     SAMPLES_TO_BELIEVE = 4,
 };
 
 typedef struct {
     const Store *store;
-    Digest *digest;
+    Piece *piece;
     Bundle *table;
+    size_t table_size; /* twice the most bundles that it may hold */
     size_t bundle_count;
     bool is_too_varied;
 } Walk;
 
-void digests_destroy(Digests *digests)
+/* These two bound the memory. A piece with more gains little from being prescanned. */
+static size_t max_bundles(const Store *store)
+{
+    return MAX(store->min_piece_size / 256, 8);
+}
+
+static size_t max_others(const Store *store)
+{
+    return max_bundles(store) / 4;
+}
+
+void prescan_destroy(Prescan *prescan)
 {
     for (size_t worker = 0; worker < MAX_WORKERS; worker++)
-        free(digests->tables[worker]);
-    FOR_EACH (digest, *digests) {
-        free(digest->parts.items);
-        free(digest->others.items);
-        free(digest->bundles.items);
+        free(prescan->tables[worker]);
+    FOR_EACH (piece, *prescan) {
+        free(piece->parts.items);
+        free(piece->others.items);
+        free(piece->bundles.items);
     }
 }
 
@@ -53,15 +60,25 @@ static void find_start(const Store *store, Cursor *records)
     records->left = 0;
 }
 
+/* As table_probe, with a hash of one multiplication, which saves a tenth of the prescan's time. */
+HOT_INLINE Bundle *find_bundle(Bundle *table, size_t table_size, Key key)
+{
+    for (size_t at = (size_t)((key.value + key_tag(key)) * 0x9e3779b97f4a7c15U >> 48);; at++) {
+        Bundle *bundle = &table[at & (table_size - 1)];
+        bool matches = bundle->key.value == key.value && key_tag(bundle->key) == key_tag(key);
+        if (__builtin_expect(matches || !bundle->samples, true))
+            return bundle;
+    }
+}
+
 /* False if the samples have become too varied. */
-HOT_INLINE bool add_to_bundle(Walk *walk, Bundle *table, const Sample *sample)
+HOT_INLINE bool add_to_bundle(Walk *walk, Bundle *table, size_t table_size, const Sample *sample)
 {
     Key key = bundle_key(sample);
-    Bundle *bundle =
-        (Bundle *)table_probe(&(Table){(char *)table, sizeof *table, .capacity = TABLE_SIZE}, key);
+    Bundle *bundle = find_bundle(table, table_size, key);
     if (__builtin_expect(!bundle->samples, false)) {
         *bundle = (Bundle){key, .first_time = UINT64_MAX, .pid = sample->pid};
-        if (++walk->bundle_count > MAX_BUNDLES)
+        if (++walk->bundle_count > table_size / 2)
             return false;
     }
     bundle->samples++;
@@ -76,7 +93,8 @@ HOT_INLINE bool add_to_bundle(Walk *walk, Bundle *table, const Sample *sample)
 HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event, uint32_t index)
 {
     Bundle *table = walk->is_too_varied ? NULL : walk->table;
-    uint64_t first_time = walk->digest->first_time;
+    size_t table_size = walk->table_size;
+    uint64_t first_time = walk->piece->first_time;
     const uint8_t *start = record.at;
     const uint8_t *last = start + (event.has_tail ? 0 : room - record.left);
     uint64_t header = load_u64(start, record.big_endian);
@@ -86,7 +104,7 @@ HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event
         Sample sample;
         sample_decode(&event, index, record, &sample);
         first_time = MIN(first_time, sample.time);
-        if (table && !add_to_bundle(walk, table, &sample))
+        if (table && !add_to_bundle(walk, table, table_size, &sample))
             table = NULL;
         count++;
         record.at += record.left;
@@ -94,8 +112,8 @@ HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event
     } while (record.at <= last && load_u64(record.at, record.big_endian) == header &&
              load_u64(record.at + event.id_at, record.big_endian) == id);
     walk->is_too_varied = !table;
-    walk->digest->first_time = first_time;
-    walk->digest->sample_count += count;
+    walk->piece->first_time = first_time;
+    walk->piece->sample_count += count;
     return (size_t)(record.at - start);
 }
 
@@ -138,90 +156,101 @@ static bool take_part(Task *task, Walk *walk, Cursor *records, size_t stop_at, b
         Record record;
         *is_plain = frame_record(*records, false, &frame) == FRAME_WHOLE &&
                     (frame.type < RECORD_ATTR || frame.type == RECORD_FINISHED_ROUND) &&
-                    frame.type != RECORD_SAMPLE && walk->digest->others.size < MAX_OTHERS &&
+                    frame.type != RECORD_SAMPLE &&
+                    walk->piece->others.size < max_others(walk->store) &&
                     record_decode(walk->store->events, &frame, &record);
         if (!*is_plain)
             return true;
-        TRY(frame.type == RECORD_FINISHED_ROUND ||
-            vec_push(task, &walk->digest->others, frame.bytes));
+        if (frame.type != RECORD_FINISHED_ROUND)
+            TRY(vec_push(task, &walk->piece->others, frame.bytes));
         cursor_take(records, frame.bytes.left);
     }
 }
 
-static bool make_digest(Task *task, void *context, size_t index, size_t worker)
+/* Empties the worker's table into the piece. */
+static bool move_bundles(Task *task, const Walk *walk)
 {
-    Digests *digests = context;
-    Digest *digest = &digests->items[index];
-    size_t piece_size = digests->records.left / digests->size / 8 * 8;
-    Cursor rest = cursor_from(digests->records, index * piece_size);
-    size_t stop_at = index + 1 < digests->size ? rest.left - piece_size : 0;
-    Bundle **table = &digests->tables[worker];
-    TRY(*table || (*table = allocate(task, TABLE_SIZE, sizeof **table)));
-    Walk walk = {digests->store, digest, .table = *table};
-    digest->first_time = UINT64_MAX;
-    find_start(digests->store, &rest);
+    Bundles *bundles = &walk->piece->bundles;
+    if (!walk->is_too_varied)
+        TRY(vec_reserve(task, bundles, walk->bundle_count));
+    for (Bundle *bundle = walk->table; bundle < walk->table + walk->table_size; bundle++) {
+        if (!bundle->key.tag_plus_one)
+            continue;
+        if (!walk->is_too_varied)
+            TRY(vec_push(task, bundles, *bundle));
+        *bundle = (Bundle){0};
+    }
+    return true;
+}
+
+static bool scan_piece(Task *task, void *context, size_t index, size_t worker)
+{
+    Prescan *prescan = context;
+    Piece *piece = &prescan->items[index];
+    size_t piece_size = prescan->records.left / prescan->size / 8 * 8;
+    Cursor rest = cursor_from(prescan->records, index * piece_size);
+    size_t stop_at = index + 1 < prescan->size ? rest.left - piece_size : 0;
+    Walk walk = {prescan->store, piece, .table_size = 2 * max_bundles(prescan->store)};
+    if (!prescan->tables[worker])
+        TRY(prescan->tables[worker] = allocate(task, walk.table_size, sizeof(Bundle)));
+    walk.table = prescan->tables[worker];
+    piece->first_time = UINT64_MAX;
+    find_start(prescan->store, &rest);
     Cursor whole = rest;
     for (bool is_plain = true; is_plain && rest.left > stop_at;) {
         Cursor part = rest;
-        size_t size = MIN(PART_SIZE, rest.left - stop_at);
-        fetch_pages(part.at, size);
+        size_t size = MIN(prescan->store->min_piece_size / 2, rest.left - stop_at);
         TRY(take_part(task, &walk, &rest, rest.left - size, &is_plain));
         part.left -= rest.left;
-        TRY(vec_push(task, &digest->parts, part) && task_poll(task));
-        /* A fault maps its neighbours too, so some of the last part has come back. */
-        size_t back = MIN((size_t)(part.at - digests->records.at), PART_SIZE);
-        if (digests->release)
+        TRY(vec_push(task, &piece->parts, part) && task_poll(task));
+        /* A page fault maps the pages around it too, so the part before is released again. */
+        size_t back = MIN((size_t)(part.at - prescan->records.at), PART_SIZE);
+        if (prescan->release)
             release_pages(part.at - back, back + part.left);
     }
-    digest->bytes = cursor_take(&whole, whole.left - rest.left);
-    TRY(walk.is_too_varied || vec_reserve(task, &digest->bundles, walk.bundle_count));
-    for (Bundle *bundle = walk.table; bundle < walk.table + TABLE_SIZE; bundle++) {
-        if (bundle->key.tag_plus_one) {
-            TRY(walk.is_too_varied || vec_push(task, &digest->bundles, *bundle));
-            *bundle = (Bundle){0};
-        }
-    }
-    return task_advance(task, digest->bytes.left);
+    piece->bytes = cursor_take(&whole, whole.left - rest.left);
+    return move_bundles(task, &walk) && task_advance(task, piece->bytes.left);
 }
 
-static size_t event_facts(const Events *events)
+static size_t events_and_ids(const Events *events)
 {
     return events->list.size + events->ids_read;
 }
 
-bool digests_make(Task *task, Digests *digests, const Store *store, Cursor records, bool release)
+bool prescan_run(Task *task, Prescan *prescan, const Store *store, Cursor records, bool release)
 {
     size_t workers = worker_count();
-    size_t count = (records.left / GOOD_PIECE / workers + 1) * workers;
-    count = MIN(count, MIN(records.left / SMALLEST_PIECE, MAX_DIGESTS));
+    size_t most = records.left / store->min_piece_size;
+    size_t count = (most / USUAL_PIECE_FACTOR / workers + 1) * workers;
+    count = MIN(count, MIN(most, MAX_PIECES));
     if (count == 0 || store->big_endian != HOST_IS_BIG_ENDIAN || store->keep_chains ||
         !store->events->in_use)
         return true;
-    *digests = (Digests){.size = count,
+    *prescan = (Prescan){.size = count,
                          .store = store,
                          .records = records,
                          .release = release,
-                         .event_facts = event_facts(store->events)};
-    return run_jobs(task, make_digest, digests, count, workers);
+                         .events_and_ids = events_and_ids(store->events)};
+    return run_jobs(task, scan_piece, prescan, count, workers);
 }
 
-bool digests_still_hold(const Digests *digests)
+bool prescan_is_valid(const Prescan *prescan)
 {
-    return digests->event_facts == event_facts(digests->store->events);
+    return prescan->events_and_ids == events_and_ids(prescan->store->events);
 }
 
-bool digest_store(Task *task, const Digests *digests, Digest *digest, Store *store)
+bool prescan_store_piece(Task *task, const Prescan *prescan, Piece *piece, Store *store)
 {
-    Summary summary = {digest->bundles, store->parts.size, digest->parts.size};
-    FOR_EACH (part, digest->parts)
-        TRY(store_add_part(task, store, *part, digests->release));
+    Summary summary = {piece->bundles, store->parts.size, piece->parts.size};
+    FOR_EACH (part, piece->parts)
+        TRY(store_add_part(task, store, *part, prescan->release));
     /* A directory has many files, and the memory is bounded for them all. */
-    if (digest->bundles.size && store->bundle_count < (size_t)MAX_DIGESTS * MAX_BUNDLES) {
+    if (piece->bundles.size && store->bundle_count < MAX_PIECES * max_bundles(store)) {
         TRY(vec_push(task, &store->summaries, summary));
-        store->bundle_count += digest->bundles.size;
-        digest->bundles = (Bundles){0};
+        store->bundle_count += piece->bundles.size;
+        piece->bundles = (Bundles){0};
     }
-    store->sample_count += digest->sample_count;
-    store->first_time = MIN(store->first_time, digest->first_time);
+    store->sample_count += piece->sample_count;
+    store->first_time = MIN(store->first_time, piece->first_time);
     return true;
 }
