@@ -2,10 +2,13 @@
 
 import os
 import struct
+import tempfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import cperf
 from support import binutils
@@ -19,6 +22,7 @@ from support.checks import (
     rows_of,
     total,
 )
+from support.reading import load
 from support.sampled import load_with_warning, sampled
 from support.tools import build, need, run
 from support.writer import Recording
@@ -45,23 +49,132 @@ def in_anonymous_memory(folder, places, name="//anon"):
 @pytest.mark.parametrize("memory", ["//anon", "[anon:v8]", "/memfd:doublemapper (deleted)"])
 def test_map_file(tmp_path, memory):
     lines = [
-        "1000 100 JS:*old code.js:1",
+        "1000 50 JS:*old code.js:1",
         "0x0000000000002000 0x0000000000000010 void java.lang.Thread.run(int, long)",
         "not a line of a map",
-        "1040 10 py::é:/new.py",
+        "1040 20 py::é:/new.py",
         "3000 1",
     ]
     write_map(tmp_path, "\n".join(lines))
     places = {0x1000: 1, 0x1040: 2, 0x1050: 4, 0x200F: 8, 0x2010: 16, 0x3000: 32}
     profile = cperf.load(in_anonymous_memory(tmp_path, places, memory), root=tmp_path)
     assert counts(profile, "[jit]") == {
-        "JS:*old code.js:1": 5,
-        "py::é:/new.py": 2,
+        "JS:*old code.js:1": 1,
+        "one of: JS:*old code.js:1 | py::é:/new.py": 2,
+        "py::é:/new.py": 4,
         "void java.lang.Thread.run(int, long)": 8,
         "[unknown]": 48,
     }
     assert_sums(profile)
     assert {text for _, text in rows_of(profile.functions)} == {None}
+
+
+def names_at(folder, lines, addresses):
+    write_map(folder, "".join(f"{start:x} {size:x} {name}\n" for start, size, name in lines))
+    profile = load(in_anonymous_memory(folder, dict.fromkeys(addresses, 1)), root=folder)
+    return {i.address: f.name for f in profile.functions for i in f.instructions if i.samples}
+
+
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.tuples(st.integers(0x1000, 0x1010), st.integers(0, 12), st.sampled_from("abcde")))
+)
+def test_no_function_gets_an_address_that_another_claims(lines):
+    with tempfile.TemporaryDirectory() as folder:
+        found = names_at(Path(folder), lines, range(0x1000, 0x1020))
+    assert len(found) == 0x20
+    for address, name in found.items():
+        claims = {name for start, size, name in lines if start <= address < start + size}
+        if len(claims) < 2:
+            assert {name} == (claims or {"[unknown]"})
+        else:
+            assert name.startswith("one of: ")
+            first, second, *more = name.removeprefix("one of: ").split(" | ")
+            assert first != second
+            assert {first, second} <= claims
+            assert more == ["..."] * (len(claims) > 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("JS:^f a.js:1:9", "JS:*f a.js:1:9", True),
+        ("LazyCompile:~f a.js:1", "JS:+'f a.js:1", True),
+        ("JS:f-3-liftoff", "JS:f-3-turbofan", True),
+        ("int [a] A::f()[QuickJitted]", "int [a] A::f()[OptimizedTier1]", True),
+        ("int A.f()", "int A.f()", True),
+        ("JS:*f a.js:1:9", "JS:*f b.js:1:9", False),
+        ("JS:f-3-liftoff", "JS:f-4-liftoff", False),
+        ("int A.f()", "int A.f(int)", False),
+    ],
+)
+def test_another_tier_is_no_conflict(tmp_path, first, second, is_same):
+    found = names_at(tmp_path, [(0x1000, 8, first), (0x1000, 8, second)], [0x1004])
+    assert found == {0x1004: second if is_same else f"one of: {first} | {second}"}
+
+
+@pytest.fixture(scope="module")
+def huge_map(tmp_path_factory):
+    """100 MB, in which 2,000 functions overlap, and each is listed a thousand times."""
+    root = tmp_path_factory.mktemp("huge")
+    lines = [
+        f"{0x1000 + n:x} 1000 JS:*function_{n} /srv/application/a.js:1:1\n" for n in range(2000)
+    ]
+    write_map(root, "".join(lines) * 1000 + "8000 10 last\n")
+    path = root / "tmp" / f"perf-{PID}.map"
+    assert path.stat().st_size > 10**8
+    yield root
+    path.unlink()
+
+
+def test_a_map_of_100_megabytes(huge_map):
+    recording = in_anonymous_memory(huge_map, {0x1000: 1, 0x1800: 2, 0x8000: 4})
+    last, contested, first = cperf.load(recording, root=huge_map).functions
+    assert (last.name, first.name) == ("last", "JS:*function_0 /srv/application/a.js:1:1")
+    assert contested.name.endswith(" | ...")
+
+
+def test_parsing_a_huge_map_can_be_interrupted(huge_map):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    def progress(stage, done, _total):
+        """Ctrl-C is seen wherever this is called. Here, the text is read and nothing is named."""
+        if bytes_read() - before > 10**8 and not done:
+            stages.append(stage)
+        if len(stages) == 2:
+            raise KeyboardInterrupt
+
+    recording = in_anonymous_memory(huge_map, {0x1000: 1})
+    before, stages = bytes_read(), []
+    with pytest.raises(KeyboardInterrupt):
+        cperf.load(recording, root=huge_map, progress=progress)
+    assert stages[0] == stages[1]
+
+
+def test_node_uses_addresses_again(tmp_path):
+    """`early` does most of the work. It is then collected, and `late` gets its addresses."""
+    script = """
+        function run(prefix, calls) {
+            for (let n = 0; n < 60; n++) {
+                const work = new Function(`return function ${prefix}${n}(x) {
+                    for (let i = 0; i < 20000; i++) x = (x * 33 + ${n}) | 0;
+                    return x; }`)();
+                for (let call = 0; call < calls; call++) work(call);
+            }
+        }
+        run("early", 150);
+        for (let i = 0; i < 12; i++) gc();
+        run("late", 10);
+    """
+    flags = "--perf-basic-prof", "--expose-gc", "--no-concurrent-recompilation"
+    recording = record_user(tmp_path, need("node"), *flags, "-e", script, cwd=tmp_path)
+    profile = load(recording)
+    Path(f"/tmp/perf-{profile.threads[0].pid}.map").unlink()
+    early = [f for f in profile.functions if "early" in f.name]
+    late = [f for f in profile.functions if "late" in f.name and f not in early]
+    assert any("late" in function.name for function in early)
+    assert sum(map(total, early)) > sum(map(total, late))
 
 
 def test_each_process_has_its_own_map(tmp_path):

@@ -1,0 +1,10 @@
+/* Finding the perf-PID.map that a process wrote. Nothing in a map says whose it is, so its place,
+ * owner and times must fit the process. docs/jit.md has the rules. */
+#pragma once
+
+#include "locate/search.h"
+
+/* Opens the map of a JIT image. Finding none is no error: then *fd stays -1, and `problem` says
+ * why. */
+bool jit_map_open(Task *task, const Search *search, const Image *image, char path[PATH_MAX],
+                  int *fd, Problem *problem);
