@@ -141,6 +141,8 @@ bool parse_jit_map(Task *task, SymbolTable *table)
             if (claims.items[next].end > address)
                 add_claim(&claimants, claims.items[next]);
             next++;
+            /* Names lie in the file's order, so each would be a cache miss. */
+            __builtin_prefetch(claims.items[MIN(next + 16, claims.size - 1)].name);
         } else if (claimants.size == 0) {
             address = next_start;
         } else {
