@@ -226,6 +226,15 @@ def test_true_file_keeps_its_names(tmp_path, program, way, change):
     assert names(cperf.load(shutil.copy(recording, tmp_path / "copy.data"))) == TRUE
 
 
+def test_links_come_and_go_as_perfs_cache_is_filled_and_cleared(tmp_path, program):
+    os.utime(program, (10**9, 10**9))  # as a package leaves it
+    recording = record_user(tmp_path, program, 20, options=WAYS["none"])
+    os.link(program, tmp_path / "link")
+    assert names(cperf.load(recording)) == TRUE
+    os.unlink(tmp_path / "link")
+    assert names(cperf.load(recording)) == TRUE
+
+
 @pytest.mark.parametrize("clock", [[], ["-k", "mono"]], ids=str)
 @pytest.mark.parametrize("overwritten", [False, True])
 def test_copied_or_piped_recording_without_ids(tmp_path, program, impostor, clock, overwritten):

@@ -48,11 +48,16 @@ static bool has_lasting_inode(const Image *image, const ElfFile *file)
 }
 
 /* When its contents last may have changed. `cp -p` sets the modification time back, and shows only
- * in the inode's time. But a new link moves that too, and perf links files into its cache. */
+ * in the inode's time. But that also moves as perf's cache gains or loses a link to the file. So it
+ * is ignored for a file with other links, and for one from a package, whose time is whole seconds.
+ */
 static double change_time(const ElfFile *file)
 {
-    double modified = seconds_of(file->status.st_mtim);
-    return file->status.st_nlink == 1 ? MAX(modified, seconds_of(file->status.st_ctim)) : modified;
+    const struct stat *status = &file->status;
+    double modified = seconds_of(status->st_mtim);
+    if (status->st_nlink > 1 || !status->st_mtim.tv_nsec)
+        return modified;
+    return MAX(modified, seconds_of(status->st_ctim));
 }
 
 /* When it came to its path: when it was made, or else renamed, which stamps it and its folder. */
