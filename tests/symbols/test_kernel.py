@@ -15,6 +15,7 @@ from support.checks import (
     perf_samples,
     rows_of,
 )
+from support.command import cperf_command
 from support.sampled import THREE_TO_ONE, build_text, copy_to, id_path, load_with_warning, under
 from support.tools import PROGRAMS, build, run
 from support.writer import KERNEL, Recording
@@ -244,6 +245,15 @@ def test_size_of_the_code_shows_another_kernel(tmp_path, vmlinux, given):
     # An older perf's map says nothing of the size.
     recording = sized_recording(tmp_path / "perf.data", vmlinux, "4.19.0")
     assert counts(cperf.load(recording, **option(other))) == {"wrong": 4}
+
+
+@pytest.mark.parametrize("ids", ["listed", "in maps", "none"])
+@pytest.mark.parametrize("given", ["vmlinux", "kallsyms"])
+def test_archived_kernel_needs_only_the_root(tmp_path, vmlinux, given, ids):
+    file = vmlinux if given == "vmlinux" else write_kallsyms(tmp_path / "list", vmlinux)
+    recording = kernel_recording(vmlinux, ids=ids).write(tmp_path / "perf.data")
+    cperf_command("archive", recording, tmp_path / "root", f"--{given}", file)
+    assert counts(cperf.load(recording, root=tmp_path / "root")) == THREE_TO_ONE
 
 
 def test_banner_shows_another_release(tmp_path):

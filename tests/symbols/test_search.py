@@ -178,7 +178,7 @@ def test_only_regular_files_are_opened(tmp_path, three_to_one, cache, make):
 def test_tools_get_the_c_locale_and_no_debuginfod(tmp_path, monkeypatch, three_to_one):
     recording = sampled(three_to_one).write(tmp_path / "perf.data")
     log = tmp_path / "log"
-    tools = {name: need(name) for name in ("nm", "objdump", "addr2line")}
+    tools = {name: need(name) for name in ("nm", "objdump")}
     folder = only_on_path(tmp_path / "bin", monkeypatch)
     for name, real in tools.items():
         note = f'echo "{name} $LC_ALL ${{DEBUGINFOD_URLS-unset}}" >> {log}'

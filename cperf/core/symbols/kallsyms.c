@@ -160,7 +160,7 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
         return true;
     }
     KernelBounds bounds = {table->text, table->stext, table->etext, table->edata};
-    if (hunt->kernel && trust == SAME_MODULES_TOO &&
+    if (hunt->kernel && trust != SAME_KERNEL &&
         !kernel_fits(hunt->search->recording, hunt->kernel, bounds, path, &origin->problem))
         return true;
     uint64_t shift;
@@ -209,5 +209,8 @@ bool kallsyms_read(Task *task, const Search *search, const Image *kernel, Origin
     FOR_EACH (folder, search->id_dirs)
         TRY(!build_id_path(path, *folder, &kernel->build_id, "/kallsyms") ||
             try_list(task, &hunt, path, SAME_KERNEL));
+    /* `cperf archive` puts it here for a kernel that has no recorded id. */
+    if (!kernel->build_id.size && search->root && format_path(path, "%s/kallsyms", search->root))
+        TRY(try_list(task, &hunt, path, SAME_BOOT_ONLY));
     return origin->table || try_running_kernel(task, &hunt);
 }
