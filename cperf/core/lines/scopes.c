@@ -11,6 +11,7 @@ typedef struct {
     Scopes *scopes;
     size_t missing; /* how many queries are in no function yet */
     bool looks_everywhere;
+    uintptr_t latest; /* the address of the latest entry */
 } Walk;
 
 /* Moves the caller's queries that lie in an entry's ranges to a new scope. *scope is that one, or
@@ -61,6 +62,9 @@ static bool walk_children(Task *task, Walk *walk, Die *parent, uint32_t caller, 
     Die die;
     int status = libdw->dwarf_child(parent, &die);
     for (; status == 0; status = libdw->dwarf_siblingof(&die, &die)) {
+        if ((uintptr_t)die.address <= walk->latest)
+            return fail_dwarf(task, "its .debug_info is damaged: a sibling is also a child");
+        walk->latest = (uintptr_t)die.address;
         int tag = libdw->dwarf_tag(&die);
         uint32_t scope = NO_SCOPE;
         if (tag == DW_TAG_subprogram)
@@ -89,5 +93,6 @@ bool scopes_find(Task *task, const Libdw *libdw, UnitTree tree, const Elf *elf, 
     /* That skipped the insides of types and of other functions, which are most of the tree. But a
      * lambda, a method or a nested function may be defined there. */
     walk.looks_everywhere = true;
+    walk.latest = 0;
     return !walk.missing || walk_children(task, &walk, &tree.root, NO_SCOPE, 0);
 }
