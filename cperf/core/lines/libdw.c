@@ -19,14 +19,14 @@ bool libdw_load(Task *task, Libdw *libdw)
         #name, (void *)&libdw->name                                                                \
     }
     const Import imports[] = {
-        IMPORT(elf_version),       IMPORT(elf_memory),       IMPORT(elf_nextscn),
-        IMPORT(elf_getdata),       IMPORT(elf_end),          IMPORT(dwarf_begin_elf),
-        IMPORT(dwarf_setalt),      IMPORT(dwarf_end),        IMPORT(dwarf_errmsg),
-        IMPORT(dwarf_get_units),   IMPORT(dwarf_cu_info),    IMPORT(dwarf_dieoffset),
-        IMPORT(dwarf_offdie),      IMPORT(dwarf_child),      IMPORT(dwarf_siblingof),
-        IMPORT(dwarf_tag),         IMPORT(dwarf_lowpc),      IMPORT(dwarf_ranges),
-        IMPORT(dwarf_attr),        IMPORT(dwarf_formstring), IMPORT(dwarf_formudata),
-        IMPORT(dwarf_formref_die),
+        IMPORT(elf_version),     IMPORT(elf_memory),        IMPORT(elf_nextscn),
+        IMPORT(elf_rawdata),     IMPORT(elf_getdata),       IMPORT(elf_end),
+        IMPORT(dwarf_begin_elf), IMPORT(dwarf_setalt),      IMPORT(dwarf_end),
+        IMPORT(dwarf_errmsg),    IMPORT(dwarf_get_units),   IMPORT(dwarf_cu_info),
+        IMPORT(dwarf_dieoffset), IMPORT(dwarf_offdie),      IMPORT(dwarf_child),
+        IMPORT(dwarf_siblingof), IMPORT(dwarf_tag),         IMPORT(dwarf_lowpc),
+        IMPORT(dwarf_ranges),    IMPORT(dwarf_attr),        IMPORT(dwarf_formstring),
+        IMPORT(dwarf_formudata), IMPORT(dwarf_formref_die),
     };
 #undef IMPORT
     if (!library_load("libdw.so.1", imports, COUNT_OF(imports)))
@@ -54,11 +54,13 @@ bool dwarf_handle_open(Task *task, const Libdw *libdw, const DebugSections *sect
     void *section = NULL;
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
         section = libdw->elf_nextscn(handle->elf, section);
-        struct ElfData *data = libdw->elf_getdata(section, NULL);
-        if (!data)
+        /* Older versions of libdw read the second, and newer ones the first. */
+        struct ElfData *raw = libdw->elf_rawdata(section, NULL);
+        struct ElfData *converted = libdw->elf_getdata(section, NULL);
+        if (!raw || !converted)
             return fail_memory(task);
-        data->bytes = sections->contents[i].at;
-        data->size = sections->contents[i].left;
+        raw->bytes = converted->bytes = sections->contents[i].at;
+        raw->size = converted->size = sections->contents[i].left;
     }
     handle->dwarf = libdw->dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
     return handle->dwarf || fail_libdw(task, libdw);

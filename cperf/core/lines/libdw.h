@@ -56,6 +56,7 @@ typedef struct {
     unsigned (*elf_version)(unsigned version);
     void *(*elf_memory)(const void *image, size_t size);
     void *(*elf_nextscn)(void *elf, void *section);
+    struct ElfData *(*elf_rawdata)(void *section, void *previous);
     struct ElfData *(*elf_getdata)(void *section, void *previous);
     int (*elf_end)(void *elf);
     void *(*dwarf_begin_elf)(void *elf, int command, void *group);
