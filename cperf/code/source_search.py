@@ -55,7 +55,8 @@ class SourceSearch:
         """What came into a root when that was made was copied along with the binaries."""
         if self._root and self._is_under_root(candidate):
             built = max(built, os.path.getmtime(self._root) + _COPYING_SECONDS)
-        return int(os.path.getmtime(candidate)) > built
+        changed = os.path.getmtime(candidate)
+        return (changed if built % 1 else int(changed)) > built  # Archives keep whole seconds.
 
     def _is_under_root(self, candidate: str) -> bool:
         return self._root is not None and candidate.startswith(self._root)

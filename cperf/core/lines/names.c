@@ -111,8 +111,9 @@ static bool find_parent(Task *task, Namer *namer, Die die, Die *parent)
     for (int depth = 0; depth < MAX_NESTING; depth++) {
         const ChildrenEntry *children = children_of(task, namer, outer);
         TRY(children);
-        const uint64_t *addresses =
-            children->count ? &namer->child_addresses.items[children->first] : NULL;
+        if (!children->count)
+            break;
+        const uint64_t *addresses = &namer->child_addresses.items[children->first];
         size_t passed =
             count_up_to(addresses, children->count, sizeof *addresses, (uintptr_t)die.address);
         if (!passed || addresses[passed - 1] == (uintptr_t)die.address)
