@@ -1,13 +1,10 @@
-"""Which file a map was of: containers, copies, reinstalled files, and files whose code moved."""
+"""Which file a map was of: copies, reinstalled files, and files whose code moved."""
 
 import os
 import shutil
-import signal
 import struct
 import subprocess
-import sys
 import time
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,7 +12,17 @@ import pytest
 import cperf
 from support import binutils
 from support.checks import binary_named, counts, record_user
-from support.command import cperf_command
+from support.identity import (
+    FALSE,
+    TRUE,
+    WAYS,
+    every_way,
+    names,
+    record_running,
+    record_with_cache,
+    reinstall,
+    running,
+)
 from support.sampled import (
     THREE_TO_ONE,
     build_impostor,
@@ -29,13 +36,6 @@ from support.sampled import (
 from support.tools import build, need, run, script
 from support.writer import USER, Recording, padded
 
-# Ids that perf lists as it stops, ids in the maps (the default of perf 7), and none.
-WAYS = {"listed": ["--no-buildid-mmap"], "in maps": ["--buildid-mmap"], "none": ["-B"]}
-WAYS["none"] += WAYS["listed"]
-every_way = pytest.mark.parametrize("way", WAYS)
-TRUE = {"heavy", "light"}
-FALSE = {"wrong", "worse"}
-
 
 @pytest.fixture
 def program(tmp_path, three_to_one):
@@ -47,106 +47,23 @@ def impostor(tmp_path_factory):
     return build_impostor(tmp_path_factory.mktemp("impostor") / "program")
 
 
-@pytest.fixture
-def mounts():
-    if subprocess.run([need("unshare"), "-m", "true"], capture_output=True).returncode:
-        pytest.skip("this user may not make mount namespaces")
-
-
-def names(profile):
-    """The hot ones in the program, in any of its builds."""
-    found = {f.name for f in profile.functions if f.binary.name.startswith("program")}
-    return found & (TRUE | FALSE)
-
-
-def in_container(image, program, turns):
-    """A command that sees the folder of `image` in place of that of `program`, and runs it."""
-    steps = 'mount --bind "$0" "$1" && exec "$2" "$3"'
-    return ["unshare", "-m", "sh", "-c", steps, image.parent, program.parent, program, str(turns)]
-
-
-@contextmanager
-def running(command, program):
-    with subprocess.Popen(command) as process:
-        try:
-            while " r-xp " not in lines_about(program, process.pid):
-                assert process.poll() is None
-                time.sleep(0.005)
-            yield process
-        finally:
-            process.kill()
-
-
-def lines_about(program, pid):
-    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    return "".join(line for line in lines if line.endswith(str(program)))
-
-
-def record_running(folder, processes, way):
-    pids = ",".join(str(process.pid) for process in processes)
-    recording = record_user(folder, "sleep", "0.3", options=[*WAYS[way], "-p", pids])
-    for process in processes:
-        process.send_signal(signal.SIGSTOP)
-    return recording
-
-
-@every_way
-def test_container_that_has_gone(tmp_path, mounts, program, impostor, way):
-    recording = record_user(tmp_path, *in_container(impostor, program, 20), options=WAYS[way])
-    for later_change in lambda: None, program.touch, lambda: program.chmod(0o700):
-        later_change()
-        assert names(load_with_warning(recording, "in a container")) == set()
-    copy_to(under(tmp_path / "root", program), impostor)
-    profile = cperf.load(recording, root=tmp_path / "root")
-    assert names(profile) == FALSE
-    assert binary_named(profile, "program").build_id == binutils.build_id(impostor)
-
-
-def test_perfs_copy_of_the_hosts_file_names_no_container(
-    tmp_path, monkeypatch, mounts, program, impostor
+@pytest.mark.parametrize("rebuild", ['cp "$1" "$0"', 'rm "$0"; cp "$1" "$0"'])
+def test_rebuilt_while_recording_and_deleted_later(
+    tmp_path, monkeypatch, program, impostor, rebuild
 ):
-    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path / "cache"))
-    recording = record_user(tmp_path, *in_container(impostor, program, 20), options=WAYS["listed"])
-    copy_to(id_path(tmp_path / "cache", program, "/elf"), program)
-    assert names(load_with_warning(recording, "in a container")) == set()
+    steps = f'"$0" 20; {rebuild}; sleep 0.03'
+    recording = record_with_cache(tmp_path, monkeypatch, "sh", "-c", steps, program, impostor)
+    program.unlink()
+    assert names(load_with_warning(recording, "is missing")) == set()
 
 
-@every_way
-@pytest.mark.parametrize("ids", ["their own", "one for both"])
-def test_containers_side_by_side(tmp_path, mounts, program, way, ids):
-    flags = ["-Wl,--build-id=0x" + "ab" * 20] * (ids == "one for both")
-    build(program, "three_to_one.c", "-Dheavy=on_host", *flags)
-    images = {name: tmp_path / name / "program" for name in ("left", "right")}
-    for name, image in images.items():
-        image.parent.mkdir()
-        build(image, "three_to_one.c", f"-Dheavy={name}", *flags)
-    with ExitStack() as stack:
-        processes = {
-            name: stack.enter_context(running(in_container(image, program, 10**6), program))
-            for name, image in images.items()
-        }
-        recording = record_running(tmp_path, processes.values(), way)
-        for name, process in processes.items():
-            function = cperf.load(recording, pid=process.pid).functions[0]
-            assert function.name == name
-            assert function.instructions[0].source.file.endswith("three_to_one.c")
-        cperf_command("archive", recording, tmp_path / "root")
-    if (way, ids) == ("in maps", "one for both"):
-        return  # Once the processes have gone, nothing tells their files apart.
-    for name, process in processes.items():
-        with pytest.warns(cperf.ProfileWarning, match="container"):
-            assert cperf.load(recording, pid=process.pid).functions[0].name == "[unknown]"
-        archived = cperf.load(recording, pid=process.pid, root=tmp_path / "root")
-        assert archived.functions[0].name == name
-
-
-def test_id_that_perf_read_outside_a_running_container(tmp_path, mounts, program, impostor):
-    """As a perf does that isn't root, or is older than 6.1."""
-    with running(in_container(impostor, program, 10**6), program) as process:
-        recording = record_running(tmp_path, [process], "in maps")
-        true_id, hosts_id = (bytes.fromhex(binutils.build_id(each)) for each in (impostor, program))
-        recording.write_bytes(recording.read_bytes().replace(true_id, hosts_id))
-        assert "wrong" in names(cperf.load(recording)) <= FALSE
+def test_perfs_cache_serves_each_recording_of_a_build(tmp_path, monkeypatch, program):
+    """The second finds an entry there already, which is a link to another inode than it mapped."""
+    first = record_with_cache(tmp_path, monkeypatch, program, 20).rename(tmp_path / "first.data")
+    reinstall(program)
+    second = record_with_cache(tmp_path, monkeypatch, program, 20)
+    program.unlink()
+    assert names(cperf.load(first)) == names(cperf.load(second)) == TRUE
 
 
 @every_way
@@ -207,10 +124,6 @@ def test_many_runs_are_one_binary(tmp_path, program, way):
     assert binary_named(profile, "program").problem is None
 
 
-def reinstall(program):
-    copy_to(program.with_name("new"), program).rename(program)
-
-
 def put_back_an_old_copy(program):
     program.with_name("old").rename(program)
 
@@ -249,20 +162,6 @@ def test_copied_or_piped_recording_without_ids(tmp_path, program, impostor, cloc
                 assert names(load_with_warning(source, "is newer|was rewritten")) == set()
             else:
                 assert names(cperf.load(source)) == TRUE
-
-
-@every_way
-@pytest.mark.parametrize("layer", ["lower", "upper"])
-def test_overlayfs(tmp_path, mounts, program, way, layer):
-    """As in Docker. With layers on two file systems, stat gives a device that perf doesn't."""
-    steps = f"""
-        set -e; mkdir layers merged; mount -t tmpfs none layers; cd layers; mkdir lower upper work
-        mount -t tmpfs none lower; cp "$0" {layer}
-        mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work ../merged; cd ..
-        perf record -q -N --no-bpf-event -e cpu-clock:u -o perf.data "$@" merged/program 20
-        "{sys.executable}" -m cperf report
-    """
-    assert "heavy" in run("unshare", "-m", "sh", "-c", steps, program, *WAYS[way], cwd=tmp_path)
 
 
 PADDED = """

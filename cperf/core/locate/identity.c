@@ -1,5 +1,6 @@
 #include "locate/identity.h"
 
+#include "base/creation_time.h"
 #include "base/text.h"
 #include "elf/arch.h"
 #include "locate/host.h"
@@ -47,17 +48,10 @@ static bool has_lasting_inode(const Image *image, const ElfFile *file)
     return system.f_type != OVERLAY || image->device == device_of(file);
 }
 
-/* When its contents last may have changed. `cp -p` sets the modification time back, and shows only
- * in the inode's time. But that also moves as perf's cache gains or loses a link to the file. So it
- * is ignored for a file with other links, and for one from a package, whose time is whole seconds.
- */
-static double change_time(const ElfFile *file)
+static const char *folder_of(const ElfFile *file, char folder[PATH_MAX])
 {
-    const struct stat *status = &file->status;
-    double modified = seconds_of(status->st_mtim);
-    if (status->st_nlink > 1 || !status->st_mtim.tv_nsec)
-        return modified;
-    return MAX(modified, seconds_of(status->st_ctim));
+    format_path(folder, "%.*s", (int)(base_name(file->path) - file->path), file->path);
+    return folder;
 }
 
 /* When it came to its path: when it was made, or else renamed, which stamps it and its folder. */
@@ -66,9 +60,8 @@ static double arrival_time(const ElfFile *file)
     char folder[PATH_MAX];
     struct stat status;
     double stamped = seconds_of(file->status.st_ctim);
-    format_path(folder, "%.*s", (int)(base_name(file->path) - file->path), file->path);
-    bool was_renamed =
-        stat(folder, &status) == 0 && fabs(seconds_of(status.st_mtim) - stamped) < SAME_MOMENT;
+    bool was_renamed = stat(folder_of(file, folder), &status) == 0 &&
+                       fabs(seconds_of(status.st_mtim) - stamped) < SAME_MOMENT;
     return was_renamed || !file->created.tv_sec ? stamped : seconds_of(file->created);
 }
 
@@ -89,16 +82,43 @@ static Period period_of(const Lookup *lookup, double time)
     return time <= host_end_time(recording) ? WHILE_RECORDING : AFTER_RECORDING;
 }
 
-/* Whether the file at the recorded path is what perf read its id from, and not what was mapped. */
+/* When the file's contents may have changed. `cp -p` sets the modification time back, and shows
+ * only in the inode's time. But that also moves as perf's cache gains or loses a link to the file.
+ * So it is ignored for a file with other links, and for one from a package, whose time is whole
+ * seconds. */
+static Period period_of_change(const Lookup *lookup, const ElfFile *file)
+{
+    const struct stat *status = &file->status;
+    Period modified = period_of(lookup, seconds_of(status->st_mtim));
+    if (modified != BEFORE_MAP || status->st_nlink > 1 || !status->st_mtim.tv_nsec)
+        return modified;
+    return period_of(lookup, seconds_of(status->st_ctim));
+}
+
+/* Whether this file, which has the listed id, is what perf read it from, and not what was mapped.
+ */
 static bool discredits_listed_id(const Lookup *lookup, const ElfFile *file)
 {
     const Image *image = lookup->image;
-    if (!build_id_matches(&image->build_id, &file->elf.build_id))
-        return false;
     if (has_recorded_inode(image, file) || !has_lasting_inode(image, file))
-        return period_of(lookup, change_time(file)) == WHILE_RECORDING;
+        return period_of_change(lookup, file) == WHILE_RECORDING;
     /* One that came later is the same build, installed again. */
     return period_of(lookup, arrival_time(file)) != AFTER_RECORDING;
+}
+
+/* The same for a file in perf's cache, which outlasts the one at the path. It is evidence only if
+ * this recording made the entry, and as a hard link: then the file is older than its folder. */
+static bool cache_discredits_listed_id(const Lookup *lookup, const ElfFile *cached)
+{
+    char path[PATH_MAX];
+    AUTO_CLOSE int folder = open(folder_of(cached, path), O_PATH | O_CLOEXEC);
+    double entry_made = seconds_of(creation_time(folder));
+    if (!cached->created.tv_sec || seconds_of(cached->created) >= entry_made ||
+        period_of(lookup, entry_made) != WHILE_RECORDING)
+        return false;
+    if (has_recorded_inode(lookup->image, cached) || !has_lasting_inode(lookup->image, cached))
+        return period_of(lookup, seconds_of(cached->status.st_mtim)) == WHILE_RECORDING;
+    return true;
 }
 
 bool identity_weigh_id(Task *task, Lookup *lookup)
@@ -110,7 +130,16 @@ bool identity_weigh_id(Task *task, Lookup *lookup)
         return true;
     CLEANUP(elf_file_destroy) ElfFile file = {0};
     TRY(elf_file_open(task, image->path, &file, NULL));
-    lookup->trusts_id = !file.found || !discredits_listed_id(lookup, &file);
+    if (file.found && build_id_matches(&image->build_id, &file.elf.build_id)) {
+        lookup->trusts_id = !discredits_listed_id(lookup, &file);
+        if (!lookup->trusts_id || has_recorded_inode(image, &file))
+            return true;
+    }
+    char path[PATH_MAX];
+    if (!build_id_path(path, lookup->search->perf_cache, &image->build_id, "/elf"))
+        return true;
+    TRY(elf_file_open(task, path, &file, NULL));
+    lookup->trusts_id = !file.found || !cache_discredits_listed_id(lookup, &file);
     return true;
 }
 
@@ -131,7 +160,7 @@ static const char *doubt_without_id(const Lookup *lookup)
     if (!arch_runs_on(arch_of(file->elf.target), search->recording->features.arch))
         return "is for another architecture than the recording; give a binary cache root with the "
                "recorded machine's files";
-    Period changed = period_of(lookup, change_time(file));
+    Period changed = period_of_change(lookup, file);
     if (changed == WHILE_RECORDING)
         return "was rewritten while perf was recording, so it may not be the file that ran; put "
                "that one under a binary cache root or, if this is a true copy, vouch for it with "

@@ -64,7 +64,9 @@ bool search_init(Task *task, Search *search, const cperf_options *options, const
     const char *own = toolbox_variable(toolbox, "PERF_BUILDID_DIR", NULL);
     const char *start = toolbox_absolute(task, toolbox, &search->arena,
                                          own ? own : toolbox_variable(toolbox, "HOME", "."));
-    return start && add_folder(task, search, &search->id_dirs, start, own ? "" : "/.debug");
+    TRY(start && add_folder(task, search, &search->id_dirs, start, own ? "" : "/.debug"));
+    search->perf_cache = search->id_dirs.items[search->id_dirs.size - 1];
+    return true;
 }
 
 bool format_path(char path[PATH_MAX], const char *format, ...)

@@ -18,7 +18,8 @@ typedef struct {
     const char *vmlinux;
     const char *kallsyms;
     Strings debug_dirs;
-    Strings id_dirs; /* all folders that may hold a .build-id folder */
+    Strings id_dirs;        /* all folders that may hold a .build-id folder */
+    const char *perf_cache; /* the last of those: perf's build-id cache */
     cperf_cache *cache;
     bool wants_units;
     Arena arena;
