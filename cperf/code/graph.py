@@ -22,7 +22,7 @@ from cperf.code.architectures import (
 )
 from cperf.code.cases import attach_cases
 from cperf.code.instructions import callee, control_rows, jump_target
-from cperf.code.paths import may_lead, postorder
+from cperf.code.paths import ForwardPaths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ _NEVER_RETURNS = re.compile(
 )
 _SOUNDS_FINAL = re.compile(r"err\b|error|panic|abort|fail|fatal|throw|raise|die\b|exit|unreachable")
 _MAX_INSTRUCTION_SIZE = 16
+_MAX_ROUNDS = 5
 _LOOK_BACK = 8  # instructions before an indirect jump
 
 
@@ -53,13 +54,14 @@ class Graph:
         self._texts = texts
         #: The meaning of each row that a `flow` rule fits.
         self.meanings: dict[int, int] = {}
-        #: The rows of the computed gotos that lead to each block without rows.
-        self.gotos: dict[int, list[int]] = {}
+        self.gotos: set[int] = set()  #: The blocks that computed gotos share.
         self._targets: dict[int, int] = {}  # the row that a row jumps to
         self._calls: list[int] = []
         self._stops: set[int] = set()  # rows after which the next one doesn't run
         ends = self._read_rows(addresses, architecture)
-        self._jumped_to = set(self._targets.values())
+        self._jumped_to: dict[int, list[int]] = {}  # and from where, in order
+        for row, target in self._targets.items():
+            self._jumped_to.setdefault(target, []).append(row)
         self._stop_at_final_calls(addresses)
         self._split(ends)
         if dispatches := self._dispatches(architecture):
@@ -157,16 +159,28 @@ class Graph:
                 # Code at a fixed address names its table, as in `jmp *0x402010(,%rax,8)`.
                 table = "".join(re.findall(r"0x\w{5,}(?=\(,)|\b\d{6,}(?=\(,)", lines)[-1:])
                 by_table.setdefault(table, []).append(block)
-        for blocks in by_table.values():
-            if len(blocks) > 1:
+        for table, blocks in by_table.items():
+            is_switch = len(blocks) == 1 if table else all(map(self._follows_a_test, blocks))
+            if not is_switch:
                 shared = len(self.successors)
                 self.successors.append([])
                 self.starts.append(len(self._texts))
-                self.gotos[shared] = [self.starts[block + 1] - 1 for block in blocks]
+                self.gotos.add(shared)
                 for block in blocks:
                     dispatches[block] = shared
                     self.successors[block].append(shared)
         return dispatches
+
+    def _follows_a_test(self, block: int) -> bool:
+        """Whether only a conditional jump leads there, as the range check of a `switch` does."""
+        start = self.starts[block]
+        sources = self._jumped_to.get(start, [])
+        if self._is_fallen_into(block):
+            sources = [*sources[:2], start - 1]
+        return len(sources) == 1 and self.meanings.get(sources[0]) == BRANCH
+
+    def _is_fallen_into(self, block: int) -> bool:
+        return block == 0 or block in self.successors[block - 1][:1]
 
     def _attach_cases(self, dispatches: dict[int, int]) -> None:
         fillers = {block for block, start in enumerate(self.starts) if start in self._fillers}
@@ -179,21 +193,43 @@ class Graph:
         So where a call is placed or named like one, and jumps lead to the code after it, it isn't
         taken to return if that alone would close a loop.
         """
-        successors, starts = self.successors, self.starts
-        jumped_back_to = {target for row, target in self._targets.items() if target <= row}
-        doubtful = []
+        aside, named = {}, {}  # the block after each such call's
         for row in self._calls:
-            if row in self._stops or (after := self._next_code(row)) not in self._jumped_to:
-                continue
-            block = self._block_of(row)
-            is_fallen_into = block == 0 or block in successors[block - 1][:1]
-            is_aside = not is_fallen_into and starts[block] not in jumped_back_to
-            if is_aside or _SOUNDS_FINAL.search(self._label(row).lower()):
-                doubtful.append((block, self._block_of(after)))
-                successors[block] = []
-        if not doubtful:
-            return
-        ranks, headers = postorder(successors)
-        for block, after in doubtful:
-            if after in headers or not may_lead(successors, ranks, after, block):
-                successors[block] = [block + 1]
+            if row not in self._stops and (after := self._next_code(row)) in self._jumped_to:
+                block = self._block_of(row)
+                if _SOUNDS_FINAL.search(self._label(row).lower()):
+                    named[block] = self._block_of(after)
+                elif self._is_aside(block, after):
+                    aside[block] = self._block_of(after)
+        for block in *aside, *named:
+            self.successors[block] = []
+        # A call that returns can complete a loop, which shows that another call returns too.
+        for _ in range(_MAX_ROUNDS if aside or named else 0):
+            paths = ForwardPaths(self.successors)
+            has_changed = self._restore(aside, paths) or self._restore(named, paths)
+            if not has_changed or not (aside or named):
+                break
+
+    def _restore(self, doubtful: dict[int, int], paths: ForwardPaths) -> bool:
+        """Lets those calls return that close no new loop. Returns whether there were any."""
+        returning = [
+            block
+            for block, after in doubtful.items()
+            if after in paths.headers or not paths.may_lead(after, block)
+        ]
+        for block in returning:
+            self.successors[block] = [block + 1]
+            del doubtful[block]
+        return bool(returning)
+
+    def _is_aside(self, block: int, after: int) -> bool:
+        """Whether only jumps from above lead to a call, or a test skips it and jumps share it.
+
+        In a rotated loop, by contrast, a plain jump skips the body and one from below leads to it.
+        """
+        start = self.starts[block]
+        sources = self._jumped_to.get(start, [])
+        if not self._is_fallen_into(block):
+            return not sources or sources[-1] < start
+        skip = self._jumped_to[after][0]
+        return bool(sources) and skip < start and self.meanings[skip] == BRANCH

@@ -49,13 +49,9 @@ def locate(control: Iterable[Chain | None], body: Iterable[Chain | None]) -> Cha
     return min((chain for chain in chains if chain[0].file == file), key=lambda c: c[0].line)
 
 
-def places(chains: Iterable[Chain | None], depth: int) -> set[tuple[tuple[str | None, int], ...]]:
-    """The files and lines of the chains' outermost frames, for those that have so many."""
-    return {
-        tuple([(frame.file, frame.line) for frame in chain[-depth:]])
-        for chain in chains
-        if chain and len(chain) >= depth
-    }
+def place(chain: Chain) -> tuple[tuple[str | None, int], ...]:
+    """A chain as a plain value."""
+    return tuple([(frame.file, frame.line) for frame in chain])
 
 
 def _with_lines(chains: Iterable[Chain | None]) -> list[Chain]:

@@ -23,7 +23,7 @@ from cperf.code.architectures import (
 )
 from cperf.code.graph import Graph
 from cperf.code.instructions import WIDTH_SHIFT, Traits, architecture_of, callee
-from cperf.code.loop_source import locate, places
+from cperf.code.loop_source import locate, place
 from cperf.code.paths import nest
 
 TYPE_CHECKING = False
@@ -52,7 +52,7 @@ def find_loops(
         return []
     function = _Function(addresses, texts, architecture, chains)
     members, latches = nest(function.graph.successors)
-    _join_interpreter_loops(members, set(function.graph.gotos))
+    _join_interpreter_loops(members, function.graph.gotos.copy())
     loops: dict[int, MachineLoop] = {}
     for header, blocks in members.items():
         own = [header, *[block for block in blocks if block not in loops]]
@@ -111,9 +111,13 @@ class _Function:
         self.texts = texts
         self.chains = chains
         self.graph = Graph(addresses, texts, architecture)
-        self.traits = Traits(architecture, texts)
+        self._architecture = architecture
         self.loop_of: dict[int, MachineLoop] = {}  # the innermost, by block
         self.loops: list[MachineLoop] = []
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits(self._architecture, self.texts)
 
     @cached_property
     def keys(self) -> set[object]:
@@ -123,10 +127,11 @@ class _Function:
     def scalar_loops(self) -> dict[object, MachineLoop]:
         """The innermost loops that are scalar code, by each place in the source that they have."""
         return {
-            place: loop
+            place(chain[-depth:]): loop
             for loop in self.loops
             if not loop.children and not loop.vector_bits and loop.source
-            for place in places(map(loop.chain, loop.rows), len(loop.source))
+            for chain in filter(None, map(loop.chain, loop.rows))
+            for depth in range(len(loop.source), len(chain) + 1)
         }
 
 
@@ -218,10 +223,8 @@ class MachineLoop:
         source = locate([chains[row] for row in self._control_rows()], body)
         # A vectorizer makes a new counter, which may get a line of the body. The scalar remainder
         # keeps the original.
-        if source and self.vector_bits:
-            (place,) = places([source], len(source))
-            if remainder := function.scalar_loops.get(place):
-                return remainder.source
+        if source and self.vector_bits and (remainder := function.scalar_loops.get(place(source))):
+            return remainder.source
         return source
 
     @property
@@ -258,11 +261,11 @@ class MachineLoop:
         return inner is not None and 0 <= inner.index - self.index <= self.descendants
 
     def _control_rows(self) -> list[int]:
-        """The jumps that repeat the loop or leave it; or its computed gotos."""
+        """The jumps that repeat the loop or leave it. Among computed gotos, any may."""
         graph, latches = self._function.graph, set(self._latches)
-        rows = list(graph.gotos.get(self._blocks[-1], ()))
-        if rows:
-            return rows
+        if self._blocks[-1] in graph.gotos:
+            return [row for row in self.rows if graph.meanings.get(row) in (BRANCH, INDIRECT)]
+        rows = []
         for block in self._blocks:
             last, targets = graph.starts[block + 1] - 1, graph.successors[block]
             meaning = graph.meanings.get(last) if graph.rows(block) else None

@@ -21,43 +21,48 @@ def visit(successors: Successors, start: int, reached: bytearray) -> list[int]:
     return found
 
 
-def postorder(successors: Successors) -> tuple[list[int], set[int]]:
-    """Each node's rank, such that only back edges lead to a higher one; and their targets."""
-    unseen, on_path = -2, -1
-    ranks, headers, count = [unseen] * len(successors), set(), 0
-    for root in range(len(successors)):
-        if ranks[root] != unseen:
-            continue
-        ranks[root] = on_path
-        path = [(root, iter(successors[root]))]
-        while path:
-            for target in path[-1][1]:
-                if ranks[target] == unseen:
-                    ranks[target] = on_path
-                    path.append((target, iter(successors[target])))
-                    break
-                if ranks[target] == on_path:
-                    headers.add(target)
-            else:
-                ranks[path.pop()[0]] = count
-                count += 1
-    return ranks, headers
+class ForwardPaths:
+    """The paths of a graph that take no back edge."""
 
+    def __init__(self, successors: Successors) -> None:
+        self.headers: set[int] = set()  #: The targets of back edges.
+        self._sources: list[list[int]] = [[] for _ in successors]
+        unseen, on_path = -2, -1
+        self._ranks = ranks = [unseen] * len(successors)  # in postorder, so they fall along a path
+        count = 0
+        for root in range(len(successors)):
+            if ranks[root] != unseen:
+                continue
+            ranks[root] = on_path
+            path = [(root, iter(successors[root]))]
+            while path:
+                node, edges = path[-1]
+                for target in edges:
+                    if ranks[target] == on_path:
+                        self.headers.add(target)
+                        continue
+                    self._sources[target].append(node)
+                    if ranks[target] == unseen:
+                        ranks[target] = on_path
+                        path.append((target, iter(successors[target])))
+                        break
+                else:
+                    path.pop()
+                    ranks[node] = count
+                    count += 1
 
-def may_lead(successors: Successors, ranks: list[int], start: int, goal: int) -> bool:
-    """Whether there is a path without back edges. A search that gets too long says yes."""
-    if ranks[start] < ranks[goal]:
+    def may_lead(self, start: int, goal: int) -> bool:
+        """A search that gets too long says yes."""
+        found, seen, edges = [goal], {goal}, 0
+        for node in found:
+            edges += len(self._sources[node])
+            if node == start or edges > _MAX_SEARCH:
+                return True
+            for source in self._sources[node]:
+                if self._ranks[source] <= self._ranks[start] and source not in seen:
+                    seen.add(source)
+                    found.append(source)
         return False
-    found, seen, edges = [start], {start}, 0
-    for node in found:
-        edges += len(successors[node])
-        if node == goal or edges > _MAX_SEARCH:
-            return True
-        for target in successors[node]:
-            if ranks[goal] <= ranks[target] < ranks[node] and target not in seen:
-                seen.add(target)
-                found.append(target)
-    return False
 
 
 def nest(successors: Successors) -> tuple[dict[int, list[int]], dict[int, list[int]]]:

@@ -13,6 +13,7 @@ from support.tools import PROGRAMS, build, run
 SOURCE = PROGRAMS / "loops.c"
 X86, ARM, RISCV = "x86_64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu"
 AARCH64, POWER, S390 = "aarch64-linux-gnu", "powerpc64le-linux-gnu", "s390x-linux-gnu"
+CALLEES = "step", "note", "give_up", "abort"
 FAMILY = {
     X86: "x86",
     "i686-linux-gnu": "x86",
@@ -53,6 +54,11 @@ def depth_of(loop):
     return 1 + depth_of(loop.parent) if loop.parent else 1
 
 
+def assert_marked(loops):
+    marked = marked_loops()
+    assert {n: {(loop.key[1], depth_of(loop)) for loop in loops[n]} for n in marked} == marked
+
+
 def calls_in(loops):
     return sum(len(loop.calls) for loop in loops)
 
@@ -73,7 +79,7 @@ def test_known_loops(tmp_path, triple, compiler, level):
             loops[name] = find_loops(
                 addresses, texts, FAMILY[triple], [*map(chains.get, addresses)]
             )
-        assert {n: {(loop.key[1], depth_of(loop)) for loop in loops[n]} for n in marked} == marked
+        assert_marked(loops)
 
         (both,) = source_loops(loops["inlined_twice"])
         assert {tuple(frame.function for frame in loop.source) for loop in both} == {
@@ -114,8 +120,18 @@ def test_vector_width(tmp_path, triple, compiler, options, bits):
         (group,) = source_loops(loops[name])
         assert max(loop.vector_bits for loop in group) == bits
     assert {loop.vector_bits for loop in loops["scalar_floats"]} == {0}
-    marked = marked_loops()
-    assert {n: {(loop.key[1], depth_of(loop)) for loop in loops[n]} for n in marked} == marked
+    assert_marked(loops)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("triple", [AARCH64, S390])
+def test_small_code_at_a_fixed_address(tmp_path, triple, compiler):
+    """Here compilers share the calls that never return, and tables of cases hold addresses."""
+    options = "-Os", "-fno-pic", "-c", SOURCE, "-gdwarf-4", "-o", tmp_path / "loops.o"
+    run(*([f"{triple}-gcc"] if compiler == "gcc" else ["clang", f"--target={triple}"]), *options)
+    stubs = [f"--defsym={name}={n << 8}" for n, name in enumerate(CALLEES, 1)]
+    run(f"{triple}-ld", *stubs, "-e", "add", tmp_path / "loops.o", "-o", tmp_path / "loops")
+    assert_marked(loops_of(tmp_path / "loops", f"{triple}-objdump"))
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -113,6 +113,11 @@ def test_a_call_before_the_test_of_a_rotated_loop_returns():
     assert rows_of("jmp @test", "top: call 50 <g>", "test: dec %eax", "jne @top") == [[1, 2, 3]]
 
 
+def test_two_doubtful_calls_close_no_loop_together():
+    lines = "je @out", "js @cold", "back: call 50 <g>", "out: call 60 <throw>", "cold: jmp @back"
+    assert rows_of(*lines) == []
+
+
 def test_a_cold_block_with_a_call_is_in_its_loop():
     hot = "top: js @rare", "jo @rarer", "back: jne @top", "ret"
     cold = "rarer: call 50 <g>", "rare: inc %eax", "jmp @back"
@@ -182,6 +187,14 @@ def test_a_vector_loop_gets_the_line_of_its_remainder():
     lines = "a: paddd (%rdi),%xmm0", "jne @a", "b: add (%rdi),%eax", "jne @b"
     chains = [[Frame("f", "a.c", line)] for line in (6, 6, 6, 5)]
     assert [loop.key for loop in find_loops(*written(*lines), "x86", chains)] == [("a.c", 5)] * 2
+
+
+def test_a_vector_loop_in_an_inlined_lambda_does_too():
+    lines = "a: paddd (%rdi),%xmm0", "jne @a", "b: add (%rdi),%eax", "jne @b"
+    statement = [Frame("for_each", "algo.h", 30)]
+    body = [Frame("operator()", "a.cpp", 6), Frame("for_each", "algo.h", 31)]
+    loops = find_loops(*written(*lines), "x86", [body, body, body, statement])
+    assert [loop.source for loop in loops] == [statement] * 2
 
 
 def test_loops_nested_deeper_than_python_recurses():

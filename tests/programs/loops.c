@@ -144,7 +144,7 @@ KEEP int two_entries(int x)
     if (step(x))
         goto second;
 first:
-    note(x++);
+    x += step(x);
 second:
     if (step(x * 3) > 4)
         goto first;
