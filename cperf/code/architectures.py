@@ -44,6 +44,7 @@ class Architecture:
         widths: dict[str, int] | None = None,
         stack: tuple[str, str, str] = ("", "", ""),
         switch: str = "",
+        indexed: str = "",
         epilogue: str = "",
     ) -> None:
         self.flow = flow
@@ -57,6 +58,8 @@ class Architecture:
         self.stack_pointer, self.frame_pointer, self.frame_setup = stack
         #: In the lines up to an indirect jump: it adds an offset, as only a `switch` does.
         self.switch = switch
+        #: In those lines: an address is loaded from a table.
+        self.indexed = indexed
         #: In those lines: the frame is taken down, so the jump is a tail call.
         self.epilogue = epilogue
 
@@ -106,6 +109,7 @@ X86 = Architecture(
     widths={r"zmm\d": 512, r"ymm\d": 256},
     stack=(r"[re]sp", r"[re]bp", r"mov[lq]?\s+(?:%[re]sp, ?%[re]bp|[re]bp, ?[re]sp)"),
     switch=r"movslq\s.*,4\)|movsxd\s.*\*4|add[lq]?\s.*(%\w+)\n(?:(?!.*\1\n).*\n)*.*jmp[lq]?\s+\*\1$",
+    indexed=r",[48]\)|\*[48][]+-]",
     epilogue=r"\b(?:pop[lq]?\s|leave|add[lq]?\s+\$\w+, ?%[re]sp)(?![\s\S]*,[48]\))",
 )
 
@@ -139,6 +143,7 @@ AARCH64 = Architecture(
     widths={r"\.(?:16b|8h|4s|2d)|\s[qz]\d": 128, r"\.(?:8b|4h|2s|1d)": 64},
     stack=(r"sp", r"x29", r"(?:mov|add)\s+x29, sp"),
     switch=r"add\s+(x\d+),.*\n(?:(?!.*\s\1,).*\n)*\s*br\s+\1$",
+    indexed=r"(?:lsl|[us]xtw) #3\]",
     epilogue=r"ld[pr]\s+(?:x29, )?x30|add\s+sp,|\[sp\], #",
 )
 
@@ -180,6 +185,7 @@ ARM = Architecture(
     widths={r"\bq\d|\{d\d+[-,]": 128, r"\bd\d": 64},
     stack=(r"sp", r"(?:fp|r11)", r"(?:add|mov)(?:\.w)?\s+(?:fp|r11), sp(?:, #\d\d?)?(?:\s|$)"),
     switch=r"tb[bh].*$|pc, .*lsl #2\]?$|add\w*\s+pc,.*$|add\S*\s+(\w+),.*\n.*(?:bx\s+|pc, )\1$",
+    indexed=r"lsl #2\]",
     epilogue=r"(?:pop|ldm).*\blr\}|ldr\S*\s+lr, \[sp\]",
 )
 
@@ -207,6 +213,7 @@ RISCV = Architecture(
     ],
     stack=(r"sp", r"s0", r"addi?\s+s0, ?sp, ?[1-9]"),
     switch=r"(?:add|lw)\s+(\w+),.*\n(?:(?!.*\s\1,).*\n)*\s*jr\s+\1$",
+    indexed=r"add\s+(\w+),.*[ast]\d+\n(?:.*\n)*\s*l[wd]\s+\w+, ?0\(\1\)",
     epilogue=r"l[wd]\s+ra,|addi?\s+sp, ?sp, ?\d",
 )
 
@@ -243,6 +250,7 @@ POWER = Architecture(
     ],
     stack=(r"r?1", r"r?31", r"mr\s+r?31, ?r?1\b"),
     switch=r"\blw[az]x?\s(?:.*\n)+.*mtctr",
+    indexed=r"\bl(?:d|wz)x\s",
     epilogue=r"mtlr|addi\s+r?1, ?r?1,|mtctr\s+r?12\b",
 )
 
@@ -274,6 +282,7 @@ S390 = Architecture(
     ],
     stack=(r"%r15", r"%r11", r"lgr\s+%r11, ?%r15"),
     switch=r"\sb\s+0\(%r\d+,%r\d+\)$|\sagf?r?\s+(%r\d+),.*\n(?:(?!.*\s\1,).*\n)*\s*br\s+\1$",
+    indexed=r"\(%r\d+,%r\d+\)",
     epilogue=r"lmg\s.*%r15,",
 )
 

@@ -26,7 +26,7 @@ from cperf.code.paths import ForwardPaths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from cperf.code.architectures import Architecture
     from cperf.code.instructions import Texts
@@ -39,6 +39,8 @@ _NEVER_RETURNS = re.compile(
     r"|runtime\.(?:panic|goPanic|gopanic|throw|fatal|morestack)"
 )
 _SOUNDS_FINAL = re.compile(r"err\b|error|panic|abort|fail|fatal|throw|raise|die\b|exit|unreachable")
+# x86 code at a fixed address names its table, as in `jmp *0x402010(,%rax,8)`. LLVM's is decimal.
+_TABLE_ADDRESS = re.compile(r"\b\w{7,}(?=\(,)")
 _MAX_INSTRUCTION_SIZE = 16
 _MAX_ROUNDS = 5
 _LOOK_BACK = 8  # instructions before an indirect jump
@@ -128,7 +130,7 @@ class Graph:
     def _split(self, ends: list[int]) -> None:
         size, stops, targets, meanings = len(self._texts), self._stops, self._targets, self.meanings
         starts = {0, size, *self._jumped_to, *[row + 1 for row in (*ends, *stops)]}
-        self._fillers = fillers = set[int]()  # the first rows of blocks that never run
+        self._fillers = fillers = set[int]()  # padding and data that never run
         for row in sorted(stops):
             if row not in fillers and meanings.get(row + 1) in (PADDING, DATA):
                 code = self._next_code(row)
@@ -146,30 +148,39 @@ class Graph:
 
     def _dispatches(self, architecture: Architecture) -> dict[int, int]:
         """For each block that ends in a jump through a table, the block that gets its targets."""
-        dispatches = {}
-        by_table: dict[str, list[int]] = {}
+        switches: list[int] = []
+        by_table: dict[str, dict[int, str]] = {}  # the other jumps' blocks, with their last lines
         for row in [row for row, m in self.meanings.items() if m in (INDIRECT, MAYBE_INDIRECT)]:
             block = self._block_of(row)
             before = self._texts[max(self.starts[block], row - _LOOK_BACK) : row + 1]
             lines = "\n".join([text.rstrip() for text in before if text])
             if re.search(architecture.switch, lines):
-                dispatches[block] = block
+                switches.append(block)
             elif not re.search(architecture.epilogue, lines):
-                dispatches[block] = block
-                # Code at a fixed address names its table, as in `jmp *0x402010(,%rax,8)`.
-                table = "".join(re.findall(r"0x\w{5,}(?=\(,)|\b\d{6,}(?=\(,)", lines)[-1:])
-                by_table.setdefault(table, []).append(block)
+                table = "".join(_TABLE_ADDRESS.findall(lines)[-1:])
+                by_table.setdefault(table, {})[block] = lines
+        groups = []
         for table, blocks in by_table.items():
-            is_switch = len(blocks) == 1 if table else all(map(self._follows_a_test, blocks))
-            if not is_switch:
-                shared = len(self.successors)
-                self.successors.append([])
-                self.starts.append(len(self._texts))
-                self.gotos.add(shared)
-                for block in blocks:
-                    dispatches[block] = shared
-                    self.successors[block].append(shared)
-        return dispatches
+            indexed = [b for b, lines in blocks.items() if re.search(architecture.indexed, lines)]
+            if (table and len(blocks) == 1) or all(map(self._follows_a_test, indexed or blocks)):
+                switches += indexed or blocks
+            else:
+                groups.append((blocks, indexed))
+        dispatches = {block: block for block in switches}
+        for blocks, indexed in groups:
+            # The cases of a switch may end in tail calls, which need no epilogue in a leaf.
+            if indexed or not switches:
+                dispatches |= dict.fromkeys(blocks, self._share_targets(blocks))
+        return dict(sorted(dispatches.items()))
+
+    def _share_targets(self, blocks: Iterable[int]) -> int:
+        shared = len(self.successors)
+        self.successors.append([])
+        self.starts.append(len(self._texts))
+        self.gotos.add(shared)
+        for block in blocks:
+            self.successors[block].append(shared)
+        return shared
 
     def _follows_a_test(self, block: int) -> bool:
         """Whether only a conditional jump leads there, as the range check of a `switch` does."""
@@ -197,6 +208,8 @@ class Graph:
         for row in self._calls:
             if row not in self._stops and (after := self._next_code(row)) in self._jumped_to:
                 block = self._block_of(row)
+                if not self.successors[block]:  # Data follows.
+                    continue
                 if _SOUNDS_FINAL.search(self._label(row).lower()):
                     named[block] = self._block_of(after)
                 elif self._is_aside(block, after):

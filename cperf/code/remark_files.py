@@ -24,8 +24,9 @@ MAX_SIZE = 1 << 30  #: Of one file, unpacked.
 _MAX_REMARK_SIZE = 1 << 20
 _GCC_SUFFIXES = (".opt-record.json.gz", ".opt-record.json")
 
-_YAML_START = re.compile(r"\s*(?:#.*\s+)*--- !(?:Passed|Missed|Analysis|Failure)")
+_YAML_START = re.compile(r"\s*(?:#.*\n\s*)*--- !(?:Passed|Missed|Analysis|Failure)")
 _YAML_REMARK = re.compile(r"--- !(\w+)\r?\n(Pass: +(?:inline|loop-vectorize)\s)")
+_YAML_END = re.compile(r"\n(?:\.\.\.|---)")
 _YAML_LINE = re.compile(r"\sLine: +(\d{1,9})")
 _JSON_START = re.compile(r'\s*\[\s*(?=\{\s*"(?:format|generator)")')
 _JSON_GAP = re.compile(r"[\s,]*")
@@ -135,7 +136,8 @@ def _clang_records(text: str, wanted: Filter) -> Iterator[Record]:
         tag, is_inliner = found[1], "inline" in found[2]
         if is_inliner and tag != "Missed":
             continue
-        document = text[found.start(2) : text.find("\n...", found.end())]
+        end = _YAML_END.search(text, found.end() - 1)
+        document = text[found.start(2) : end.start() if end else None]
         if tag.startswith("Analysis"):
             reasons.append(document)
             continue
@@ -150,11 +152,10 @@ def _clang_records(text: str, wanted: Filter) -> Iterator[Record]:
         if is_inliner:
             callee = "".join([each.get("Callee", "") for each in remark["Args"]])
             yield Record("not inlined", *place, [_clang_text(remark)], callee)
-        elif tag == "Passed":
-            kind = "vectorized" if remark["Name"] == "Vectorized" else "not vectorized"
-            yield Record(kind, *place, [_clang_text(remark)])
+        elif remark["Name"] == "Vectorized":
+            yield Record("vectorized", *place, [_clang_text(remark)])
         else:
-            before = [_parse_yaml(each) for each in documents[:-1]]
+            before = [_parse_yaml(each) for each in dict.fromkeys(documents[:-1])]
             texts = [_clang_text(each) for each in before if each["Function"] == place[2]]
             yield Record("not vectorized", *place, texts or [_clang_text(remark)])
 

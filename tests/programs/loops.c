@@ -118,6 +118,23 @@ KEEP int switch_in_loop(const int *code, int n, int x)
     return step(x) + 1;
 }
 
+KEEP int tail_calls(int (**table)(int), int x)
+{
+    /* clang-format off */
+    switch (x) {
+    case 0: return table[3](x + 9);
+    case 1: return table[1](7);
+    case 2: return table[8](x * 77);
+    case 3: return table[2](-4);
+    case 4: return table[5](1);
+    case 5: return table[0](55);
+    case 6: return 12;
+    case 7: return table[6](99);
+    }
+    /* clang-format on */
+    return table[4](x);
+}
+
 static inline __attribute__((always_inline)) int mix(int x)
 {
     return step(x * 31) ^ (x >> 3);
