@@ -1,45 +1,55 @@
 """Read Linux perf recordings: counts per function and per instruction."""
 
-from cperf._core import Sampler
-from cperf.comparing.changes import Change, Diff, diff
-from cperf.errors import (
-    Error,
-    FormatError,
-    FunctionLookupError,
-    ProfileWarning,
-    ToolError,
-    UsageError,
-)
-from cperf.model.parts import Binary, Frame, Function, Instruction, Machine, Source, Stack, Thread
-from cperf.model.profile import Profile
-from cperf.reading.importer import importPerf
-from cperf.reading.loading import load, load_many
-from cperf.reading.recorder import record
-
 __version__ = "0.1.0"
 
-__all__ = [
-    "Binary",
-    "Change",
-    "Diff",
-    "Error",
-    "FormatError",
-    "Frame",
-    "Function",
-    "FunctionLookupError",
-    "Instruction",
-    "Machine",
-    "Profile",
-    "ProfileWarning",
-    "Sampler",
-    "Source",
-    "Stack",
-    "Thread",
-    "ToolError",
-    "UsageError",
-    "diff",
-    "importPerf",
-    "load",
-    "load_many",
-    "record",
-]
+# Names are imported on first use. So a command loads only what it needs, and reports a failed
+# import as an error of its own, where Python would exit with the status of diff's gate.
+_EXPORTS = {
+    "_core": "Sampler",
+    "comparing.changes": "Change Diff diff",
+    "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
+    "model.parts": "Binary Function Instruction Stack Thread",
+    "model.profile": "Profile",
+    "model.values": "Frame Machine Source",
+    "reading.importer": "importPerf",
+    "reading.loading": "load load_many",
+    "reading.recorder": "record",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # isort: off
+    from cperf._core import Sampler as Sampler
+    from cperf.comparing.changes import Change as Change, Diff as Diff, diff as diff
+    from cperf.errors import (
+        Error as Error,
+        FormatError as FormatError,
+        FunctionLookupError as FunctionLookupError,
+        ProfileWarning as ProfileWarning,
+        ToolError as ToolError,
+        UsageError as UsageError,
+    )
+    from cperf.model.parts import (
+        Binary as Binary,
+        Function as Function,
+        Instruction as Instruction,
+        Stack as Stack,
+        Thread as Thread,
+    )
+    from cperf.model.profile import Profile as Profile
+    from cperf.model.values import Frame as Frame, Machine as Machine, Source as Source
+    from cperf.reading.importer import importPerf as importPerf
+    from cperf.reading.loading import load as load, load_many as load_many
+    from cperf.reading.recorder import record as record
+else:
+    _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'cperf' has no attribute {name!r}")
+        globals()[name] = getattr(__import__(f"cperf.{_MODULES[name]}", fromlist=[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

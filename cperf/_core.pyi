@@ -1,20 +1,35 @@
 from collections.abc import Callable
-from typing import NewType, TypeAlias, TypeVar, final
+from typing import NewType, TypeAlias, TypedDict, TypeVar, final
 
-from cperf._types import Counts, ImportedProfile, Progress
+from cperf._types import Columns, ImportedProfile, Progress, Tables
 
-_Function = TypeVar("_Function")
+_Key = TypeVar("_Key")
 
 Handle = NewType("Handle", object)
 Cache = NewType("Cache", object)
 
-# Each row starts with its samples and its period. The rest are its class's fields, in order.
-BinaryRow: TypeAlias = tuple[Counts, Counts, str, str, str | None, str | None]
-FunctionRow: TypeAlias = tuple[Counts, Counts, str, int, int, int, str | None, str | None]
-ThreadRow: TypeAlias = tuple[Counts, Counts, int, int, str | None]
-InstructionRow: TypeAlias = tuple[Counts, Counts, int, str | None]
-MachineRow: TypeAlias = tuple[list[str], str | None, str | None, str | None, str | None]
-FrameRow: TypeAlias = tuple[str | None, str | None, int]
+FrameRow: TypeAlias = tuple[str | None, str | None, int, str | None]  # as cperf_frame
+
+class Options(TypedDict, total=False):  # as cperf_options
+    hot_code: bool  # the scope of importPerf
+    root: bytes | None
+    nm: bytes | None
+    objdump: bytes | None
+    vmlinux: bytes | None
+    kallsyms: bytes | None
+    debug_dirs: tuple[bytes, ...]
+    pids: tuple[int, ...]
+    tids: tuple[int, ...]
+    comms: tuple[bytes, ...]
+    by_time: bool
+    start: int
+    end: int
+    cache: Cache
+    shares_tools: bool
+    stacks: bool
+    stacks_by_period: bool
+    mangled: bool
+    partial: bool
 
 HOT_SHARE: float  # A function with more than this share of any event is hot.
 
@@ -27,57 +42,42 @@ def new_cache() -> Cache: ...
 def read(
     source: bytes | int | Callable[[int], bytes],
     name: bytes,
-    warnings: list[str],
-    *,
-    progress: Progress | None = None,
-    root: bytes | None = None,
-    nm: bytes | None = None,
-    objdump: bytes | None = None,
-    vmlinux: bytes | None = None,
-    kallsyms: bytes | None = None,
-    cache: Cache | None = None,
-    debug_dirs: tuple[bytes, ...] = (),
-    pids: tuple[int, ...] = (),
-    tids: tuple[int, ...] = (),
-    comms: tuple[bytes, ...] = (),
-    by_time: bool = False,
-    start: int = 0,
-    end: int = 0,
-    stacks: bool = False,
-    partial: bool = False,
-    hot_only: bool = False,
-    mangled: bool = False,
-    shares_tools: bool = False,
-    stacks_by_period: bool = False,
-    blank_rows: list[object] = ...,  # gets rows for `hot_functions`, made while the tools run
-) -> Handle: ...
-def make_listings(
-    handle: Handle, functions: tuple[int, ...], warnings: list[str], progress: Progress | None, /
-) -> None: ...
-def find_sources(
-    handle: Handle,
-    functions: tuple[int, ...],
+    options: Options,
     warnings: list[str],
     progress: Progress | None,
-    of_hits: bool,
     /,
-) -> None: ...
-def hot_functions(handle: Handle, blank_rows: list[object] = ..., /) -> ImportedProfile: ...
+) -> Handle: ...
+def imported(handle: Handle, /) -> ImportedProfile: ...
 
-# Each function is its name, its binary's name and path, and its address.
-def labels(functions: tuple[tuple[str, str, str, int], ...], /) -> list[str]: ...
-def summary(
-    handle: Handle, /
-) -> tuple[
-    Counts, Counts, int, bool, bool, MachineRow, list[BinaryRow], list[FunctionRow], list[ThreadRow]
-]: ...
-def stacks(
-    handle: Handle, functions: list[_Function], /
-) -> list[tuple[Counts, Counts, tuple[_Function, ...]]]: ...
-def instructions(handle: Handle, function: int, of_hits: bool, /) -> list[InstructionRow]: ...
+# The tables, whether callers were left to be unwound, and a hint if the filter left no samples.
+def tables(handle: Handle, /) -> tuple[Tables, bool, str | None]: ...
+def disassemble(
+    handle: Handle, functions: tuple[int, ...], warnings: list[str], progress: Progress | None, /
+) -> None: ...
+def instructions(handle: Handle, function: int, /) -> Columns: ...
+def units(handle: Handle, /) -> list[str | None]: ...
+
+# The addresses rise. Neighbours with the same inline chain share its tuple.
+def lines(
+    handle: Handle,
+    binary: int,
+    addresses: tuple[int, ...],
+    warnings: list[str],
+    progress: Progress | None,
+    /,
+) -> list[tuple[FrameRow, ...]]: ...
+
+# A binary's file or its contents, its debug file, whether its id was recorded, and its `place`.
 def files(
     handle: Handle, binary: int, /
 ) -> tuple[str | bytes | None, str | None, bool, str | None]: ...
 
-# For each instruction: its inline chain, or None if that is the same as the last one's.
-def frames(handle: Handle, function: int, of_hits: bool, /) -> list[list[FrameRow] | None]: ...
+# Puts each location's key in its place. Returns the distinct stacks, and each stack's index there.
+def group_stacks(
+    depths: list[int], frames: bytes, keys: list[_Key], /
+) -> tuple[list[tuple[_Key, ...]], list[int]]: ...
+
+# Each function is its name, its binary's name and path, and its address. cperf.h has the rules.
+def namesake_numbers(functions: list[tuple[str, str, str, int]], /) -> list[int]: ...
+def label(name: str, qualifier: str | None, number: int, /) -> str: ...
+def parent_name(name: str, /) -> str: ...

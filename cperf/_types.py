@@ -1,13 +1,19 @@
 """Names for type annotations. Only type checkers import this: `typing` is slow to load."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any, TypeAlias, TypedDict
 
 Counts: TypeAlias = dict[str, int]
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Source: TypeAlias = Path | IO[bytes]
 Progress: TypeAlias = Callable[[str, int, int], object]
+
+
+#: A table: a list or a memoryview for each column. docs/saved-format.md says what they hold.
+Columns: TypeAlias = dict[str, Sequence[Any]]
+#: A profile's tables by name, and the other keys of a saved profile.
+Tables: TypeAlias = dict[str, Any]
 
 
 class ImportedFunction(TypedDict):

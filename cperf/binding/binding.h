@@ -30,7 +30,6 @@ typedef struct {
     PyObject *warnings; /* a list to append to */
     PyObject *progress; /* a callable, or None */
     PyObject *read;     /* a callable from a size to bytes, if the source is a stream */
-    PyObject *rows;     /* NULL, or a list to append blank rows to */
 } Call;
 
 void call_begin(Call *call);
@@ -44,18 +43,35 @@ PyObject *raise_error(const cperf_error *error);
 /* Text from the core: bytes that aren't UTF-8 become surrogates, and NULL becomes None. */
 PyObject *text_object(const char *text);
 
+/* Holds off garbage collections until the end of its scope, in which nothing made is garbage. */
+#define PAUSED_COLLECTOR __attribute__((cleanup(resume_collector))) int was_on = PyGC_Disable()
+
+static inline void resume_collector(const int *was_on)
+{
+    if (*was_on)
+        PyGC_Enable();
+}
+
+typedef bool Converter(PyObject *object, void *result);
+
+Converter to_u32;
+Converter to_u64;
+/* These two return what owns the memory that their results point to. `items` points to a pointer.
+ */
+PyObject *array_of(PyObject *tuple, Converter *convert, size_t item_size, void *items,
+                   size_t *count);
+PyObject *options_from(PyObject *dict, cperf_options *options);
+
 /* The results, as plain objects. cperf/_core.pyi gives their shapes. */
-PyObject *hot_functions_object(const cperf_profile *profile, PyObject *blank_rows);
-PyObject *summary_object(const cperf_profile *profile);
-PyObject *stacks_object(const cperf_profile *profile, PyObject *functions);
-PyObject *instructions_object(const cperf_profile *profile, const cperf_instruction *instructions,
-                              size_t count);
-PyObject *frames_object(const cperf_profile *profile, const cperf_instruction *instructions,
-                        size_t count);
+PyObject *import_object(const cperf_tables *tables);
+PyObject *tables_object(const cperf_tables *tables);
+PyObject *units_object(const cperf_tables *tables);
+PyObject *instructions_object(const cperf_function *function);
+PyObject *chains_object(const cperf_inline_chain *chains, size_t count);
 
-/* Appends rows for hot_functions_object to fill in. Making them is half of its work, and can be
- * done before their contents are known. */
-bool add_blank_rows(PyObject *rows, size_t count);
-
-PyObject *core_labels(PyObject *module, PyObject *functions);
+PyObject *core_new_cache(PyObject *module, PyObject *nothing);
+PyObject *core_group_stacks(PyObject *module, PyObject *arguments);
+PyObject *core_namesake_numbers(PyObject *module, PyObject *functions);
+PyObject *core_label(PyObject *module, PyObject *arguments);
+PyObject *core_parent_name(PyObject *module, PyObject *name);
 int add_sampler_type(PyObject *module);

@@ -46,55 +46,37 @@ static void wait_for_exit(void *nothing)
         pause();
 }
 
+/* As Python exits, versions before 3.14 end any daemon thread that asks for the GIL. The core's
+ * workers use this thread's stack, so it must stay. */
+#define UNLESS_PYTHON_EXITS(statement)                                                             \
+    pthread_cleanup_push(wait_for_exit, NULL);                                                     \
+    statement;                                                                                     \
+    pthread_cleanup_pop(0)
+
 /* An exception from a hook stays set, and call_end finds it. */
 
-typedef struct {
-    const char *stage; /* NULL unless it is a report of progress */
-    unsigned long long done;
-    unsigned long long total;
-    size_t rows;
-} News;
-
-static bool check_in(Call *call, const News *news)
+static bool check_in(Call *call, const char *stage, unsigned long long done,
+                     unsigned long long total)
 {
     PyEval_RestoreThread(call->thread);
-    if (!PyErr_Occurred() && PyErr_CheckSignals() == 0) {
-        if (!news->stage)
-            add_blank_rows(call->rows, news->rows);
-        else if (call->progress != Py_None)
-            Py_XDECREF(
-                PyObject_CallFunction(call->progress, "sKK", news->stage, news->done, news->total));
-    }
+    if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && call->progress != Py_None)
+        Py_XDECREF(PyObject_CallFunction(call->progress, "sKK", stage, done, total));
     bool goes_on = !PyErr_Occurred();
     call->thread = PyEval_SaveThread();
     return goes_on;
 }
 
-/* As Python exits, versions before 3.14 end any daemon thread that asks for the GIL. The core's
- * workers use this thread's stack, so it must stay. No other hooks run while there are workers. */
-static bool check_in_among_workers(Call *call, const News *news)
+static bool report_progress(void *call, const char *stage, uint64_t done, uint64_t total)
 {
     volatile bool goes_on = false;
-    pthread_cleanup_push(wait_for_exit, NULL);
-    goes_on = check_in(call, news);
-    pthread_cleanup_pop(0);
+    UNLESS_PYTHON_EXITS(goes_on = check_in(call, stage, done, total));
     return goes_on;
-}
-
-static bool report_progress(void *context, const char *stage, uint64_t done, uint64_t total)
-{
-    return check_in_among_workers(context, &(News){stage, done, .total = total});
-}
-
-static bool get_ready(void *context, size_t instructions)
-{
-    return check_in_among_workers(context, &(News){.rows = instructions});
 }
 
 static void add_warning(void *context, const char *message)
 {
     Call *call = context;
-    PyEval_RestoreThread(call->thread);
+    UNLESS_PYTHON_EXITS(PyEval_RestoreThread(call->thread));
     PyObject *text = PyErr_Occurred() ? NULL : text_object(message);
     if (text)
         PyList_Append(call->warnings, text);
@@ -129,8 +111,7 @@ ptrdiff_t call_read(void *context, void *buffer, size_t size)
 
 void call_begin(Call *call)
 {
-    call->hooks = (cperf_hooks){report_progress, add_warning,
-                                .get_ready = call->rows ? get_ready : NULL, .context = call};
+    call->hooks = (cperf_hooks){report_progress, add_warning, .context = call};
     call->thread = PyEval_SaveThread();
 }
 

@@ -1,21 +1,73 @@
-/* importPerf's result. */
-#include "maker.h"
+/* importPerf's result: a cperf_writer that makes Python's own objects. */
+#include "binding.h"
 
 #include <string.h>
 
-enum { TEXT_SLOT_BITS = 11 };
+enum { MAX_DEPTH = 8, TEXT_SLOT_BITS = 11 };
 
-/* What rows are made from. */
+/* A list or a dict that is being filled. Its parent owns it. */
 typedef struct {
-    PyObject *blank_rows;
-    Py_ssize_t used;
-    Py_ssize_t size;
-    /* Half of all instructions have the text of an earlier one. The objects belong to rows. */
+    PyObject *object;
+    Py_ssize_t filled; /* of a list; -1 for a dict */
+    PyObject *key;     /* of a dict, while it waits for its value */
+} Container;
+
+typedef struct {
+    Container open[MAX_DEPTH];
+    size_t depth;
+    /* Half of all instructions have the text of an earlier one, and can share its object. */
     struct {
-        const char *text;
+        const char *text; /* which belongs to the object */
         PyObject *object;
     } texts[1 << TEXT_SLOT_BITS];
-} Stock;
+} Builder;
+
+/* Takes over a reference, which is NULL after a failure. */
+static bool add(Builder *builder, PyObject *value)
+{
+    Container *parent = &builder->open[builder->depth];
+    if (!value)
+        return false;
+    if (parent->filled >= 0)
+        return PyList_SetItem(parent->object, parent->filled++, value) == 0;
+    if (!parent->key) {
+        parent->key = value;
+        return true;
+    }
+    bool is_added = PyDict_SetItem(parent->object, parent->key, value) == 0;
+    Py_CLEAR(parent->key);
+    Py_DECREF(value);
+    return is_added;
+}
+
+static bool open_container(Builder *builder, PyObject *object, Py_ssize_t filled)
+{
+    if (!add(builder, object))
+        return false;
+    builder->open[++builder->depth] = (Container){object, .filled = filled};
+    return true;
+}
+
+static bool open_dict(void *builder)
+{
+    return open_container(builder, PyDict_New(), -1);
+}
+
+static bool open_list(void *builder, size_t size)
+{
+    return open_container(builder, PyList_New((Py_ssize_t)size), 0);
+}
+
+static bool close_container(void *builder)
+{
+    ((Builder *)builder)->depth--;
+    return true;
+}
+
+static bool add_number(void *builder, uint64_t number)
+{
+    return add(builder, PyLong_FromUnsignedLongLong(number));
+}
 
 /* Hashes the start, middle and end, which is enough for the short texts that repeat. */
 static size_t slot_of(const char *text)
@@ -31,73 +83,35 @@ static size_t slot_of(const char *text)
     return (size_t)(hash >> (64 - TEXT_SLOT_BITS));
 }
 
-static PyObject *shared_text(Stock *stock, const char *text)
+static bool add_text(void *context, const char *text)
 {
-    __typeof__(*stock->texts) *slot = &stock->texts[slot_of(text)];
-    if (slot->object && strcmp(slot->text, text) == 0)
-        return Py_NewRef(slot->object);
-    slot->text = text;
-    return slot->object = text_object(text);
+    Builder *builder = context;
+    __typeof__(*builder->texts) *slot = &builder->texts[slot_of(text)];
+    if (slot->text && strcmp(slot->text, text) == 0)
+        return add(builder, Py_NewRef(slot->object));
+    Py_XDECREF(slot->object);
+    slot->object = text_object(text);
+    slot->text = slot->object ? PyUnicode_AsUTF8AndSize(slot->object, NULL) : NULL;
+    if (slot->object && !slot->text) /* It wasn't UTF-8, and is not shared. */
+        PyErr_Clear();
+    return add(builder, Py_XNewRef(slot->object));
 }
 
-static PyObject *blank_row(void)
+PyObject *import_object(const cperf_tables *tables)
 {
-    OWNED row = PyList_New(3);
-    PyObject *counts = row ? PyDict_New() : NULL;
-    if (!counts)
+    PAUSED_COLLECTOR;
+    OWNED top = PyList_New(1);
+    if (!top)
         return NULL;
-    PyList_SetItem(row, 0, counts);
-    PyList_SetItem(row, 1, Py_NewRef(Py_None));
-    PyList_SetItem(row, 2, Py_NewRef(Py_None));
-    return Py_NewRef(row);
-}
-
-/* The collector stays on: its first look at each row is better paid for now than after the call. */
-bool add_blank_rows(PyObject *rows, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        OWNED row = blank_row();
-        if (!row || PyList_Append(rows, row) != 0)
-            return false;
-    }
-    return true;
-}
-
-/* The hottest loop of importPerf, so it does without Py_BuildValue. */
-static PyObject *make_row(const Maker *maker, size_t index)
-{
-    const cperf_instruction *instruction = (const cperf_instruction *)maker->items + index;
-    Stock *stock = maker->context;
-    OWNED row = stock->used < stock->size
-                    ? Py_XNewRef(PyList_GetItem(stock->blank_rows, stock->used++))
-                    : blank_row();
-    PyObject *address = row ? PyLong_FromUnsignedLongLong(instruction->address) : NULL;
-    if (!address || PyList_SetItem(row, 1, address) != 0)
-        return NULL;
-    PyObject *text = shared_text(stock, instruction->text);
-    if (!text || PyList_SetItem(row, 2, text) != 0 ||
-        (instruction->counts.size &&
-         !fill_counts(maker, PyList_GetItem(row, 0), instruction->counts, true)))
-        return NULL;
-    return Py_NewRef(row);
-}
-
-PyObject *hot_functions_object(const cperf_profile *profile, PyObject *blank_rows)
-{
-    MAKER(maker, profile);
-    maker.context = &(Stock){blank_rows, .size = blank_rows ? PyList_Size(blank_rows) : 0};
-    size_t count;
-    const cperf_hot_function *hot = cperf_hot_functions(profile, &count);
-    OWNED functions = PyDict_New();
-    for (size_t i = 0; functions && i < count; i++) {
-        const cperf_function *function = hot[i].function;
-        OWNED name = text_object(hot[i].name);
-        OWNED entry = Py_BuildValue(
-            "{sNsN}", "counters", counts_dict(&maker, function->counts, true), "data",
-            list_of(&maker, function->instructions, function->instruction_count, make_row));
-        if (!name || !entry || PyDict_SetItem(functions, name, entry) != 0)
-            return NULL;
-    }
-    return Py_BuildValue("{sNsO}", "counters", counts_dict(&maker, cperf_totals(profile), true),
-                         "functions", functions);
+    Builder builder = {.open = {{.object = top}}};
+    cperf_writer writer = {open_dict, open_list, close_container, add_text, add_number, &builder};
+    cperf_error error;
+    bool is_written = cperf_write_import(tables, &writer, &error);
+    for (size_t i = 0; i <= builder.depth; i++)
+        Py_XDECREF(builder.open[i].key);
+    for (size_t i = 0; i < 1 << TEXT_SLOT_BITS; i++)
+        Py_XDECREF(builder.texts[i].object);
+    if (is_written)
+        return Py_NewRef(PyList_GetItem(top, 0));
+    return PyErr_Occurred() ? NULL : raise_error(&error);
 }

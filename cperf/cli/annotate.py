@@ -19,14 +19,15 @@ from cperf.cli.options import Parser, chosen_events, loader_for, no_samples, sou
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
 from cperf.code import flow
 from cperf.code.source_text import SourceText, describe
-from cperf.model.rows import prepare_listings
+from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cperf.model.parts import Counted, Function, Instruction
+    from cperf.model.parts import Function, Instruction
     from cperf.model.profile import Profile
+    from cperf.model.tables import Counted
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _GOES_UP, _GOES_DOWN, _ARRIVES = 16, 17, 18
@@ -50,14 +51,16 @@ def main(arguments: list[str]) -> int:
     if options.function is None and _is_function(options.file):
         options.file, options.function = "perf.data", options.file
 
-    profile = loader_for(options).load(source_for(options.file), hot_only=options.function is None)
+    loader = loader_for(options)
+    loader.core_options["hot_code"] = options.function is None
+    profile = loader.load(source_for(options.file))
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
         functions = [profile.function(options.function)]
     else:
         functions = _hot_with_code(profile, events)
     if not profile.samples:
-        say(no_samples(options))
+        say(no_samples(profile))
     prepare_listings(functions, source=options.source)
     sources = SourceText(options.root) if options.source else None
     for function in functions:
@@ -71,7 +74,7 @@ def _hot_with_code(profile: Profile, events: list[str]) -> list[Function]:
     def is_hot(part: Counted) -> bool:
         return any(profile.share(part, event) > HOT_SHARE for event in events)
 
-    functions = [f for f in profile.hot_functions() if is_hot(f) and f.instructions[0].text]
+    functions = [f for f in profile.hot_functions() if is_hot(f) and f.listing.has_code]
     shown = {function.binary for function in functions}
     others = {b.name: None for b in profile.binaries if b not in shown and profile.share(b) > 0.05}
     if others:

@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> int:
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
     loader = loader_for(options)
-    loader.stacks_if_recorded = True  # Callers need their binaries too.
+    loader.core_options["stacks"] = True  # Callers need their binaries too.
     paths = list(dict.fromkeys(archive(loader.load(source_for(options.file)), options.folder)))
     show(map(printable, paths))
     say(f"archived {plural(len(paths), 'file')}; read the recording with --root {options.folder}")

@@ -13,6 +13,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentTypeError
 
+from cperf.base.suffixes import check_suffix
 from cperf.cli import diff_text, silence_output
 from cperf.cli.options import Parser, chosen_events, count, loader_for, source_for
 from cperf.cli.output import check_output, format_for, write_output
@@ -87,6 +88,7 @@ def main(arguments: list[str]) -> int:
     options.format = options.format or format_for(options.output, SUFFIXES) or "text"
     files = options.base + options.vs
     check_output(options.output, files)
+    check_suffix(options.output or "", options.format)
 
     loader = loader_for(options)
     runs = map_on_all_cores(
@@ -95,6 +97,8 @@ def main(arguments: list[str]) -> int:
         loader,
         lambda done: PROGRESS("loading", done, len(files)),
     )
+    if options.format != "text":
+        runs = [run.for_sharing() for run in runs]
     result = diff(runs[: len(options.base)], runs[len(options.base) :])
     events = chosen_events(result.events, options.event)
     try:

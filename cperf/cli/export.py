@@ -29,7 +29,6 @@ from cperf.cli.options import (
     loader_for,
     no_samples,
     source_for,
-    warn_without_chains,
 )
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import PROGRESS, say
@@ -92,7 +91,8 @@ def main(arguments: list[str]) -> int:
 
     to_folder = len(files) > 1 or bool(output and (output.endswith("/") or os.path.isdir(output)))
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
-    loader.stacks_if_recorded = options.format in ("json", "pprof", "html")
+    loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
+    loader.core_options["hot_code"] = options.format == "lnt"
     if to_folder:
         if not output or "-" in [*files, output]:
             parser.error("several files need -o FOLDER, and none can be standard input")
@@ -111,20 +111,18 @@ def main(arguments: list[str]) -> int:
 
 
 def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
+    profile = loader.load(source_for(file))
     if options.format == "lnt":
         from binascii import b2a_base64
 
         from cperf.export.lntprof import lntprof
 
-        data = lntprof(loader.load_hot(source_for(file)))
+        data = lntprof(profile)
         return b2a_base64(data) if options.base64 else data
-    profile = loader.load(source_for(file))
     if not profile.samples:
-        say(f"warning: {file}: {no_samples(options)}")
+        say(f"warning: {file}: {no_samples(profile)}")
     if options.format == "json":
-        from cperf.saved.writer import to_bytes
-
-        return to_bytes(profile, options.source)
+        return profile.to_bytes(source=options.source)
     if options.format == "pprof":
         from cperf.export.pprof import pprof
 
@@ -136,7 +134,7 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
         return profile_page(profile, file, None if options.no_source else SourceText(options.root))
     from cperf.export.folded import folded
 
-    warn_without_chains(profile)
+    profile.warn_without_callers()
     event = (
         chosen_events(profile.events, [options.event])[0] if options.event else profile.main_event
     )

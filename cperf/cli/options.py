@@ -129,9 +129,10 @@ def has_filter(options: argparse.Namespace) -> bool:
     return bool(options.pid or options.tid or options.comm or options.time)
 
 
-def no_samples(options: argparse.Namespace) -> str:
-    if has_filter(options):
-        return "no samples pass the filter; `cperf report --by thread` lists the threads"
+def no_samples(profile: Profile) -> str:
+    if profile.filter_hint is not None:
+        hint = profile.filter_hint or "`cperf report --by thread` lists the threads"
+        return f"no samples pass the filter; {hint}"
     return "the recording has no samples; record for longer, or with a higher -F"
 
 
@@ -151,10 +152,3 @@ def chosen_events(events: list[str], wanted: list[str] | None) -> list[str]:
             )
         chosen += near
     return list(dict.fromkeys(chosen))
-
-
-def warn_without_chains(profile: Profile) -> None:
-    from cperf.errors import warn
-
-    if profile.samples and all(len(stack.functions) == 1 for stack in profile.stacks):
-        warn(["there are no call chains, so no callers are shown; record with -g"])

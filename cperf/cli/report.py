@@ -17,17 +17,16 @@ from cperf.cli.options import (
     loader_for,
     no_samples,
     source_for,
-    warn_without_chains,
 )
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, show, table
-from cperf.model.parts import Counted, Function, unique_names
-from cperf.model.rows import prepare_sampled_sources, sampled_sources
+from cperf.model.names import label, numbers_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from cperf.model.profile import Profile
+    from cperf.model.tables import Counted
 
     Rows = dict[Counted, tuple[str, ...]]
 
@@ -60,10 +59,8 @@ def main(arguments: list[str]) -> int:
 
     profile = loader_for(options, stacks=options.children).load(source_for(options.file))
     if not profile.samples:
-        say(no_samples(options))
+        say(no_samples(profile))
         return 0
-    if options.children:
-        warn_without_chains(profile)
     events = chosen_events(profile.events, options.event)
     rows = GROUPINGS[options.by][1](profile)
     for event in events:
@@ -77,12 +74,10 @@ def main(arguments: list[str]) -> int:
 
 def _functions(profile: Profile) -> Rows:
     """Namesakes in one binary are numbered, as annotate takes them."""
+    functions = profile.all_functions
     return {
-        function: (
-            function.binary.name,
-            label if label is function.name else label.replace(f" ({function.binary.name})", "", 1),
-        )
-        for function, label in unique_names(profile.all_functions).items()
+        function: (function.binary.name, label(function.name, None, number))
+        for function, number in zip(functions, numbers_of(functions), strict=True)
     }
 
 
@@ -96,19 +91,16 @@ def _threads(profile: Profile) -> Rows:
 
 def _lines(profile: Profile) -> Rows:
     """What has no line stays with its function."""
-    lines: dict[object, Counted] = {}
-    rows: Rows = {}
-    prepare_sampled_sources(profile)
-    for function in profile.functions:
-        for (samples, period, _, _), source in sampled_sources(function):
-            key = (function.binary, source.file, source.line) if source else function
-            if key not in lines:
-                place = f"{source.file}:{source.line}" if source else f"{function.name} (no line)"
-                rows[lines.setdefault(key, Counted.zero())] = function.binary.name, place
-            lines[key].add(samples, period)
-    if all(isinstance(key, Function) for key in lines):
+    sources = profile.location_sources()
+    if not any(sources):
         say("there are no source lines: build with -g, and save profiles with --source")
-    return rows
+    lines = profile.group_locations(
+        (function.binary, f"{source.file}:{source.line}", None)
+        if source
+        else (function.binary, f"{function.name} (no line)", function)
+        for function, source in zip(profile.location_functions(), sources, strict=True)
+    )
+    return {counts: (binary.name, place) for (binary, place, _), counts in lines.items()}
 
 
 GROUPINGS: dict[str, tuple[tuple[str, str], Callable[[Profile], Rows]]] = {
@@ -137,15 +129,11 @@ def _event_lines(
         return [f"{period / (total or 1):.2%}", f"{samples:,}", f"{period:,}"]
 
     grid = [["self" if inclusive else "share", "samples", "period", *GROUPINGS[noun][0]]]
-    rest = Counted.zero()
-    rest.add(profile.samples, profile.period)
-    for part in shown:
-        own = part.samples.get(event, 0), part.period.get(event, 0)
-        rest.add({event: -own[0]}, {event: -own[1]})
-        grid.append([*cells(*own), *map(printable, rows[part])])
-    if rest.samples[event]:
-        label = f"({plural(len(parts) - len(shown), f'other {noun}')})"
-        grid.append([*cells(rest.samples[event], rest.period[event]), "", label])
+    owns = [(part.samples.get(event, 0), part.period.get(event, 0)) for part in shown]
+    grid += ([*cells(*own), *map(printable, rows[p])] for p, own in zip(shown, owns, strict=True))
+    if rest := samples - sum(own[0] for own in owns):
+        others = f"({plural(len(parts) - len(shown), f'other {noun}')})"
+        grid.append([*cells(rest, total - sum(own[1] for own in owns)), "", others])
     if inclusive:
         column = ["total", *(f"{inclusive[part] / total:.2%}" for part in shown), ""]
         grid = [[first, *row] for first, row in zip(column, grid, strict=False)]

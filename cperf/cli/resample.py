@@ -77,8 +77,8 @@ def main(arguments: list[str]) -> int:
 
 
 def _read(options: Namespace) -> list[resample.Location]:
-    loader = loader_for(options, stacks=True)
-    loader.stacks_by_period = True
+    loader = loader_for(options)
+    loader.core_options |= {"stacks": True, "stacks_by_period": True}
     source = source_for(options.file)
     if not isinstance(source, str):
         assert isinstance(source, io.BufferedReader)

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from cperf.model.parts import Source
+    from cperf.model.values import Source
 
 MAX_FILE_SIZE = 64 << 20
 MAX_LINE_LENGTH = 300

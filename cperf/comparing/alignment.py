@@ -9,7 +9,7 @@ from itertools import zip_longest
 from cperf.base.text import instruction_text
 from cperf.code.flow import LABELLED, block_starts
 from cperf.model.names import parent_name
-from cperf.model.rows import prepare_listings, sampled_rows
+from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +85,8 @@ def _lines(functions: list[Function], event: str, runs: int) -> list[Line]:
         hits = [
             (shown.address + address - copy.address, period.get(event, 0))
             for copy in copies
-            for _, period, address, _ in sampled_rows(copy)
+            for sampled in [copy.sampled]
+            for address, period in zip(sampled.addresses, sampled.period, strict=True)
         ]
         instructions = shown.instructions
         if instructions[0].text is None:

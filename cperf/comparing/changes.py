@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
+from cperf.model.names import label, look_up, spellings
 from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
@@ -19,15 +20,15 @@ class Change:
     """One function's change in one event. Its compiler-made clones count as part of it."""
 
     __slots__ = (
-        "_parent", "_stands_out", "base", "base_functions", "binary", "event", "interval", "name",
+        "_match", "_stands_out", "base", "base_functions", "binary", "event", "interval", "name",
         "new", "new_functions", "ratio", "significant",
     )  # fmt: skip
 
     def __init__(self, match: Match, event: str, judge: Judge, has_repeats: bool) -> None:
         from cperf.comparing.statistics import Runs
 
-        self.name = match.name
-        self._parent = match.parent
+        self.name = label(match.parent, match.unit, match.number)
+        self._match = match
         self.binary = match.binary  #: Its name; the new one if it was renamed.
         self.event = event
         self.base_functions: list[Function] = [f for run in match.runs[0] for f in run]
@@ -159,20 +160,14 @@ class Diff:
 
     def function(self, name: str) -> list[Change]:
         """One function's changes, one for each event. Names are as for `Profile.function`."""
-        from cperf.model.names import look_up
-
-        def label(change: Change) -> str:
-            number = change.name[len(change._parent) :]
-            if number.startswith(" #"):
-                return f"{change._parent} ({change.binary}){number}"
-            return f"{change.name} ({change.binary})"
-
-        by_label: dict[str, list[Change]] = {}
+        by_match: dict[Match, list[Change]] = {}
         for change in self.changes:
-            by_label.setdefault(label(change), []).append(change)
-        exact = [own for own in by_label.values() if own[0].name == name != own[0]._parent]
-        names = {key: (own[0]._parent, own[0].binary, key) for key, own in by_label.items()}
-        return exact[0] if len(exact) == 1 else by_label[look_up(name, names)]
+            by_match.setdefault(change._match, []).append(change)
+        names = {
+            m: (m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number))
+            for m in by_match
+        }
+        return by_match[look_up(name, names)]
 
     def __repr__(self) -> str:
         runs = f"{len(self.base)} and {len(self.new)} runs"
@@ -222,6 +217,8 @@ def _common_events(runs: list[Profile]) -> list[str]:
         raise UsageError(f"the runs have no event in common ({kinds}); record all with the same -e")
     if others := [event for event in events if event not in common]:
         warn([f"not comparing {', '.join(others)}, of which some runs have no samples"])
+    if any(run.throttled for run in runs):
+        warn(["the kernel throttled sampling in some runs, so their counts are too low"])
     if any(run.partial for run in runs):
         warn(["some runs were only read in part, so their counts are too low"])
     return common

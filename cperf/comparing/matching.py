@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from cperf.model.profile import Profile
 
 _RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
-_NAMELESS = re.compile(r"sub_[0-9a-f]+$")
-# Names that unrelated binaries share.
-_BOILERPLATE = re.compile(r"\[unknown\]$|sub_|_init$|_fini$|_start$|\.plt|__do_global|.*@plt$")
+# Symbols that unrelated binaries share.
+_BOILERPLATE = re.compile(r"_init$|_fini$|_start$|\.plt|__do_global")
 
 BASE, NEW = 0, 1
 
@@ -24,11 +23,14 @@ BASE, NEW = 0, 1
 class Match:
     """One function, with its clones, in each run of each side."""
 
-    __slots__ = ("binary", "name", "parent", "runs")
+    __slots__ = ("binary", "number", "parent", "runs", "unit")
 
-    def __init__(self, name: str, parent: str, binary: str, run_counts: Sequence[int]) -> None:
-        self.name = name
-        self.parent = parent  #: `name`, without what tells it from namesakes.
+    def __init__(
+        self, parent: str, unit: str | None, number: int, binary: str, run_counts: Sequence[int]
+    ) -> None:
+        self.parent = parent
+        self.unit = unit  #: This, or else its number, tells it from its namesakes.
+        self.number = number
         self.binary = binary
         self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in run_counts]
 
@@ -50,21 +52,21 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
     for program in _join_renamed(_match_binaries(sides), functions):
         by_name: dict[tuple[str, object], list[_Seen]] = {}
         for side, run, binary in program.members:
-            # Within a build, addresses are fixed. But KASLR moves the kernel's at each boot.
-            moves = binary.name == "[kernel]" or ".ko" in binary.name
+            # Within a build, addresses are fixed. The kernel's may count from another start.
+            moves = binary.kind in ("kernel", "module")
             build = (side, run) if moves else binary.build_id or (side, binary.path)
             for function in functions.get(binary, ()):
                 name = function.name
-                key = (name, build) if _NAMELESS.match(name) else (parent_name(name), None)
+                key = (name, build) if function.kind == "nameless" else (parent_name(name), None)
                 by_name.setdefault(key, []).append((side, run, build, function))
-        binary_name = program.members[-1][2].name
+        binary = program.members[-1][2]
         for (name, _), seen in by_name.items():
-            families = [seen] if binary_name == "[jit]" else _tell_apart(name, seen)
+            families = [seen] if binary.kind == "jit" else _tell_apart(name, seen)
+            units = [_identity(family[-1][3])[0] for family in families]
             for number, family in enumerate(families, 1):
-                unit = _identity(family[-1][3])[0]
-                unit = unit if [_identity(f[-1][3])[0] for f in families].count(unit) == 1 else None
-                label = f"{name} ({unit})" if unit else f"{name} #{number}" if number > 1 else name
-                match = Match(label if len(families) > 1 else name, name, binary_name, run_counts)
+                unit = units[number - 1]
+                unit = unit if len(families) > 1 and units.count(unit) == 1 else None
+                match = Match(name, unit, 0 if unit else number, binary.name, run_counts)
                 for side, run, _, function in family:
                     match.runs[side][run].append(function)
                 matches.append(match)
@@ -85,8 +87,8 @@ def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
     jit = _Program()  # Each process has its own, and they share their names.
     for side, profiles in enumerate(sides):
         for run, profile in enumerate(profiles):
-            jit.members += [(side, run, b) for b in profile.binaries if b.name == "[jit]"]
-            binaries = [binary for binary in profile.binaries if binary.name != "[jit]"]
+            jit.members += [(side, run, b) for b in profile.binaries if b.kind == "jit"]
+            binaries = [binary for binary in profile.binaries if binary.kind != "jit"]
             found: dict[Binary, _Program] = {}
             taken: set[_Program] = set()
             for key, index in zip(keys, known, strict=True):
@@ -113,7 +115,7 @@ def _join_renamed(
         samples: dict[str, int] = {}
         for _, _, binary in program.members:
             for function in functions.get(binary, ()):
-                if not _BOILERPLATE.match(function.name):
+                if function.kind == "symbol" and not _BOILERPLATE.match(function.name):
                     name = parent_name(function.name)
                     samples[name] = samples.get(name, 0) + sum(function.samples.values())
         total = sum(samples.values())

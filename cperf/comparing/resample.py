@@ -7,7 +7,7 @@ from itertools import chain, repeat
 
 from cperf._core import Sampler
 from cperf.errors import FormatError, UsageError
-from cperf.model.parts import unique_names
+from cperf.model.names import unique_names
 from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
@@ -63,9 +63,11 @@ def locations_in_profile(profile: Profile) -> list[Location]:
         for function in profile.functions
         if event in function.samples
     }
-    for stack in profile.stacks:
-        for event, count in stack.samples.items():
-            locations[stack.functions[-1], event].add(stack.period.get(event, 0) // count, count)
+    tables = profile.tables
+    counts, function_of = tables["stack_counts"], tables["locations"]["function"]
+    for row, event, samples, period in zip(*counts.values(), strict=True):
+        function = profile.all_functions[function_of[tables["frames"]["location"][row]]]
+        locations[function, tables["events"][event]].add(period // samples, samples)
     return list(locations.values())
 
 

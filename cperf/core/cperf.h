@@ -1,6 +1,6 @@
 /* cperf's core: from a perf.data recording to counts per function and per instruction.
  *
- * Call cperf_create, then cperf_read once, then look at the result. The core has no global state:
+ * Call cperf_create, then cperf_read once, then look at the tables. The core has no global state:
  * any number of threads may work at once, each on its own profile. Everything that a profile hands
  * out belongs to it, and stays where it is until cperf_destroy. */
 #pragma once
@@ -47,7 +47,22 @@ typedef struct {
     uint64_t end;   /* exclusive */
 } cperf_filter;
 
+/* How much of a recording to work out. All zeros is every function and thread, with no listings. */
 typedef struct {
+    double min_share; /* Leave out functions with no more than this of any event, unless it is 0. */
+    bool needs_code;  /* Leave out functions whose code can't be shown. */
+    bool lists_now;   /* List all functions, and keep nothing for cperf_list or cperf_find_units. */
+    bool skips_threads; /* Don't count by thread. */
+} cperf_scope;
+
+/* A function with over this share of an event is hot. */
+#define CPERF_HOT_SHARE 0.005
+
+/* The scope of importPerf. */
+#define CPERF_HOT_CODE ((cperf_scope){CPERF_HOT_SHARE, true, true, true})
+
+typedef struct {
+    cperf_scope scope;
     const char *root;    /* the binary cache root; NULL or "" for none */
     const char *nm;      /* a command line; NULL or "nm" lets cperf choose */
     const char *objdump; /* likewise */
@@ -59,10 +74,9 @@ typedef struct {
     cperf_cache *cache;  /* NULL, or one that lasts as long */
     bool shares_tools;   /* with other threads that use the cache, to start fewer */
     bool stacks;
-    bool stacks_by_period; /* Stacks are one call deep, and split so that all periods are equal. */
+    bool stacks_by_period; /* Stacks have no callers, and a count for each distinct period. */
     bool mangled;          /* Leave names as the symbol table has them. */
     bool partial;          /* read what is whole of a damaged recording */
-    bool hot_only; /* do only what cperf_hot_functions needs; the other functions are left out */
 } cperf_options;
 
 /* A recording comes from `read` if that is set, else from `path` if that is set, else from `fd`. */
@@ -82,66 +96,72 @@ typedef struct {
     bool (*progress)(void *context, const char *stage, uint64_t done, uint64_t total);
     void (*warn)(void *context, const char *message);
     void (*log)(void *context, const char *line); /* the only one that other threads call */
-    /* With hot_only: a time to get ready for at least about this many instructions, while the tools
-     * are at work. It is called at most once. Returning false stops the work. */
-    bool (*get_ready)(void *context, size_t instructions);
     void *context;
 } cperf_hooks;
 
-/* Results */
+/* Results
+ *
+ * A location is an address in a function of a binary. Counts and stacks refer to locations, and
+ * rows refer to each other by index. */
+
+#define CPERF_TABLE(Row)                                                                           \
+    struct {                                                                                       \
+        __typeof__(Row) *items;                                                                    \
+        size_t size;                                                                               \
+        size_t capacity;                                                                           \
+    }
 
 typedef struct {
-    uint32_t event; /* an index for cperf_event_name */
+    uint32_t event;
+    uint32_t row; /* in a table of counts: which location, thread or stack it is of */
     uint64_t samples;
     uint64_t period;
 } cperf_count;
 
-/* One count for each event that has samples here, in the events' order. */
+/* A sum: one count for each event that has samples, in the events' order. */
 typedef struct {
     const cperf_count *items;
     size_t size;
 } cperf_counts;
 
-typedef struct {
-    const char *function; /* NULL if unknown */
-    const char *file;
-    uint32_t line;
-} cperf_frame;
-
-typedef struct {
-    uint64_t address;
-    const char *text; /* NULL where the code can't be shown */
-    cperf_counts counts;
-    const cperf_frame *frames; /* after cperf_find_sources: the inline chain, innermost first */
-    size_t frame_count;
-} cperf_instruction;
+typedef CPERF_TABLE(cperf_count) cperf_count_table; /* in order of rows */
 
 typedef struct {
     const char *name;
+    const char *kind;     /* file, kernel, module, vdso, jit or unknown */
     const char *path;     /* as recorded */
     const char *build_id; /* in hex, or NULL */
     const char *problem;  /* why names are missing and what would cure it, or NULL */
+    const char *arch;     /* its instruction set, or NULL if there is no file to tell */
+    uint64_t built;       /* at the latest, in nanoseconds since 1970; 0 if it isn't known */
     cperf_counts counts;
 } cperf_binary;
 
 typedef struct {
+    uint64_t address;
+    const char *text;
+} cperf_instruction;
+
+typedef struct {
     const char *name;
-    size_t binary; /* an index for cperf_binary_at */
+    const char *kind;   /* symbol, nameless, stub or unknown */
+    const char *symbol; /* as the symbol table has it; NULL if that is `name` */
+    const char *unit; /* after cperf_find_units: its source file, if it is static with namesakes */
+    uint32_t binary;
+    bool has_code;
     uint64_t address;
     uint64_t size;
-    const char *symbol; /* as the symbol table has it; NULL if that is `name` */
-    const char *unit;   /* its source file, if it is static and others have its name; else NULL */
+    const uint8_t *code; /* NULL where only the user's tools can see the file */
     cperf_counts counts;
-    const cperf_instruction *hits; /* the sampled addresses, in order, with no text */
-    size_t hit_count;
-    const cperf_instruction *instructions; /* NULL until cperf_list */
+    const cperf_instruction *instructions; /* after cperf_list, if it has code */
     size_t instruction_count;
 } cperf_function;
 
+/* A caller's address is one before its return address, and so inside its call. */
 typedef struct {
-    const char *name; /* no two are the same */
-    const cperf_function *function;
-} cperf_hot_function;
+    uint64_t address;
+    uint32_t function;
+} cperf_location;
 
 typedef struct {
     int32_t pid; /* -1 if it wasn't recorded */
@@ -149,27 +169,6 @@ typedef struct {
     const char *comm; /* at its last sample; NULL if it wasn't recorded */
     cperf_counts counts;
 } cperf_thread;
-
-/* A node of the tree of calls. Its caller comes before it. */
-typedef struct {
-    size_t caller; /* a node's index, or SIZE_MAX */
-    size_t function;
-} cperf_call;
-
-typedef struct {
-    size_t call; /* the innermost */
-    cperf_counts counts;
-} cperf_stack;
-
-/* Pointers are NULL where there is nothing. */
-typedef struct {
-    const char *main; /* the ELF file, kallsyms or JIT map */
-    const char *debug;
-    const void *bytes; /* in place of `main`, for this process's vdso */
-    size_t size;
-    bool has_recorded_id;
-    const char *place; /* below a root, if neither its path nor its id would lead to it there */
-} cperf_files;
 
 /* Strings are NULL where they weren't recorded. */
 typedef struct {
@@ -180,6 +179,52 @@ typedef struct {
     const char *os_release;
     const char *cpu;
 } cperf_machine;
+
+/* Binaries, functions and threads come hottest first. Those that are only callers have no counts.
+ */
+typedef struct {
+    CPERF_TABLE(const char *) events; /* all of the recording's, with samples or not */
+    cperf_counts totals;
+    CPERF_TABLE(cperf_binary) binaries;
+    CPERF_TABLE(cperf_function) functions;
+    CPERF_TABLE(cperf_location) locations; /* in order of functions, then of addresses */
+    cperf_count_table location_counts;
+    CPERF_TABLE(cperf_thread) threads;
+    cperf_count_table thread_counts;
+    CPERF_TABLE(uint32_t) stack_depths;
+    CPERF_TABLE(uint32_t) stack_frames; /* locations: stack after stack, each outermost first */
+    cperf_count_table stack_counts;
+
+    cperf_machine machine;
+    uint64_t lost;
+    uint64_t throttled; /* for how many nanoseconds the kernel stopped sampling */
+    bool is_partial;
+    bool needs_unwinding;    /* Some callers were left to be unwound, which cperf doesn't do. */
+    const char *filter_hint; /* If the filter left no samples: what it could have matched. */
+} cperf_tables;
+
+typedef struct {
+    const char *function; /* NULL if unknown */
+    const char *file;     /* likewise */
+    const char *checksum; /* the file's MD5 in hex, from DWARF 5, or NULL */
+    uint32_t line;        /* 0 if unknown */
+} cperf_frame;
+
+/* Innermost first; empty if nothing is known. Neighbours with the same frames share `items`. */
+typedef struct {
+    const cperf_frame *items;
+    size_t size;
+} cperf_inline_chain;
+
+/* Pointers are NULL where there is nothing. */
+typedef struct {
+    const char *main; /* the ELF file, kallsyms or JIT map */
+    const char *debug;
+    const void *bytes; /* in place of `main`, for this process's vdso */
+    size_t size;
+    bool has_recorded_id;
+    const char *place; /* below a root, if neither its path nor its id would lead to it there */
+} cperf_files;
 
 /* Keeps the symbol tables that were used last, for profiles with the same options to share, from
  * any threads. */
@@ -194,40 +239,19 @@ void cperf_destroy(cperf_profile *profile);
 bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,
                 cperf_error *error);
 
-/* Every event of the recording has a name; those with samples appear in cperf_totals. */
-const char *cperf_event_name(const cperf_profile *profile, size_t event);
-cperf_counts cperf_totals(const cperf_profile *profile);
-uint64_t cperf_lost(const cperf_profile *profile);
-bool cperf_is_partial(const cperf_profile *profile);
-
-cperf_machine cperf_recorded_machine(const cperf_profile *profile);
-const cperf_thread *cperf_threads(const cperf_profile *profile, size_t *count);
-const cperf_stack *cperf_stacks(const cperf_profile *profile, size_t *count);
-const cperf_call *cperf_calls(const cperf_profile *profile);
-/* Whether some samples' callers were left for the reader to unwind, which cperf doesn't do. */
-bool cperf_needs_unwinding(const cperf_profile *profile);
-
-/* Binaries, functions, threads and stacks come hottest first. Those that are only in stacks have no
- * counts. */
-size_t cperf_binary_count(const cperf_profile *profile);
-const cperf_binary *cperf_binary_at(const cperf_profile *profile, size_t index);
-size_t cperf_function_count(const cperf_profile *profile);
-const cperf_function *cperf_function_at(const cperf_profile *profile, size_t index);
-
-/* A function with over this share of an event is hot. */
-#define CPERF_HOT_SHARE 0.005
-
-/* With hot_only: the hot functions whose code can be shown, listed. */
-const cperf_hot_function *cperf_hot_functions(const cperf_profile *profile, size_t *count);
+const cperf_tables *cperf_tables_of(const cperf_profile *profile);
 
 /* Fills in the instructions of the functions with these indexes. */
-bool cperf_list(cperf_profile *profile, const size_t *functions, size_t count,
+bool cperf_list(cperf_profile *profile, const uint32_t *functions, size_t count,
                 const cperf_hooks *hooks, cperf_error *error);
 
-/* Fills in the frames of these functions' hits, or of their instructions, which it lists first.
- * It runs addr2line once for each binary. */
-bool cperf_find_sources(cperf_profile *profile, const size_t *functions, size_t count, bool of_hits,
-                        const cperf_hooks *hooks, cperf_error *error);
+/* Fills in the units of all functions. */
+bool cperf_find_units(cperf_profile *profile, const cperf_hooks *hooks, cperf_error *error);
+
+/* Fills in a chain for each of some addresses in a binary, which rise and are distinct. */
+bool cperf_find_lines(cperf_profile *profile, size_t binary, const uint64_t *addresses,
+                      size_t count, cperf_inline_chain *chains, const cperf_hooks *hooks,
+                      cperf_error *error);
 
 /* Finds the files that a binary's names and code came from. */
 bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
@@ -237,20 +261,39 @@ bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,
                 const cperf_hooks *hooks, cperf_error *error);
 
-/* Labels */
+/* Takes a tree of values, depth first. A dict's keys and values take turns. Returning false stops
+ * the work. */
+typedef struct {
+    bool (*open_dict)(void *context);
+    bool (*open_list)(void *context, size_t size);
+    bool (*close)(void *context);
+    bool (*text)(void *context, const char *text);
+    bool (*number)(void *context, uint64_t number);
+    void *context;
+} cperf_writer;
+
+/* Writes importPerf's result: the functions that have been listed, with their instructions. */
+bool cperf_write_import(const cperf_tables *tables, const cperf_writer *writer, cperf_error *error);
+
+/* Names */
 
 typedef struct {
     const char *name;
     const char *binary_name;
     const char *binary_path;
     uint64_t address;
-} cperf_named;
+    uint32_t number; /* 0 if no other has its name; else from 1, among those of its binary_name */
+} cperf_namesake;
 
-/* Gives each function a label that no other has, as cperf_hot_functions does. `take` is called for
- * those whose name won't do. If it returns false, the work stops. */
-bool cperf_label(const cperf_named *functions, size_t count,
-                 bool (*take)(void *context, size_t index, const char *label), void *context,
-                 cperf_error *error);
+/* Fills in the numbers, in order of path and address, so that no two labels are the same. */
+bool cperf_number_namesakes(cperf_namesake *functions, size_t count, cperf_error *error);
+
+/* "name (qualifier) #number", without a qualifier that is NULL or a number under 2. The caller
+ * frees it. It is NULL if memory ran out. */
+char *cperf_label(const char *name, const char *qualifier, uint32_t number);
+
+/* How much of a name is left without the suffixes of compiler-made clones, such as ".isra.0". */
+size_t cperf_parent_length(const char *name, size_t length);
 
 /* Sampling */
 

@@ -8,7 +8,6 @@ import shutil
 
 from cperf.base.files import replacing, write_file
 from cperf.errors import UsageError
-from cperf.model.rows import files_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +22,14 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
 
     One root can serve many recordings. A second build of one path goes under its build id.
     """
-    files = files_of(profile).items()
+    files = profile.binary_files().items()
     os.makedirs(folder, exist_ok=True)
     root = os.path.realpath(folder)
-    kernel = next((b for b, (_, _, has_id, _) in files if b.name == "[kernel]" and has_id), None)
+    kernel = next((b for b, (_, _, has_id, _) in files if b.kind == "kernel" and has_id), None)
     for binary, (main, debug, has_recorded_id, inode_place) in files:
         if main is None:
             continue
-        if binary.name != "[jit]" and isinstance(main, str) and not _is_elf(main):
+        if binary.kind != "jit" and isinstance(main, str) and not _is_elf(main):
             # A kernel's and its modules' list of symbols. Its addresses are secrets.
             place = (
                 f"{_id_path(kernel)}/kallsyms" if kernel else _free_place(root, "kallsyms", main)
@@ -41,7 +40,7 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
             continue
         if inode_place:
             place = _free_place(root, inode_place, main)
-        elif binary.name == "[vdso]":
+        elif binary.kind == "vdso":
             place = _vdso_place(root, profile, binary, main, has_recorded_id)
         else:
             place = _place(root, binary, main, has_recorded_id)
@@ -68,10 +67,10 @@ def _vdso_place(
 
 def _place(root: str, binary: Binary, file: str | bytes, has_recorded_id: bool) -> str:
     """Where, below the root, a search will find the file."""
-    if binary.name == "[jit]":
+    if binary.kind == "jit":
         return _free_place(root, f"tmp/{os.path.basename(os.fsdecode(file))}", file)
     by_id = f"{_id_path(binary)}/elf" if has_recorded_id else None
-    if binary.name == "[kernel]":
+    if binary.kind == "kernel":
         return by_id or _free_place(root, "vmlinux", file)
     return _free_place(root, binary.path.lstrip("/"), file, by_id)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cperf.base.text import printable
-from cperf.model.parts import unique_names
+from cperf.model.names import unique_names
 from cperf.model.profile import Profile
 
 

@@ -13,10 +13,11 @@ import struct
 
 from cperf.base.text import lnt_text
 from cperf.export.varint import varint
+from cperf.model.names import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cperf._types import ImportedProfile
+    from cperf.model.profile import Profile
 
 _VERSION = 2
 _TEXT_POOL = 6  # This section's entry also names an outside file, which LNT has never used.
@@ -30,24 +31,29 @@ def _percentage(part: int, whole: int) -> bytes:
     return varint(int.from_bytes(struct.pack(">f", 100.0 * part / whole), "big"))
 
 
-def lntprof(result: ImportedProfile) -> bytes:
-    totals = result["counters"]
+def lntprof(profile: Profile) -> bytes:
+    """It has the functions that `importPerf` would list."""
+    totals = profile.period
+    names = unique_names([each for each in profile.hot_functions() if each.listing.has_code])
     events = {event: index for index, event in enumerate(sorted(totals, key=lnt_text))}
     counters, addresses, texts = bytearray(), bytearray(), bytearray()
     pool = bytearray(b"\n")  # Offset 0 ends a function's texts.
     pooled: dict[str, bytes] = {}
-    functions = bytearray(varint(len(result["functions"])))
-    for name, function in sorted(result["functions"].items()):
-        own = sorted(function["counters"].items(), key=lambda item: events[item[0]])
+    functions = bytearray(varint(len(names)))
+    for function, name in sorted(names.items(), key=lambda item: item[1]):
+        listing = function.listing
+        own = sorted(function.period.items(), key=lambda item: events[item[0]])
         functions += _string(name)
-        for number in len(function["data"]), len(counters), len(addresses), len(texts), len(own):
+        for number in listing.size, len(counters), len(addresses), len(texts), len(own):
             functions += varint(number)
         for event, count in own:
             functions += varint(events[event]) + _percentage(count, totals[event])
 
         zeros = bytes(len(own))
         last_address = 0
-        for counts, address, text in function["data"]:
+        for counts, address, text in zip(
+            listing.period, listing.addresses, listing.columns["text"], strict=True
+        ):
             if counts:
                 for event, count in own:
                     counters += _percentage(counts.get(event, 0), count)

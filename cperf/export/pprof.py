@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.base.files import compress
 from cperf.base.text import printable
 from cperf.export.varint import varint
-from cperf.model.parts import unique_names
+from cperf.model.names import unique_names
 from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
@@ -28,6 +28,7 @@ def _message(number: int, fields: dict[int, int | bytes]) -> bytes:
 
 def pprof(profile: Profile) -> bytes:
     """Each event has two values, EVENT_samples and EVENT. Each function is one location."""
+    profile = profile.for_sharing()
     strings = {"": 0}
 
     def string(text: str | None) -> int:

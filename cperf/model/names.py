@@ -1,28 +1,38 @@
-"""Functions' names: clones, and the shorter forms that people type."""
+"""Functions' names: labels for namesakes, clones, and the shorter forms that people type."""
 
 from __future__ import annotations
 
-import re
-
+from cperf._core import label, namesake_numbers, parent_name
 from cperf.errors import FunctionLookupError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Mapping, Sequence
     from typing import TypeVar
+
+    from cperf.model.parts import Function
 
     _T = TypeVar("_T")
 
-_KINDS = "constprop|isra|part|cold|llvm|lto_priv|localalias|specialized|__uniq"
-_SUFFIX = rf"(?:\.(?:{_KINDS})(?:\.\d+)*)+"
-# As C has it, and as GNU's and LLVM's demanglers print it.
-_CLONE = re.compile(rf"(?:{_SUFFIX}| \[clone {_SUFFIX}\]| \({_SUFFIX}\))+$")
-_NUMBERED = re.compile(r"(.*?)( #\d+)?$", re.DOTALL)
+__all__ = ["label", "look_up", "numbers_of", "parent_name", "spellings", "unique_names"]
 
 
-def parent_name(name: str) -> str:
-    """The function that the compiler made this one from, or else its own name."""
-    return _CLONE.sub("", name) if "." in name else name
+def numbers_of(functions: Sequence[Function]) -> list[int]:
+    """0 for a function with no namesake, and else its number among those in its binary."""
+    return namesake_numbers([(f.name, f.binary.name, f.binary.path, f.address) for f in functions])
+
+
+def unique_names(functions: Sequence[Function]) -> dict[Function, str]:
+    """A name for each function, which tells it from its namesakes as `importPerf` does."""
+    return {
+        function: label(function.name, function.binary.name, number) if number else function.name
+        for function, number in zip(functions, numbers_of(functions), strict=True)
+    }
+
+
+def spellings(name: str, binary: str, number: int) -> tuple[str, str]:
+    """The labels that mean one function: with its binary, and without."""
+    return label(name, binary, number), label(name, None, number)
 
 
 def _without_last(name: str, opening: str, closing: str) -> str:
@@ -44,26 +54,20 @@ def _without_template(name: str) -> str:
     return _without_last(name, "<", ">") if name.endswith(">") else name
 
 
-def look_up(typed: str, candidates: Mapping[_T, tuple[str, str, str]]) -> _T:
+def look_up(typed: str, candidates: Mapping[_T, tuple[str, Sequence[str]]]) -> _T:
     """The one candidate that a typed name means. The most exact way to read it wins.
 
-    Each candidate has its name, its binary's name, and a label that no other has.
+    Each candidate has its name and its spellings, the first of which no other has.
     """
-    stem, number = _NUMBERED.findall(typed)[0]
     endings = f"::{typed}", f" {typed}", f".{typed}"
-    tests: list[Callable[[str, str, str], bool]] = [
-        lambda name, binary, label: name == typed,
-        lambda name, binary, label: label == typed,
-        lambda name, binary, label: (
-            stem in (name, f"{name} ({binary})") and _NUMBERED.findall(label)[0][1] == number
-            if number
-            else typed == f"{name} ({binary})"
-        ),
-        lambda name, binary, label: parent_name(name) == parent_name(typed),
-        lambda name, binary, label: without_parameters(name) == typed,
-        lambda name, binary, label: parent_name(name).endswith(endings),
-        lambda name, binary, label: without_parameters(name).endswith(endings),
-        lambda name, binary, label: f" {_without_template(name)}".endswith(endings),
+    tests: list[Callable[[str, Sequence[str]], bool]] = [
+        lambda name, labels: name == typed,
+        lambda name, labels: typed in labels,
+        lambda name, labels: parent_name(name) == parent_name(typed),
+        lambda name, labels: without_parameters(name) == typed,
+        lambda name, labels: parent_name(name).endswith(endings),
+        lambda name, labels: without_parameters(name).endswith(endings),
+        lambda name, labels: f" {_without_template(name)}".endswith(endings),
     ]
     for test in tests:
         found = [candidate for candidate, names in candidates.items() if test(*names)]
@@ -71,12 +75,16 @@ def look_up(typed: str, candidates: Mapping[_T, tuple[str, str, str]]) -> _T:
         if len(whole or found) == 1:
             return (whole or found)[0]
         if found:
-            choices = ", ".join(repr(candidates[each][2]) for each in found[:20])
+            names = [candidates[each][0] for each in found]
+            choices = ", ".join(
+                repr(candidates[each][1][0] if names.count(name) > 1 else name)
+                for each, name in zip(found[:20], names, strict=False)
+            )
             more = ", ..." if len(found) > 20 else ""
             raise FunctionLookupError(
                 f"{len(found)} functions are called {typed!r}; choose one of {choices}{more}"
             )
-    hint = _suggestion(typed, [without_parameters(name) for name, _, _ in candidates.values()])
+    hint = _suggestion(typed, [without_parameters(name) for name, _ in candidates.values()])
     raise FunctionLookupError(f"no sampled function is called {typed!r}{hint}")
 
 

@@ -2,50 +2,113 @@
 
 from __future__ import annotations
 
-from cperf._core import HOT_SHARE
+import os
+
+from cperf._core import HOT_SHARE, group_stacks
 from cperf.base.text import plural
-from cperf.errors import UsageError
-from cperf.model.parts import Binary, Counted, Function, Machine, Stack, Thread, unique_names
-from cperf.model.rows import prepare_listings
+from cperf.errors import UsageError, warn
+from cperf.model.listings import Listings
+from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings
+from cperf.model.tables import Counted, Table, lazy
+from cperf.model.values import Machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Hashable, Iterable, Sequence
+    from typing import TypeVar
 
-    from cperf._types import Counts, Path
-    from cperf.model.listings import Listings
+    from cperf._types import Columns, Path
+    from cperf.model.listings import Files
+    from cperf.model.values import Source
+
+    _Key = TypeVar("_Key", bound=Hashable)
 
 
 class Profile(Counted):
     """What `cperf.load` returns. Binaries, functions, threads and stacks come hottest first."""
 
-    def __init__(
-        self,
-        samples: Counts,
-        period: Counts,
-        lost: int,
-        partial: bool,
-        machine: Machine,
-        binaries: list[Binary],
-        functions: list[Function],
-        threads: list[Thread],
-        stacks: list[Stack],
-        listings: Listings,
-    ) -> None:
-        self.samples = samples
-        self.period = period
-        self.events = list(samples)  #: Those with samples, in the recording's order.
-        self.lost = lost  #: How many samples the kernel dropped.
-        self.partial = partial  #: Whether damage cut the recording short.
-        self.machine = machine
-        self.binaries = [binary for binary in binaries if binary.samples]
-        self.functions = [function for function in functions if function.samples]
-        self.threads = threads
-        self.stacks = stacks  #: Empty unless loaded with `stacks=True`.
-        #: Like `all_functions`, this also has what is only a caller in stacks.
-        self.all_binaries = binaries
-        self.all_functions = functions
+    #: If a filter left no samples: what it could have matched.
+    filter_hint: str | None = None
+
+    def __init__(self, listings: Listings) -> None:
         self._listings = listings
+        self.tables = tables = listings.tables
+        super().__init__(Table({}, 1, tables["events"], tables["totals"], [0]), 0)
+        self.events = list(self.samples)  #: Those with samples, in the recording's order.
+        self.lost: int = tables["lost"]  #: How many samples the kernel dropped.
+        #: For how many seconds the kernel stopped sampling, as it came too often.
+        self.throttled: float = tables["throttled"] / 1e9
+        self.partial: bool = tables["partial"]  #: Whether damage cut the recording short.
+        self.machine = Machine(**tables["machine"])
+
+    def _table_of(self, columns: Columns, counts: str, rows: Sequence[int] | None) -> Table:
+        size = len(next(iter(columns.values())))
+        rows = range(size) if rows is None else rows
+        return Table(columns, size, self.tables["events"], self.tables[counts], rows)
+
+    @lazy
+    def all_binaries(self) -> list[Binary]:
+        """Like `all_functions`, this also has what is only a caller in stacks."""
+        binary_of = list(self._listings.binary_of)
+        rows = [binary_of[function] for function in self.tables["locations"]["function"]]
+        table = self._table_of(self.tables["binaries"], "location_counts", rows)
+        return [Binary(table, row) for row in range(table.size)]
+
+    @lazy
+    def all_functions(self) -> list[Function]:
+        rows = self.tables["locations"]["function"]
+        table = self._table_of(self.tables["functions"], "location_counts", rows)
+        binaries, listings = self.all_binaries, self._listings
+        return [
+            Function(table, row, binaries[n], listings) for row, n in enumerate(listings.binary_of)
+        ]
+
+    @lazy
+    def binaries(self) -> list[Binary]:
+        return [binary for binary in self.all_binaries if binary.samples]
+
+    @lazy
+    def functions(self) -> list[Function]:
+        return [function for function in self.all_functions if function.samples]
+
+    @lazy
+    def threads(self) -> list[Thread]:
+        table = self._table_of(self.tables["threads"], "thread_counts", None)
+        return [Thread(table, row) for row in range(table.size)]
+
+    @lazy
+    def stacks(self) -> list[Stack]:
+        """One for each chain of functions. It is empty unless loaded with `stacks=True`."""
+        depths, frames = self.tables["stacks"]["depth"], self.tables["frames"]["location"]
+        if not depths:
+            return []
+        chains, rows = group_stacks(list(depths), frames.obj, self.location_functions())
+        table = self._table_of({"functions": chains}, "stack_counts", rows)
+        # As the core ranks the rest: each event is weighed by how many samples it has.
+        weights = {event: self.samples[event] / total for event, total in self.period.items()}
+        heat = [-sum([weights[e] * n for e, n in own.items()]) for own in table.period]
+        return [Stack(table, row) for row in sorted(range(table.size), key=heat.__getitem__)]
+
+    def location_functions(self) -> list[Function]:
+        """The function of each location."""
+        return list(map(self.all_functions.__getitem__, self.tables["locations"]["function"]))
+
+    def location_sources(self) -> list[Source | None]:
+        """The source of each location. It takes no listings."""
+        self._listings.look_up_locations()
+        lines, binary_of = self._listings.lines, self._listings.binary_of
+        places = zip(*self.tables["locations"].values(), strict=True)
+        return [lines[binary_of[function]].get(address) for function, address in places]
+
+    def group_locations(self, keys: Iterable[_Key]) -> dict[_Key, Counted]:
+        """Given a key for each location, the counts of each key that has any."""
+        numbers: dict[_Key, int] = {}
+        rows = [numbers.setdefault(key, len(numbers)) for key in keys]
+        table = self._table_of({"key": list(numbers)}, "location_counts", rows)
+        return {key: Counted(table, row) for key, row in numbers.items() if table.samples[row]}
+
+    def binary_files(self) -> dict[Binary, Files]:
+        return {binary: self._listings.files(row) for row, binary in enumerate(self.all_binaries)}
 
     @property
     def main_event(self) -> str:
@@ -54,12 +117,27 @@ class Profile(Counted):
 
     def stacks_or_functions(self) -> list[Stack]:
         """The stacks or, if there are none, a stack of one for each function."""
-        return self.stacks or [Stack(each.samples, each.period, (each,)) for each in self.functions]
+        if self.stacks:
+            return self.stacks
+        chains: Columns = {"functions": [(function,) for function in self.all_functions]}
+        table = self._table_of(chains, "location_counts", self.tables["locations"]["function"])
+        return [Stack(table, row) for row in range(table.size) if table.samples[row]]
+
+    def has_callers(self) -> bool:
+        return len(self.tables["frames"]["location"]) > len(self.tables["stacks"]["depth"])
+
+    def warn_without_callers(self) -> None:
+        if self.samples and not self.has_callers():
+            cure = "record with -g" if self.stacks else "record with -g, and load with stacks=True"
+            warn([f"there are no call chains, so no callers are shown; {cure}"])
 
     def share(self, part: Counted, event: str | None = None) -> float:
         """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
+        if part._table.events is not self._table.events:
+            raise UsageError(f"{part!r} is of another profile; ask that one for its share")
         if event is None:
-            return max((self.share(part, name) for name in part.period), default=0.0)
+            totals = self.period
+            return max([period / totals[name] for name, period in part.period.items()], default=0.0)
         self._check_event(event)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
 
@@ -70,6 +148,7 @@ class Profile(Counted):
     def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Counted, int]:
         """The period of the stacks that each function, or each binary, is in, however often."""
         self._check_event(event)
+        self.warn_without_callers()
         totals: dict[Counted, int] = {}
         for stack in self.stacks_or_functions():
             if period := stack.period.get(event):
@@ -92,10 +171,30 @@ class Profile(Counted):
         `name (binary)`, and within one binary as `name (binary) #2`, in address order. Raises
         `FunctionLookupError`, a `KeyError`, with near names or with the candidates.
         """
-        from cperf.model.names import look_up
+        from cperf.model.names import look_up, numbers_of, spellings
 
-        labels = unique_names(self.all_functions)
-        return look_up(name, {f: (f.name, f.binary.name, labels[f]) for f in self.all_functions})
+        numbered = zip(self.all_functions, numbers_of(self.all_functions), strict=True)
+        return look_up(
+            name, {f: (f.name, spellings(f.name, f.binary.name, n)) for f, n in numbered}
+        )
+
+    def for_sharing(self) -> Profile:
+        """The same, but with no address that tells where the kernel was in memory."""
+        from copy import copy
+
+        from cperf.model.sharing import without_kernel_addresses
+
+        listings = copy(self._listings)
+        listings.tables = without_kernel_addresses(self.tables)
+        return self if listings.tables is self.tables else Profile(listings)
+
+    def to_bytes(self, *, source: bool = False) -> bytes:
+        """What `save` writes."""
+        from cperf.model.saving import tables_to_save
+        from cperf.saved.writer import tables_to_bytes
+
+        hot = [function._row for function in self.hot_functions()]
+        return tables_to_bytes(tables_to_save(self._listings, hot, source))
 
     def save(self, path: Path, *, source: bool = False) -> None:
         """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
@@ -103,16 +202,22 @@ class Profile(Counted):
         Hot functions keep their listings. They keep their source lines too, if those have been
         looked up or `source` is true.
         """
-        from cperf.saved.writer import save
+        from cperf.base.files import compress, write_file
+        from cperf.base.suffixes import check_suffix
 
-        save(self, path, source)
+        check_suffix(path, "json")
+        data = self.to_bytes(source=source)
+        write_file(path, compress(data) if os.fsencode(path).endswith(b".gz") else data)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Profile], tuple[bytes]]:
-        from cperf.saved.reader import from_bytes
-        from cperf.saved.writer import to_bytes
-
-        return from_bytes, (to_bytes(self),)
+        return saved_profile, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         functions = plural(len(self.functions), "function")
         return self._describe(f"of {functions} in {plural(len(self.binaries), 'binary')}")
+
+
+def saved_profile(data: bytes, name: str = "the saved profile") -> Profile:
+    from cperf.saved.reader import tables_from_bytes
+
+    return Profile(Listings(tables_from_bytes(data, name)))

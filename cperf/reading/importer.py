@@ -6,12 +6,10 @@ import os
 
 from cperf import _core
 from cperf.errors import warn
-from cperf.model.parts import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cperf._types import ImportedProfile, Path
-    from cperf.model.profile import Profile
 
 
 def encode_path(path: Path | None) -> bytes | None:
@@ -47,32 +45,13 @@ def import_hot(
 ) -> ImportedProfile:
     path = os.fsencode(fname)
     warnings: list[str] = []
-    blank_rows: list[object] = []
-    handle = _core.read(
-        path,
-        path,
-        warnings,
-        root=encode_path(root),
-        nm=encode_tool(nm),
-        objdump=encode_tool(objdump),
-        hot_only=True,
-        mangled=mangled,
-        blank_rows=blank_rows,
-    )
-    warn(warnings)
-    return _core.hot_functions(handle, blank_rows)
-
-
-def as_imported(profile: Profile) -> ImportedProfile:
-    """A saved profile in `importPerf`'s shape."""
-    shown = [each for each in profile.hot_functions() if each.instructions[0].text is not None]
-    return {
-        "counters": dict(profile.period),
-        "functions": {
-            name: {
-                "counters": dict(function.period),
-                "data": [[dict(i.period), i.address, i.text] for i in function.instructions],
-            }
-            for function, name in unique_names(shown).items()
-        },
+    options: _core.Options = {
+        "hot_code": True,
+        "root": encode_path(root),
+        "nm": encode_tool(nm),
+        "objdump": encode_tool(objdump),
+        "mangled": mangled,
     }
+    handle = _core.read(path, path, options, warnings, None)
+    warn(warnings)
+    return _core.imported(handle)

@@ -9,9 +9,8 @@ import stat
 from cperf import _core
 from cperf.errors import UsageError, warn
 from cperf.model.listings import CoreListings
-from cperf.model.parts import Binary, Function, Machine, Stack, Thread
-from cperf.model.profile import Profile
-from cperf.reading.importer import as_imported, encode_path, encode_tool
+from cperf.model.profile import Profile, saved_profile
+from cperf.reading.importer import encode_path, encode_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from cperf._types import ImportedProfile, LoadOptions, Path, Progress, Source
+    from cperf._types import LoadOptions, Path, Progress, Source
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
@@ -88,60 +87,54 @@ class Loader:
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
         self.has_many_sources = False  #: So each warning must say which it is about.
-        self.stacks_if_recorded = False  #: Read stacks, but don't mind if there are none.
-        self.stacks_by_period = False  #: Make stacks one deep, with one for each distinct period.
         self._progress = options.get("progress")
-        self._shares_tools = False
-        self._cache = _core.new_cache()
-        self._debug_dirs = tuple(map(os.fsencode, _several(options.get("debug_dirs") or None)))
-        self._pids = _ids("pid", options.get("pid"))
-        self._tids = _ids("tid", options.get("tid"))
-        self._comms = tuple(map(os.fsencode, _choices("comm", options.get("comm"))))
-        self._span = _span(options.get("time"))
+        start, end = _span(options.get("time"))
+        #: Commands may change these before they load.
+        self.core_options: _core.Options = {
+            "root": encode_path(options.get("root")),
+            "nm": encode_tool(options.get("nm")),
+            "objdump": encode_tool(options.get("objdump")),
+            "vmlinux": encode_path(options.get("vmlinux")),
+            "kallsyms": encode_path(options.get("kallsyms")),
+            "debug_dirs": tuple(map(os.fsencode, _several(options.get("debug_dirs") or None))),
+            "pids": _ids("pid", options.get("pid")),
+            "tids": _ids("tid", options.get("tid")),
+            "comms": tuple(map(os.fsencode, _choices("comm", options.get("comm")))),
+            "by_time": options.get("time") is not None,
+            "start": start,
+            "end": end,
+            "cache": _core.new_cache(),
+            "stacks": options.get("stacks", False),
+            "partial": options.get("partial", False),
+        }
 
     def share_between_threads(self, progress: Progress) -> None:
         """Let them share runs of nm and objdump too, and report to `progress` from now on."""
-        self.has_many_sources = self._shares_tools = True
+        self.has_many_sources = self.core_options["shares_tools"] = True
         self._progress = progress
 
-    def load(self, source: Source, *, hot_only: bool = False) -> Profile:
-        """With `hot_only`, functions that `importPerf` wouldn't list may be left out."""
-        result = self._open(source, hot_only)
-        return result if isinstance(result, Profile) else self._profile_of(result)
-
-    def load_hot(self, source: Source) -> ImportedProfile:
-        """What `importPerf` would return."""
-        result = self._open(source, hot_only=True)
-        return as_imported(result) if isinstance(result, Profile) else _core.hot_functions(result)
-
-    def _open(self, source: Source, hot_only: bool) -> Profile | _core.Handle:
+    def load(self, source: Source) -> Profile:
         if not isinstance(source, (str, bytes, os.PathLike)):
             name = getattr(source, "name", None)
-            return self._open_stream(
-                source, name if isinstance(name, str) else "the stream", None, hot_only
-            )
+            return self._load_stream(source, name if isinstance(name, str) else "the stream", None)
         path = os.fsencode(source)
         if os.path.isdir(path):
-            return self._read(path, path, hot_only)
+            return self._read(path, path)
         with open(source, "rb") as stream:
-            return self._open_stream(stream, os.fsdecode(path), path, hot_only)
+            return self._load_stream(stream, os.fsdecode(path), path)
 
-    def _open_stream(
-        self, stream: IO[bytes], name: str, path: bytes | None, hot_only: bool
-    ) -> Profile | _core.Handle:
+    def _load_stream(self, stream: IO[bytes], name: str, path: bytes | None) -> Profile:
         if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
             raise TypeError(f"expected a path or a binary stream, not {type(stream).__name__}")
         fd = _mappable_descriptor(stream)
         head = _read_head(stream) if fd is None else os.pread(fd, _HEAD_SIZE, 0)
         if not is_recording(head):
-            from cperf.saved import reader
+            from cperf.saved.reader import is_saved_profile
 
-            if reader.is_saved_profile(head):
+            if is_saved_profile(head):
                 data = (head if fd is None else b"") + stream.read()
-                return self._check_saved(reader.from_bytes(data, name), name)
-        return self._read(
-            _chained(head, stream) if fd is None else path or fd, os.fsencode(name), hot_only
-        )
+                return self._check_saved(saved_profile(data, name), name)
+        return self._read(_chained(head, stream) if fd is None else path or fd, os.fsencode(name))
 
     def _check_saved(self, profile: Profile, name: str) -> Profile:
         for option in _FILTERS:
@@ -150,7 +143,7 @@ class Loader:
                     f"{name} is a saved profile, whose samples are already summed, so it can't be "
                     f"filtered by {option}; filter the recording, and save that"
                 )
-        if self.stacks_by_period:
+        if self.core_options.get("stacks_by_period"):
             raise UsageError(
                 f"{name} is a saved profile, with no single samples; give the recording"
             )
@@ -158,65 +151,17 @@ class Loader:
             warn([f"{name} was saved without stacks; save it again from the recording, with them"])
         return profile
 
-    def _read(
-        self, source: bytes | int | Callable[[int], bytes], name: bytes, hot_only: bool
-    ) -> _core.Handle:
-        options = self.options
+    def _read(self, source: bytes | int | Callable[[int], bytes], name: bytes) -> Profile:
         warnings: list[str] = []
-        handle = _core.read(
-            source,
-            name,
-            warnings,
-            progress=self._progress,
-            root=encode_path(options.get("root")),
-            nm=encode_tool(options.get("nm")),
-            objdump=encode_tool(options.get("objdump")),
-            vmlinux=encode_path(options.get("vmlinux")),
-            kallsyms=encode_path(options.get("kallsyms")),
-            cache=self._cache,
-            debug_dirs=self._debug_dirs,
-            pids=self._pids,
-            tids=self._tids,
-            comms=self._comms,
-            by_time=options.get("time") is not None,
-            start=self._span[0],
-            end=self._span[1],
-            stacks=options.get("stacks", False) or self.stacks_if_recorded,
-            stacks_by_period=self.stacks_by_period,
-            hot_only=hot_only,
-            shares_tools=self._shares_tools,
-            partial=options.get("partial", False),
-        )
+        handle = _core.read(source, name, self.core_options, warnings, self._progress)
+        tables, needs_unwinding, filter_hint = _core.tables(handle)
         start = f"{os.fsdecode(name)}: " * self.has_many_sources
         warn([start + message.removeprefix(start) for message in warnings])
-        return handle
-
-    def _profile_of(self, handle: _core.Handle) -> Profile:
-        samples, period, lost, partial, needs_unwinding, machine, binary_rows, rows, thread_rows = (
-            _core.summary(handle)
-        )
-        if needs_unwinding and self.options.get("stacks") and not self.stacks_by_period:
+        if needs_unwinding and self.options.get("stacks"):
             warn([_NO_UNWINDING])
-        binaries = [Binary(*row) for row in binary_rows]
-        listings = CoreListings(handle, [row[3] for row in rows], self._progress)
-        functions = [
-            Function(row[0], row[1], row[2], binaries[row[3]], *row[4:], listings, index)
-            for index, row in enumerate(rows)
-        ]
-        threads = [Thread(*row) for row in thread_rows]
-        stacks = [Stack(*row) for row in _core.stacks(handle, functions)]
-        return Profile(
-            samples,
-            period,
-            lost,
-            partial,
-            Machine(*machine),
-            binaries,
-            functions,
-            threads,
-            stacks,
-            listings,
-        )
+        profile = Profile(CoreListings(tables, handle, self._progress))
+        profile.filter_hint = filter_hint
+        return profile
 
 
 def is_recording(head: bytes) -> bool:

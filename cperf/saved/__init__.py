@@ -1,4 +1,1 @@
-"""The saved profile: JSON that needs no binaries to read. docs/saved-format.md defines it."""
-
-FORMAT = "cperf-profile"
-VERSION = 1
+"""The saved profile: its tables as JSON, which docs/saved-format.md defines."""

@@ -44,43 +44,73 @@ static void print_string(FILE *out, const char *text)
     putc_unlocked('"', out);
 }
 
-static void print_periods(FILE *out, const cperf_profile *profile, cperf_counts counts)
+enum { MAX_DEPTH = 8, DEEPEST_ON_ITS_OWN_LINE = 4 };
+
+typedef struct {
+    FILE *out;
+    size_t depth;
+    struct {
+        bool is_dict;
+        size_t count; /* of its values so far, and its keys */
+    } open[MAX_DEPTH];
+} Printer;
+
+/* Prints what comes before a key or a value. */
+static void separate(Printer *printer)
 {
-    const char *before = "";
-    putc_unlocked('{', out);
-    for (size_t i = 0; i < counts.size; i++) {
-        if (counts.items[i].period == 0)
-            continue;
-        fputs(before, out);
-        print_string(out, cperf_event_name(profile, counts.items[i].event));
-        fprintf(out, ": %" PRIu64, counts.items[i].period);
-        before = ", ";
-    }
-    putc_unlocked('}', out);
+    size_t count = printer->open[printer->depth].count++;
+    if (printer->open[printer->depth].is_dict && count % 2)
+        fputs_unlocked(": ", printer->out);
+    else if (count)
+        fputs_unlocked(printer->depth <= DEEPEST_ON_ITS_OWN_LINE ? ",\n" : ", ", printer->out);
 }
 
-void json_print_result(FILE *out, const cperf_profile *profile)
+static bool open_container(Printer *printer, bool is_dict)
 {
-    fputs("{\"counters\": ", out);
-    print_periods(out, profile, cperf_totals(profile));
-    fputs(",\n \"functions\": {", out);
-    size_t count;
-    const cperf_hot_function *hot = cperf_hot_functions(profile, &count);
-    for (size_t i = 0; i < count; i++) {
-        const cperf_function *function = hot[i].function;
-        fputs(i ? ",\n  " : "\n  ", out);
-        print_string(out, hot[i].name);
-        fputs(": {\"counters\": ", out);
-        print_periods(out, profile, function->counts);
-        fputs(", \"data\": [", out);
-        for (size_t j = 0; j < function->instruction_count; j++) {
-            fputs(j ? ",\n   [" : "\n   [", out);
-            print_periods(out, profile, function->instructions[j].counts);
-            fprintf(out, ", %" PRIu64 ", ", function->instructions[j].address);
-            print_string(out, function->instructions[j].text);
-            putc_unlocked(']', out);
-        }
-        fputs("]}", out);
-    }
-    fputs("}}\n", out);
+    separate(printer);
+    putc_unlocked(is_dict ? '{' : '[', printer->out);
+    printer->open[++printer->depth] = (__typeof__(*printer->open)){.is_dict = is_dict};
+    return true;
+}
+
+static bool open_dict(void *printer)
+{
+    return open_container(printer, true);
+}
+
+static bool open_list(void *printer, size_t size)
+{
+    (void)size;
+    return open_container(printer, false);
+}
+
+static bool close_container(void *context)
+{
+    Printer *printer = context;
+    putc_unlocked(printer->open[printer->depth--].is_dict ? '}' : ']', printer->out);
+    return true;
+}
+
+static bool print_text(void *printer, const char *text)
+{
+    separate(printer);
+    print_string(((Printer *)printer)->out, text);
+    return true;
+}
+
+static bool print_number(void *printer, uint64_t number)
+{
+    separate(printer);
+    fprintf(((Printer *)printer)->out, "%" PRIu64, number);
+    return true;
+}
+
+bool json_print_result(FILE *out, const cperf_tables *tables, cperf_error *error)
+{
+    Printer printer = {.out = out};
+    cperf_writer writer = {open_dict,  open_list,    close_container,
+                           print_text, print_number, &printer};
+    bool is_written = cperf_write_import(tables, &writer, error);
+    putc_unlocked('\n', out);
+    return is_written;
 }

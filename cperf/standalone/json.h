@@ -3,4 +3,4 @@
 
 #include "cperf.h"
 
-void json_print_result(FILE *out, const cperf_profile *profile);
+bool json_print_result(FILE *out, const cperf_tables *tables, cperf_error *error);

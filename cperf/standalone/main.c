@@ -112,7 +112,7 @@ static int run(const cperf_options *options, const char *path, const cperf_hooks
     bool done = profile && (dump ? cperf_dump(profile, &source, stdout, hooks, &error)
                                  : read_profile(profile, &source, hooks, &error));
     if (done && !dump)
-        json_print_result(stdout, profile);
+        done = json_print_result(stdout, cperf_tables_of(profile), &error);
     cperf_destroy(profile);
     if (!done)
         say("error: ", error.message, error.path);
@@ -128,7 +128,7 @@ int main(int argc, char **argv)
         .root = variable("LNT_BINARY_CACHE_ROOT"),
         .nm = variable("CMAKE_NM"),
         .objdump = variable("CMAKE_OBJDUMP"),
-        .hot_only = true,
+        .scope = CPERF_HOT_CODE,
     };
     cperf_hooks hooks = {keep_going, .warn = print_warning};
     bool dump = false;

@@ -83,7 +83,7 @@ def changed(change):
         (b'{"a": 1}', "not a profile that cperf saved"),
         (b'{"a":' + b"[" * 100000, "damaged"),
         (pickle.dumps({"format": "cperf-profile"}), "not a perf.data recording"),
-        (changed(lambda d: d.update(version=2)), "version 2.*upgrade cperf"),
+        (changed(lambda d: d.update(version=3)), "version 3.*upgrade cperf"),
         (changed(lambda d: d.pop("threads")), "'threads' is missing"),
         (changed(lambda d: d["functions"][0].update(binary=-1)), "no count"),
         (changed(lambda d: d["functions"][0].update(name=None)), "no str"),

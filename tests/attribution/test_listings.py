@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import cperf
-from cperf.model.rows import prepare_listings
+from cperf.model.parts import prepare_listings
 from support import binutils
 from support.checks import (
     assert_like_perf,

@@ -78,6 +78,7 @@ def test_short_memory_is_not_the_gate(megabytes):
     ("setup", "message"),
     [
         ("import sys; sys.modules['argparse'] = None", "argparse"),
+        ("import sys; sys.modules['cperf._core'] = None", "cperf._core"),
         ("import argparse; argparse.ArgumentParser.add_argument = None", "a bug in cperf"),
     ],
 )

@@ -107,8 +107,8 @@ def test_runs_that_cannot_be_compared_are_refused():
 def instances(build_id, *rows):
     """Functions of one name. Each row is a mangled name, a size and a period."""
     profile = profile_of({str(n): row[2] for n, row in enumerate(rows)}, build_id=build_id)
-    for function, (symbol, size, _) in zip(profile.functions, rows, strict=True):
-        function.name, function.symbol, function.size = "f", symbol, size
+    symbols, sizes, _ = zip(*rows, strict=True)
+    profile.tables["functions"] |= {"name": ["f"] * len(rows), "symbol": symbols, "size": sizes}
     return profile
 
 

@@ -47,37 +47,47 @@ static void mix(uint64_t *digest, const char *text, cperf_counts counts)
         *digest = *digest * 31 + count->samples + count->period;
 }
 
-static uint64_t digest_of(const cperf_profile *profile)
+static uint64_t digest_of(const cperf_tables *tables)
 {
-    uint64_t digest = cperf_is_partial(profile);
-    size_t count;
-    for (size_t i = 0; i < cperf_function_count(profile); i++) {
-        const cperf_function *function = cperf_function_at(profile, i);
+    uint64_t digest = tables->is_partial + tables->stack_frames.size;
+    FOR_EACH (function, tables->functions) {
         mix(&digest, function->name, function->counts);
-        for (size_t j = 0; j < function->instruction_count; j++) {
-            const cperf_instruction *instruction = &function->instructions[j];
-            mix(&digest, instruction->text, instruction->counts);
-            digest += instruction->frame_count;
-        }
+        mix(&digest, function->unit, (cperf_counts){0});
+        for (size_t i = 0; i < function->instruction_count; i++)
+            mix(&digest, function->instructions[i].text, (cperf_counts){0});
     }
-    const cperf_thread *threads = cperf_threads(profile, &count);
-    for (size_t i = 0; i < count; i++)
-        mix(&digest, threads[i].comm, threads[i].counts);
-    const cperf_stack *stacks = cperf_stacks(profile, &count);
-    for (size_t i = 0; i < count; i++)
-        mix(&digest, NULL, stacks[i].counts);
+    FOR_EACH (thread, tables->threads)
+        mix(&digest, thread->comm, thread->counts);
+    mix(&digest, NULL, (cperf_counts){tables->location_counts.items, tables->location_counts.size});
+    mix(&digest, NULL, (cperf_counts){tables->stack_counts.items, tables->stack_counts.size});
     return digest;
+}
+
+static bool complete(cperf_profile *profile, uint64_t *digest, cperf_error *error)
+{
+    const cperf_tables *tables = cperf_tables_of(profile);
+    TRY(cperf_find_units(profile, NULL, error));
+    for (uint32_t i = 0; i < tables->functions.size; i++) {
+        const cperf_function *function = &tables->functions.items[i];
+        cperf_inline_chain chain;
+        TRY(cperf_list(profile, &i, 1, NULL, error));
+        TRY(cperf_find_lines(profile, function->binary, &function->address, 1, &chain, NULL,
+                             error));
+        *digest += chain.size;
+    }
+    return true;
 }
 
 static bool read_all(const char *path, bool hot_only, uint64_t *digest, cperf_error *error)
 {
-    cperf_options options = {.stacks = true, .partial = true, .hot_only = hot_only};
+    cperf_options options = {hot_only ? CPERF_HOT_CODE : (cperf_scope){0}, .stacks = true,
+                             .partial = true};
     cperf_profile *profile = cperf_create(&options, error);
-    bool done = profile && cperf_read(profile, &(cperf_source){path, .path = path}, NULL, error);
-    for (size_t i = 0; done && !hot_only && i < cperf_function_count(profile); i++)
-        done = cperf_find_sources(profile, &i, 1, i % 2, NULL, error);
+    *digest = 0;
+    bool done = profile && cperf_read(profile, &(cperf_source){path, .path = path}, NULL, error) &&
+                (hot_only || complete(profile, digest, error));
     if (done)
-        *digest = digest_of(profile);
+        *digest += digest_of(cperf_tables_of(profile));
     cperf_destroy(profile);
     return done;
 }

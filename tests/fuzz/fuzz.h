@@ -20,17 +20,21 @@ static inline void touch(const char *text)
     (void)length;
 }
 
-/* Looks up both ends of each function. What is found must cover the address. */
-static inline void check_symbol_table(const SymbolTable *table)
+/* Looks up some addresses. A function that is found must cover its address. */
+static inline void check_symbol_table(Task *task, const SymbolTable *table,
+                                      const uint64_t *addresses, size_t count)
 {
-    FOR_EACH (function, table->functions) {
-        const uint64_t ends[] = {function->address, function->address + function->size};
-        for (size_t i = 0; i < COUNT_OF(ends); i++) {
-            const Symbol *found = symbol_table_function(table, ends[i]);
-            CHECK(!found || ends[i] - found->address < found->size);
-            const Symbol *label = symbol_table_label(table, ends[i]);
-            touch(label ? label->name : NULL);
+    CLEANUP(arena_destroy) Arena arena = {0};
+    AUTO_FREE SymbolQuery *queries = allocate(task, count, sizeof *queries);
+    CHECK(queries);
+    for (QueryKind kind = FIND_FUNCTION; kind <= FIND_LABEL; kind++) {
+        for (size_t i = 0; i < count; i++)
+            queries[i].address = addresses[i];
+        CHECK(symbol_table_find(task, table, kind, queries, count, &arena));
+        for (const SymbolQuery *query = queries; query < queries + count; query++) {
+            touch(query->symbol.name);
+            CHECK(kind == FIND_LABEL || !query->symbol.name ||
+                  symbol_covers(&query->symbol, query->address));
         }
-        touch(function->name);
     }
 }

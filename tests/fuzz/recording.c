@@ -66,7 +66,7 @@ static ptrdiff_t read_piece(void *context, void *buffer, size_t size)
 
 static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stacks)
 {
-    CHECK(outcome->samples == tally->recorded_samples);
+    CHECK(outcome->samples == tally->summary.samples);
     uint64_t in_threads = 0;
     FOR_EACH (thread, tally->threads) {
         touch(thread->comm);
@@ -74,9 +74,12 @@ static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stac
             in_threads += count->samples;
     }
     uint64_t in_stacks = 0;
-    for (size_t position = 0; position < tally->stacks.counters.capacity; position++) {
-        const Counter *counter = table_at(&tally->stacks.counters, position);
-        in_stacks += counter ? counter->samples : 0;
+    for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
+        const Table *counters = &tally->stacks.workers[worker].counters;
+        for (size_t position = 0; position < counters->capacity; position++) {
+            const Counter *counter = table_at(counters, position);
+            in_stacks += counter ? counter->samples : 0;
+        }
     }
     CHECK(in_threads == outcome->samples && in_stacks == (has_stacks ? outcome->samples : 0));
 }
@@ -89,13 +92,15 @@ static Outcome count(const cperf_source *source, size_t piece_size)
     Task task = task_begin(&control, NULL, &error);
     bool stacks = piece_size == 0;
     CLEANUP(recording_destroy) Recording recording;
+    CLEANUP(history_destroy) History history = {0};
+    CLEANUP(arena_destroy) Arena arena = {0};
     CLEANUP(tally_destroy) Tally tally = {0};
     recording_init(&recording, NO_FOLDER, stacks, true);
     if (piece_size)
         recording.store.min_piece_size = piece_size;
-    if (!tally_scan(&task, &tally, &recording, source) ||
-        !tally_count(&task, &tally, &recording, source->name,
-                     &(TallyOptions){.threads = true, .stacks = stacks}))
+    if (!tally_scan(&task, &history, &recording, source) ||
+        !tally_count(&task, &history, &recording, source->name, &(cperf_options){.stacks = stacks},
+                     &arena, &tally))
         return (Outcome){.is_too_big = error.kind != CPERF_ERROR_FORMAT};
     Outcome outcome = {true,
                        recording.damage,
@@ -108,7 +113,7 @@ static Outcome count(const cperf_source *source, size_t piece_size)
         outcome.samples += total->samples;
         outcome.period += total->period;
     }
-    FOR_EACH (image, tally.history.images.list)
+    FOR_EACH (image, history.images.list)
         touch(image->path);
     check_sums(&tally, &outcome, stacks);
     return outcome;

@@ -105,7 +105,7 @@ def test_verbose(recorded, three_to_one):
     quiet, verbose = standalone(recorded), standalone(recorded, "--verbose")
     assert (quiet.stderr, quiet.stdout) == (b"", verbose.stdout)
     log = verbose.stderr.decode()
-    assert re.search(rf": run \S*nm .*{three_to_one}$", log, re.M)
+    assert re.search(r": run \S*nm .* -C ", log, re.M)
     assert re.search(r": run \S*objdump -d ", log)
     assert any(three_to_one.name in line and ": run " not in line for line in log.splitlines())
     assert re.findall(r"stage (\w+).*: [\d.]+ ms", log)[:2] == ["reading", "counting"]

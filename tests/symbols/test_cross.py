@@ -6,7 +6,7 @@ import re
 import pytest
 
 import cperf
-from cperf.model.rows import prepare_listings
+from cperf.model.parts import prepare_listings
 from support import binutils
 from support.checks import assert_objdumps_text, counts, listing, rows_of, without_label
 from support.sampled import blind, build_text, only_on_path, sampled, spy

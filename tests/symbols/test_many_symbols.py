@@ -1,6 +1,7 @@
-"""On a large file, nm starts before the samples are counted, and is read while it prints."""
+"""Of a large symbol table, cperf reads what bears on the samples, and nm names only that."""
 
 import os
+import random
 import resource
 import signal
 
@@ -53,37 +54,60 @@ def nm_runs(runs):
     return [words for words in runs if words[0].endswith("nm")]
 
 
-def assert_started_early(log, library):
-    if len(os.sched_getaffinity(0)) > 1:
-        assert log.index(f" {library}\n") < log.index("stage counting")
-
-
-def test_the_early_run_is_the_only_one(large, data, nothing_left):
-    functions, runs, log = imported(data)
+def test_nm_sees_only_the_hot_functions(tmp_path, data, nm_on_path, nothing_left):
+    nm_on_path(f'$NM "$@" | tee {tmp_path}/printed')
+    functions, runs, _ = imported(data)
     assert periods(functions) == HOT
-    ((*options, path),) = nm_runs(runs)
-    assert "-P" in options
-    assert_started_early(log, path)
+    assert len(nm_runs(runs)) == 1
+    assert sorted((tmp_path / "printed").read_text().split()[2::3]) == sorted(HOT)
 
 
-def test_no_line_is_lost_between_reads(tmp_path, large):
+def test_the_names_are_those_that_nm_prints(data, nm_on_path):
+    nm_on_path('$NM "$@" | sed "s/ f/ g/"')
+    assert set(imported(data)[0]) == {"g0", "g10000", "g20999"}
+
+
+def tangle(seed):
+    """Functions, labels, aliases and frames of all sizes, inside and across each other."""
+    choose = random.Random(seed).choice
+    lines, in_frame = [], False
+    for n in range(1500):
+        lines += choose([[], [], [f".globl s{n}"], [f".weak s{n}"]])
+        lines += choose([[], [f".type s{n}, %function"]])
+        size = choose([0, 0, 1, 2, 3, 8, 40] + [2000] * (n % 300 == 0))
+        lines += [f"s{n}:", f".size s{n}, {size}"] if choose([True, True, False]) else [f".Ls{n}:"]
+        lines = [
+            line for line in lines if lines[-1] != f".Ls{n}:" or not f"{line},".count(f" s{n},")
+        ]
+        if choose([True, False, False, False]):
+            lines.append(".cfi_endproc" if in_frame else ".cfi_startproc")
+            in_frame = not in_frame
+        lines.append(f".fill {choose([0, 1, 1, 2, 5, 300])}, 1, 0x90")
+    return "\n".join([*lines, *[".cfi_endproc"] * in_frame, ""])
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("count", [10, 3000])
+def test_a_few_entries_give_what_the_whole_table_does(tmp_path, seed, count):
+    """A named nm lists the whole file."""
+    library = assemble(tmp_path / "lib", tangle(seed))
+    ((_, start, size),) = binutils.code_segments(library)
+    places = random.Random(seed).sample(range(start, start + size), count)
+    path = sampled(library, dict.fromkeys(places, 1)).write(tmp_path / "data")
+    ours, whole = (
+        [(f.name, f.address, f.size, f.samples) for f in cperf.load(path, nm=nm).functions]
+        for nm in ("nm", need("nm"))
+    )
+    assert ours == whole
+    assert len(ours) > count / 20
+
+
+def test_every_function_can_be_found(tmp_path, large):
     symbols = {name: at for name, at in binutils.symbols(large).items() if name[0] == "f"}
     profile = cperf.load(sampled(large, dict.fromkeys(symbols, 1)).write(tmp_path / "data"))
     assert {f.name: (f.address, f.size) for f in profile.functions} == {
         name: (at, 1) for name, at in symbols.items()
     }
-
-
-def test_a_wrong_guess_is_stopped(tmp_path, large, three_to_one, nm_on_path, nothing_left):
-    """Most samples are in one file, and nearly all of the period in another."""
-    recording = sampled(large, HOT).map_binary(three_to_one, base=2 * BASE, pid=200)
-    recording.sample(2 * BASE + binutils.symbols(three_to_one)["heavy"], pid=200, period=10**9)
-    path = recording.write(tmp_path / "data")
-    nm_on_path(f'case "$*" in *{large}) exec sleep {3 * PATIENCE};; esac; exec $NM "$@"')
-    functions, _, log = imported(path)
-    assert periods(functions) == {"heavy": 10**9}
-    assert_started_early(log, large)
-    assert [function.name for function in cperf.load(path, pid=200).functions] == ["heavy"]
 
 
 def test_a_file_that_is_replaced_after_the_start(tmp_path, large):
@@ -101,23 +125,22 @@ def test_a_file_that_is_replaced_after_the_start(tmp_path, large):
 
 
 @pytest.mark.parametrize(
-    "with_posix",
+    "with_format",
     [
         "echo unknown option >&2; exit 1",
-        '$NM "$@" | sed s/^f/wrong/ | head -c 300000; sleep 0.05; exit 1',
-        '$NM "$@" | sed s/^f/wrong/; kill -9 $$',
-        'exec $NM "$@" -B',
+        '$NM "$@" | sed s/f/wrong/ | head -n 1; sleep 0.05; exit 1',
+        '$NM "$@" | sed s/f/wrong/; kill -9 $$',
         "exit 0",
         'exec llvm-nm "$@"',
     ],
 )
-def test_an_nm_that_fails_the_quick_way(data, nm_on_path, with_posix, nothing_left):
-    if "llvm-nm" in with_posix:
+def test_an_nm_that_fails_the_quick_way(data, nm_on_path, with_format, nothing_left):
+    if "llvm-nm" in with_format:
         need("llvm-nm")
-    nm_on_path(f'case " $* " in *" -P "*) {with_posix};; esac; exec $NM "$@"')
+    nm_on_path(f'case " $* " in *" --target="*) {with_format};; esac; exec $NM "$@"')
     functions, runs, _ = imported(data)
     assert periods(functions) == HOT
-    assert ["-P" in words for words in nm_runs(runs)] == [True, False]
+    assert ["--target" in str(words) for words in nm_runs(runs)] == [True, False]
 
 
 @pytest.mark.parametrize("filter", ["sed 's/$/\\r/'", "head -c -1", "dd bs=4099 status=none"])
@@ -141,12 +164,6 @@ def test_an_nm_that_prints_faster_than_it_is_read(data, nm_on_path):
     limit = resource.RLIMIT_DATA, (512 << 20,) * 2
     result = standalone(data, preexec_fn=lambda: resource.setrlimit(*limit))
     assert b"printed more than the limit of 2048 MiB" in result.stderr
-
-
-def test_an_error_while_counting_stops_nm(data, nm_on_path, nothing_left):
-    nm_on_path(f"exec sleep {3 * PATIENCE}")
-    with pytest.raises(ZeroDivisionError):
-        cperf.load(data, progress=lambda stage, *_: 1 / (stage != "counting"))
 
 
 def test_ctrl_c_while_nm_prints(tmp_path, data, nm_on_path, nothing_left):
@@ -178,7 +195,7 @@ def test_odd_names_and_long_addresses(tmp_path, start, option):
         expected[name] = list(range(address + 16 * number, address + 16 * number + 16))
     functions, runs, _ = imported(recording.write(tmp_path / "data"))
     assert {name: [row[1] for row in f["data"]] for name, f in functions.items()} == expected
-    assert ["-P" in words for words in nm_runs(runs)] == [True]
+    assert len(nm_runs(runs)) == 1
 
 
 @pytest.mark.parametrize("strip", [[], ["-s"]])
@@ -190,4 +207,4 @@ def test_the_default_version_names_a_function(tmp_path, strip):
     address = binutils.symbols(library, "nm", "-D")["free@@NEW"]
     functions, runs, _ = imported(sampled(library, {address: 1}).write(tmp_path / "data"))
     assert periods(functions) == {"free": 1}
-    assert ["-P" in words for words in nm_runs(runs)] == [True]
+    assert len(nm_runs(runs)) == 1

@@ -25,12 +25,7 @@ void *allocate(Task *task, size_t count, size_t item_size);
 void advise(const void *bytes, size_t size, int advice);
 
 /* A growable array. All zeros is an empty one. */
-#define VEC(Type)                                                                                  \
-    struct {                                                                                       \
-        __typeof__(Type) *items;                                                                   \
-        size_t size;                                                                               \
-        size_t capacity;                                                                           \
-    }
+#define VEC(Type) CPERF_TABLE(Type)
 
 /* Returns the items where they now are: where they were, with the same capacity, if it fails. */
 void *vec_grow(Task *task, void *items, size_t *capacity, size_t wanted, size_t item_size);

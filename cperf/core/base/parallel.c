@@ -1,7 +1,5 @@
 #include "base/parallel.h"
 
-#include "base/sort.h"
-
 #include <sched.h>
 #include <signal.h>
 #include <time.h>
@@ -43,11 +41,6 @@ static void move_elsewhere(pthread_t thread)
     CPU_CLR((size_t)sched_getcpu(), &elsewhere);
     if (pthread_setaffinity_np(thread, sizeof elsewhere, &elsewhere) == 0)
         pthread_setaffinity_np(thread, sizeof cpus, &cpus);
-}
-
-void leave_this_cpu(void)
-{
-    move_elsewhere(pthread_self());
 }
 
 static void *work(void *argument)
@@ -142,17 +135,4 @@ bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
         }
     }
     return task_poll(task);
-}
-
-static bool run_chore(Task *task, void *context, size_t index, size_t worker)
-{
-    const Chores *chores = context;
-    const Chore *chore = &chores->items[chores->size - 1 - index];
-    return chore->job(task, chore->context, chore->index, worker);
-}
-
-bool run_chores(Task *task, Chores *chores, Chore own, size_t workers)
-{
-    return vec_sort(task, chores) && (!own.job || vec_push(task, chores, own)) &&
-           run_jobs(task, run_chore, chores, chores->size, workers);
 }

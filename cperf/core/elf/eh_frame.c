@@ -23,6 +23,9 @@ static const char SORTED_HEADER[] = "\x01\x1b\x03\x3b";
 
 enum { COUNT_AT = 8, PAIRS_AT = 12, PAIR_SIZE = 8, LONGEST_COMMON_START = 128 };
 
+/* An empty function has an empty frame. More in a row than this are taken for damage. */
+enum { MAX_EMPTY_FRAMES = 16 };
+
 static uint64_t read_leb128(Cursor *cursor)
 {
     uint64_t value = 0;
@@ -34,11 +37,11 @@ static uint64_t read_leb128(Cursor *cursor)
     }
 }
 
-HOT_INLINE uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encoding)
+static uint64_t read_stored(bool wide, Cursor *cursor, unsigned encoding)
 {
     switch (encoding & STORED_MASK) {
     case STORED_WORD:
-        return elf_word(elf, cursor);
+        return wide ? cursor_u64(cursor) : cursor_u32(cursor);
     case STORED_ULEB128:
         return read_leb128(cursor);
     case STORED_U16:
@@ -58,20 +61,19 @@ HOT_INLINE uint64_t read_stored(const Elf *elf, Cursor *cursor, unsigned encodin
     }
 }
 
-HOT_INLINE uint64_t read_pointer(const Elf *elf, const Region *region, Cursor *cursor,
-                                 unsigned encoding)
+static uint64_t read_pointer(bool wide, const Region *region, Cursor *cursor, unsigned encoding)
 {
     uint64_t here = region->address + (uint64_t)(cursor->at - region->bytes.at);
-    uint64_t value = read_stored(elf, cursor, encoding);
+    uint64_t value = read_stored(wide, cursor, encoding);
     if ((encoding & ~(unsigned)STORED_MASK) == FROM_ITSELF)
         value += here;
     else if (encoding > STORED_MASK)
         cursor->overrun = true;
-    return elf->target.wide ? value : (uint32_t)value;
+    return wide ? value : (uint32_t)value;
 }
 
 /* How the descriptions that share this common entry encode their addresses. */
-static unsigned read_common_entry(const Elf *elf, Cursor entry)
+static unsigned read_common_entry(bool wide, Cursor entry)
 {
     uint32_t size = cursor_u32(&entry);
     entry = cursor_take(&entry, MIN(size, LONGEST_COMMON_START));
@@ -90,7 +92,7 @@ static unsigned read_common_entry(const Elf *elf, Cursor entry)
     read_leb128(&entry); /* the size of the letters' data */
     for (letters++; *letters && *letters != 'R'; letters++) {
         if (*letters == 'P')
-            read_stored(elf, &entry, cursor_u8(&entry));
+            read_stored(wide, &entry, cursor_u8(&entry));
         else if (*letters == 'L')
             cursor_u8(&entry);
     }
@@ -99,107 +101,100 @@ static unsigned read_common_entry(const Elf *elf, Cursor entry)
 }
 
 /* Reads the entry that starts `rest`, and moves past it. A common entry is empty. */
-HOT_INLINE Extent read_entry(FrameIndex *index, Cursor *rest)
+static Extent read_entry(const EhFrame *frames, Cursor *rest)
 {
-    const Region *entries = &index->entries;
+    const Region *entries = &frames->entries;
     uint64_t position = entries->bytes.left - rest->left;
     Cursor entry = cursor_take(rest, cursor_u32(rest));
     uint32_t back_to_common = cursor_u32(&entry);
     rest->overrun |= entry.overrun;
     if (back_to_common == 0)
         return (Extent){0};
-    if (index->common_at != position + 4 - back_to_common) {
-        index->common_at = position + 4 - back_to_common;
-        index->encoding =
-            read_common_entry(index->elf, cursor_from(entries->bytes, index->common_at));
-    }
-    uint64_t address = read_pointer(index->elf, entries, &entry, index->encoding);
-    uint64_t size = read_stored(index->elf, &entry, index->encoding);
+    unsigned encoding =
+        read_common_entry(frames->wide, cursor_from(entries->bytes, position + 4 - back_to_common));
+    uint64_t address = read_pointer(frames->wide, entries, &entry, encoding);
+    uint64_t size = read_stored(frames->wide, &entry, encoding);
     return extent_of(address, entry.overrun ? 0 : size);
 }
 
 /* A segment leads to the header, and the header to the entries, even with no section headers. */
-static void find_regions(FrameIndex *index)
+static void find_regions(EhFrame *frames, const Elf *elf)
 {
-    const Elf *elf = index->elf;
     FOR_EACH (segment, elf->segments)
         if (segment->type == PT_GNU_EH_FRAME)
-            index->header = (Region){elf_bytes_at(elf, segment->address), segment->address};
+            frames->header = (Region){elf_bytes_at(elf, segment->address), segment->address};
     const Section *section = elf_section_named(elf, ".eh_frame");
-    Cursor fields = cursor_from(index->header.bytes, 1);
+    Cursor fields = cursor_from(frames->header.bytes, 1);
     unsigned encoding = cursor_u8(&fields);
     cursor_u16(&fields);
-    uint64_t address = read_pointer(elf, &index->header, &fields, encoding);
+    uint64_t address = read_pointer(frames->wide, &frames->header, &fields, encoding);
     if (section)
-        index->entries = (Region){section->contents, section->address};
+        frames->entries = (Region){section->contents, section->address};
     else if (!fields.overrun)
-        index->entries = (Region){elf_bytes_at(elf, address), address};
+        frames->entries = (Region){elf_bytes_at(elf, address), address};
 }
 
-bool frame_index_open(Task *task, FrameIndex *index, const Elf *elf)
+bool eh_frame_open(Task *task, EhFrame *frames, const Elf *elf)
 {
-    *index = (FrameIndex){elf, .common_at = UINT64_MAX, .encoding = UNUSABLE};
-    find_regions(index);
-    Cursor pairs = cursor_from(index->header.bytes, COUNT_AT);
-    index->count = cursor_u32(&pairs);
-    if (index->entries.bytes.left && cursor_starts_with(index->header.bytes, SORTED_HEADER) &&
-        index->count && index->count <= pairs.left / PAIR_SIZE)
+    *frames = (EhFrame){.wide = elf->target.wide};
+    find_regions(frames, elf);
+    Cursor pairs = cursor_from(frames->header.bytes, COUNT_AT);
+    frames->count = cursor_u32(&pairs);
+    if (frames->entries.bytes.left && cursor_starts_with(frames->header.bytes, SORTED_HEADER) &&
+        frames->count && frames->count <= pairs.left / PAIR_SIZE)
         return true;
-    for (Cursor rest = index->entries.bytes; rest.left && !rest.overrun;) {
-        Extent frame = read_entry(index, &rest);
-        TRY(frame.start == frame.end || vec_push(task, &index->walked, frame));
+    for (Cursor rest = frames->entries.bytes; rest.left && !rest.overrun;) {
+        Extent frame = read_entry(frames, &rest);
+        if (frame.start < frame.end)
+            TRY(vec_push(task, &frames->walked, frame));
     }
-    index->count = index->walked.size;
-    return vec_sort(task, &index->walked);
+    frames->count = frames->walked.size;
+    return vec_sort(task, &frames->walked);
 }
 
-void frame_index_destroy(FrameIndex *index)
+void eh_frame_destroy(EhFrame *frames)
 {
-    free(index->walked.items);
+    free(frames->walked.items);
 }
 
 /* Half 0 or 1 of a pair in the header. Both count from the header's own address. */
-static inline uint64_t pair_half(const FrameIndex *index, size_t number, size_t half)
+static inline uint64_t pair_half(const EhFrame *frames, size_t number, size_t half)
 {
-    const Region *header = &index->header;
+    const Region *header = &frames->header;
     const uint8_t *at = header->bytes.at + PAIRS_AT + number * PAIR_SIZE + half * 4;
     uint64_t address = header->address + (uint64_t)(int32_t)load_u32(at, header->bytes.big_endian);
-    return index->elf->target.wide ? address : (uint32_t)address;
+    return frames->wide ? address : (uint32_t)address;
 }
 
-static inline uint64_t start_of(const FrameIndex *index, size_t number)
+static inline uint64_t start_of(const EhFrame *frames, size_t number)
 {
-    return index->walked.size ? index->walked.items[number].start : pair_half(index, number, 0);
+    return frames->walked.size ? frames->walked.items[number].start : pair_half(frames, number, 0);
 }
 
-HOT_INLINE Extent frame_at(FrameIndex *index, size_t number)
+/* It never reaches past the start of the next. */
+static Extent frame_at(const EhFrame *frames, size_t number)
 {
     Extent frame;
-    if (index->walked.size) {
-        frame = index->walked.items[number];
+    if (frames->walked.size) {
+        frame = frames->walked.items[number];
     } else {
-        const Region *entries = &index->entries;
-        Cursor rest = cursor_from(entries->bytes, pair_half(index, number, 1) - entries->address);
-        frame = read_entry(index, &rest);
+        const Region *entries = &frames->entries;
+        Cursor rest = cursor_from(entries->bytes, pair_half(frames, number, 1) - entries->address);
+        frame = read_entry(frames, &rest);
     }
-    uint64_t start = start_of(index, number);
-    uint64_t next = number + 1 < index->count ? start_of(index, number + 1) : 0;
+    uint64_t start = start_of(frames, number);
+    uint64_t next = number + 1 < frames->count ? start_of(frames, number + 1) : 0;
     uint64_t end = frame.start == start ? frame.end : start;
     /* An empty function's frame can share an address with a real one, on either side of it. */
     return (Extent){start, next > start ? MIN(end, next) : end};
 }
 
-Extent frame_index_at(FrameIndex *index, size_t number)
-{
-    return frame_at(index, number);
-}
-
-size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address)
+static size_t count_starts_up_to(const EhFrame *frames, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = index->count; low < high;) {
+    for (size_t high = frames->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (start_of(index, middle) <= address)
+        if (start_of(frames, middle) <= address)
             low = middle + 1;
         else
             high = middle;
@@ -207,15 +202,26 @@ size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address)
     return low;
 }
 
-bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols)
+Extent eh_frame_around(const EhFrame *frames, uint64_t address)
 {
-    CLEANUP(frame_index_destroy) FrameIndex index = {0};
-    TRY(frame_index_open(task, &index, elf) &&
-        vec_reserve(task, symbols, symbols->size + index.count));
-    for (size_t number = 0; number < index.count; number++) {
-        Extent frame = frame_at(&index, number);
-        symbols->items[symbols->size++] =
-            (Symbol){frame.start, frame.end - frame.start, "", .kind = SYMBOL_FRAME};
+    size_t passed = count_starts_up_to(frames, address);
+    for (size_t back = 1; back <= MIN(passed, MAX_EMPTY_FRAMES); back++) {
+        Extent frame = frame_at(frames, passed - back);
+        if (extent_holds(frame, address))
+            return frame;
+        if (frame.start < frame.end)
+            break;
     }
-    return true;
+    return (Extent){0};
+}
+
+uint64_t eh_frame_next_start(const EhFrame *frames, uint64_t address)
+{
+    size_t passed = count_starts_up_to(frames, address);
+    for (size_t next = passed; next < MIN(frames->count, passed + MAX_EMPTY_FRAMES); next++) {
+        Extent frame = frame_at(frames, next);
+        if (frame.start < frame.end)
+            return frame.start;
+    }
+    return UINT64_MAX;
 }

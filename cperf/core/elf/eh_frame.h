@@ -2,7 +2,6 @@
 #pragma once
 
 #include "elf/elf.h"
-#include "symbols/symbol_table.h"
 
 /* From `start` up to, and not including, `end`. */
 typedef struct {
@@ -26,26 +25,20 @@ typedef struct {
     uint64_t address;
 } Region;
 
-/* A file's frames, in address order. It points into the file. All zeros may be destroyed. */
+/* A file's frame descriptions, in address order. All zeros is none. */
 typedef struct {
-    const Elf *elf;
+    bool wide;
     size_t count;
     Region entries;
     Region header;      /* .eh_frame_hdr, where the linker has sorted them */
     VEC(Extent) walked; /* in its place, if there is none */
-    /* The latest common entry, which most frames share. */
-    uint64_t common_at;
-    unsigned encoding;
-} FrameIndex;
+} EhFrame;
 
-/* Damage is no error: it leaves fewer frames, or empty ones. */
-bool frame_index_open(Task *task, FrameIndex *index, const Elf *elf);
-void frame_index_destroy(FrameIndex *index);
+/* It points into the file. Damage is no error: it leaves fewer frames, or empty ones. */
+bool eh_frame_open(Task *task, EhFrame *frames, const Elf *elf);
+void eh_frame_destroy(EhFrame *frames);
 
-/* A frame never reaches past the start of the next. `number` is below `count`. */
-Extent frame_index_at(FrameIndex *index, size_t number);
-/* How many frames start at or before an address. */
-size_t frame_index_count_up_to(const FrameIndex *index, uint64_t address);
-
-/* Adds a SYMBOL_FRAME for each of a file's frames. */
-bool eh_frame_read(Task *task, const Elf *elf, Symbols *symbols);
+/* The code of the frame that holds an address. It is empty if there is none. */
+Extent eh_frame_around(const EhFrame *frames, uint64_t address);
+/* Where the first frame after an address starts, or UINT64_MAX. */
+uint64_t eh_frame_next_start(const EhFrame *frames, uint64_t address);

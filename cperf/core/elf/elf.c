@@ -194,20 +194,3 @@ bool elf_has_code(const Elf *elf)
             return true;
     return elf->sections.size == 0;
 }
-
-const Section *elf_symbol_list(const Elf *elf)
-{
-    const Section *full = elf_section_of_type(elf, SHT_SYMTAB);
-    return full ? full : elf_section_of_type(elf, SHT_DYNSYM);
-}
-
-size_t elf_symbol_count(const Elf *elf, const Section *table)
-{
-    return table ? table->contents.left / SIZE_OF(elf, Sym) : 0;
-}
-
-const char *elf_symbol_name(const Elf *elf, const Section *table, ElfSymbol symbol)
-{
-    Cursor name = cursor_from(elf->sections.items[table->link].contents, symbol.name_at);
-    return cursor_string(&name);
-}

@@ -1,5 +1,4 @@
-/* Reading an ELF file's headers, of either width and byte order. Names of code come from nm; this
- * gives what nm doesn't print. */
+/* Reading an ELF file's headers, of either width and byte order. */
 #pragma once
 
 #include "base/build_id.h"
@@ -45,15 +44,6 @@ typedef struct {
     VEC(Section) sections;
 } Elf;
 
-typedef struct {
-    uint64_t value;
-    uint64_t size;
-    uint32_t name_at;
-    uint16_t section;
-    uint8_t type;
-    bool is_local;
-} ElfSymbol;
-
 /* A CPERF_ERROR_FORMAT's message continues a sentence that starts with the file's name. */
 bool elf_parse(Task *task, Elf *elf, Cursor file);
 void elf_destroy(Elf *elf);
@@ -69,41 +59,9 @@ Cursor elf_bytes_at(const Elf *elf, uint64_t address);
 /* Whether it holds its code, as a separate debug file doesn't. */
 bool elf_has_code(const Elf *elf);
 
-/* The full symbol table, or else the dynamic one, or NULL. */
-const Section *elf_symbol_list(const Elf *elf);
-size_t elf_symbol_count(const Elf *elf, const Section *table);
-const char *elf_symbol_name(const Elf *elf, const Section *table, ElfSymbol symbol);
-
-/* An index past the end gives an undefined symbol. It is inline, as callers go through them all. */
-HOT_INLINE ElfSymbol elf_symbol(const Elf *elf, const Section *table, uint64_t index)
-{
-    bool wide = elf->target.wide;
-    bool big = table->contents.big_endian;
-    size_t size = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-    Cursor entry = cursor_range(table->contents, index * size, size);
-    if (entry.left != size)
-        return (ElfSymbol){0};
-    const uint8_t *info =
-        entry.at + (wide ? offsetof(Elf64_Sym, st_info) : offsetof(Elf32_Sym, st_info));
-    return (ElfSymbol){
-        .value = wide ? load_u64(entry.at + 8, big) : load_u32(entry.at + 4, big),
-        .size = wide ? load_u64(entry.at + 16, big) : load_u32(entry.at + 8, big),
-        .name_at = load_u32(entry.at, big),
-        .section = load_u16(info + 2, big),
-        .type = ELF64_ST_TYPE(*info),
-        .is_local = ELF64_ST_BIND(*info) == STB_LOCAL,
-    };
-}
-
 static inline uint64_t elf_word(const Elf *elf, Cursor *cursor)
 {
     return elf->target.wide ? cursor_u64(cursor) : cursor_u32(cursor);
-}
-
-/* On ARM, the low bit of a symbol's value says Thumb. */
-static inline uint64_t elf_symbol_address(const Elf *elf, uint64_t value)
-{
-    return elf->target.machine == EM_ARM ? value & ~(uint64_t)1 : value;
 }
 
 static inline bool section_is_code(const Section *section)

@@ -104,7 +104,7 @@ static const Linkage LINKAGES[] = {
     {EM_S390, R_390_IRELATIVE, 32, decode_s390},
 };
 
-bool section_is_plt(const Section *section)
+static bool section_is_plt(const Section *section)
 {
     return section_is_code(section) &&
            (starts_with(section->name, ".plt") || equal(section->name, ".iplt"));
@@ -125,74 +125,79 @@ static uint64_t nameless_relocations(const Elf *elf, const Section *relocations)
     return applies ? MIN(count, UINT32_MAX) : 0;
 }
 
+static bool is_in_got(const Elf *elf, const Section **latest, uint64_t address)
+{
+    if (!*latest || address - (*latest)->address >= (*latest)->size)
+        FOR_EACH (section, elf->sections)
+            if (section->flags & SHF_ALLOC && !(section->flags & SHF_TLS) &&
+                address - section->address < section->size)
+                *latest = section;
+    return *latest && starts_with((*latest)->name, ".got");
+}
+
 /* An ifunc's slot has its resolver's address in `size`. */
 static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
-                       const Section *relocations, SymbolTable *table)
+                       const Section *relocations, Arena *arena, Symbols *slots)
 {
-    const Section *names =
-        relocations->link < elf->sections.size ? &elf->sections.items[relocations->link] : NULL;
+    ElfSymbols names = elf_symbols(elf, SHT_DYNSYM);
     bool wide = elf->target.wide;
     bool has_addends = relocations->type == SHT_RELA;
     uint64_t entry_size = (uint64_t)(wide ? 8 : 4) * (has_addends ? 3 : 2);
     Cursor entries =
         cursor_from(relocations->contents, nameless_relocations(elf, relocations) * entry_size);
-    const Symbol *section = NULL;
-    bool is_got = false;
-    while (entries.left >= entry_size) {
+    for (const Section *latest = NULL; entries.left >= entry_size;) {
         Symbol slot = {.address = elf_word(elf, &entries), .kind = SYMBOL_DATA};
         uint64_t info = elf_word(elf, &entries);
         uint64_t addend = has_addends ? elf_word(elf, &entries) : 0;
-        if (!section || slot.address - section->address >= section->size) {
-            section = symbol_before(&table->sections, slot.address);
-            is_got = section && starts_with(section->name, ".got");
-        }
-        if (!is_got)
+        if (!is_in_got(elf, &latest, slot.address))
             continue;
         uint64_t index = wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-        if (index && names && names->type == SHT_DYNSYM) {
-            const char *name = elf_symbol_name(elf, names, elf_symbol(elf, names, index));
-            slot.name = arena_copy(task, &table->arena, name, strlen(name));
-        } else if (linkage && (wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info)) ==
-                                  linkage->indirect_relocation) {
+        uint64_t type = wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
+        if (index) {
+            const char *name = elf_symbol_name(&names, elf_symbol(&names, index));
+            slot.name = arena_copy(task, arena, name, strlen(name));
+        } else if (linkage && type == linkage->indirect_relocation) {
             Cursor contents = elf_bytes_at(elf, slot.address);
             slot.size = has_addends ? addend : elf_word(elf, &contents);
-            slot.name = arena_format(task, &table->arena, "*ABS*+0x%" PRIx64, slot.size);
+            slot.name = arena_format(task, arena, "*ABS*+0x%" PRIx64, slot.size);
         } else {
             continue;
         }
-        TRY(slot.name && (!*slot.name || vec_push(task, &table->slots, slot)));
+        TRY(slot.name);
+        if (*slot.name)
+            TRY(vec_push(task, slots, slot));
     }
     return true;
 }
 
 /* Each stub reaches to the next. What comes before the first takes the section's name. */
 static bool read_stubs(Task *task, const Elf *elf, const Linkage *linkage, const Section *section,
-                       SymbolTable *table, Symbols *symbols, IndirectStubs *indirect)
+                       Arena *arena, Plt *plt)
 {
-    Symbol last = {section->address,
-                   .name = arena_format(task, &table->arena, "%s", section->name)};
+    Symbol last = {section->address, .name = arena_format(task, arena, "%s", section->name)};
     TRY(last.name);
     for (size_t position = 0; position < section->contents.left;) {
         uint64_t address = section->address + position;
         Cursor code = cursor_from(section->contents, position);
         uint64_t target = linkage->decode(elf, &code, address);
-        const Symbol *slot = symbol_before(&table->slots, target);
+        const Symbol *slot = symbol_before(&plt->slots, target);
         position += linkage->alignment;
         if (code.overrun || !slot || slot->address != target)
             continue;
         while (position < section->contents.left - code.left)
             position += linkage->alignment;
         last.size = address - last.address;
-        TRY(!last.size || vec_push(task, symbols, last));
+        if (last.size)
+            TRY(vec_push(task, &plt->stubs, last));
         last = (Symbol){address, .name = slot->name, .kind = SYMBOL_STUB};
-        TRY(!slot->size || vec_push(task, indirect, (IndirectStub){address, slot->size}));
+        if (slot->size)
+            TRY(vec_push(task, &plt->indirect, (IndirectStub){plt->stubs.size, slot->size}));
     }
     last.size = section->address + section->size - last.address;
-    return vec_push(task, symbols, last);
+    return vec_push(task, &plt->stubs, last);
 }
 
-bool plt_read(Task *task, const Elf *elf, SymbolTable *table, Symbols *symbols,
-              IndirectStubs *indirect)
+bool plt_read(Task *task, const Elf *elf, Arena *arena, Plt *plt)
 {
     enum { MAX_SECTIONS = 16 }; /* of each kind; linkers write two or three */
     const Linkage *linkage = NULL;
@@ -202,22 +207,18 @@ bool plt_read(Task *task, const Elf *elf, SymbolTable *table, Symbols *symbols,
     FOR_EACH (section, elf->sections)
         if ((section->type == SHT_RELA || section->type == SHT_REL) && section->flags & SHF_ALLOC &&
             seen++ < MAX_SECTIONS)
-            TRY(read_slots(task, elf, linkage, section, table));
-    TRY(vec_sort(task, &table->slots));
+            TRY(read_slots(task, elf, linkage, section, arena, &plt->slots));
+    TRY(vec_sort(task, &plt->slots));
     seen = 0;
     FOR_EACH (section, elf->sections)
         if (linkage && section_is_plt(section) && seen++ < MAX_SECTIONS)
-            TRY(read_stubs(task, elf, linkage, section, table, symbols, indirect));
+            TRY(read_stubs(task, elf, linkage, section, arena, plt));
     return true;
 }
 
-void plt_name_indirect(SymbolTable *table, const IndirectStubs *indirect)
+void plt_destroy(Plt *plt)
 {
-    FOR_EACH (entry, *indirect) {
-        Symbol *stub = (Symbol *)symbol_table_function(table, entry->stub);
-        const Symbol *resolver = symbol_table_function(table, entry->resolver);
-        if (stub && stub->kind == SYMBOL_STUB && resolver && resolver->kind == SYMBOL_CODE &&
-            (resolver->address | 1) == (entry->resolver | 1))
-            stub->name = resolver->name;
-    }
+    free(plt->slots.items);
+    free(plt->stubs.items);
+    free(plt->indirect.items);
 }

@@ -4,21 +4,20 @@
  * that doubles its time on a large library, and llvm-nm can't. */
 #pragma once
 
-#include "elf/elf.h"
-#include "symbols/symbol_table.h"
+#include "elf/symbols.h"
 
+/* The stub of an ifunc should take the name of the function that chooses among its variants. */
 typedef struct {
-    uint64_t stub;
+    size_t stub; /* an index */
     uint64_t resolver;
 } IndirectStub;
 
-/* The stubs of ifuncs, which take the name of the function that chooses among their variants. */
-typedef VEC(IndirectStub) IndirectStubs;
+typedef struct {
+    Symbols slots; /* sorted, and named after what they point to */
+    Symbols stubs;
+    VEC(IndirectStub) indirect;
+} Plt;
 
-bool section_is_plt(const Section *section);
-
-/* Fills the table's slots, and adds the stubs to `symbols`. Its sections must be set. */
-bool plt_read(Task *task, const Elf *elf, SymbolTable *table, Symbols *symbols,
-              IndirectStubs *indirect);
-/* For after symbol_table_fill. */
-void plt_name_indirect(SymbolTable *table, const IndirectStubs *indirect);
+/* The names go in the arena. */
+bool plt_read(Task *task, const Elf *elf, Arena *arena, Plt *plt);
+void plt_destroy(Plt *plt);

@@ -1,20 +1,23 @@
 #include "listing/listing.h"
 
-#include "base/sort.h"
+#include "listing/objdump.h"
 #include "listing/slice.h"
+#include "symbols/nm.h"
 
 /* Starting an objdump costs about as much as disassembling this many bytes. */
-enum { SMALLEST_SHARE = 8 << 10 };
+enum { SMALLEST_BATCH = 8 << 10 };
 
 typedef struct {
-    Function *function;
-    const Draft *draft;
-} Drafted;
+    uint64_t order;
+    Listing listing;
+} Entry;
+
+typedef VEC(Entry) Entries;
 
 typedef struct {
     const Toolbox *toolbox;
-    VEC(Drafted) drafted;
-    VEC(Function *) functions; /* grouped by batch */
+    bool demangle;
+    VEC(Listing) listings; /* batch after batch */
     VEC(Batch) batches;
 } Plan;
 
@@ -23,60 +26,56 @@ static void plan_destroy(Plan *plan)
     FOR_EACH (batch, plan->batches)
         batch_destroy(batch);
     free(plan->batches.items);
-    free(plan->drafted.items);
-    free((void *)plan->functions.items);
+    free(plan->listings.items);
 }
 
-/* One instruction for each sampled address. */
-static bool list_without_code(Function *function)
+/* Deals out functions that can share a batch, which come longest first, each to the batch with the
+ * least code so far. Their order becomes their batch's number, and then their binary's. */
+static bool deal(Task *task, Entry *entries, size_t count, size_t *batch_count)
 {
-    function->has_code = false;
-    function->view.instructions = function->view.hits;
-    function->view.instruction_count = function->view.hit_count;
+    typedef struct {
+        uint64_t bytes;
+        size_t functions;
+    } Load;
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += entries[i].listing.function->size;
+    size_t busy = (size_t)MIN(MIN(worker_count(), count), total / SMALLEST_BATCH + 1);
+    size_t batches = MAX(busy, (count - 1) / MAX_SLICE_FUNCTIONS + 1);
+    AUTO_FREE Load *loads = allocate(task, batches, sizeof *loads);
+    TRY(loads);
+    for (size_t i = 0; i < count; i++) {
+        const cperf_function *function = entries[i].listing.function;
+        Load *least = loads;
+        for (Load *load = loads; load < loads + batches; load++)
+            least = load->bytes < least->bytes ? load : least;
+        least->bytes =
+            ++least->functions == MAX_SLICE_FUNCTIONS ? UINT64_MAX : least->bytes + function->size;
+        entries[i].order =
+            (uint64_t)(*batch_count + (size_t)(least - loads)) << 32 | function->binary;
+    }
+    *batch_count += batches;
     return true;
 }
 
-/* Cuts the functions into batches, of one binary each, that keep all workers busy. */
-static bool make_plan(Task *task, Plan *plan, const Preview *preview, Function *const *functions,
-                      size_t count, size_t workers)
+static bool make_plan(Task *task, Plan *plan, Entries *entries)
 {
-    typedef struct {
-        uint64_t order;
-        Function *function;
-    } Entry;
-    AUTO_FREE VEC(Entry) entries = {0};
-    uint64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        Function *function = functions[i];
-        if (function->view.instructions)
-            continue;
-        const Draft *draft = preview_find(preview, function);
-        if (draft) {
-            TRY(vec_push(task, &plan->drafted, (Drafted){function, draft}));
-            continue;
-        }
-        uint64_t order = (uint64_t)function->view.binary << 32 |
-                         (uint64_t)(function - function->binary->functions.items);
-        TRY(function->has_code ? vec_push(task, &entries, (Entry){order, function})
-                               : list_without_code(function));
-        total += function->has_code ? function->view.size : 0;
+    TRY(vec_sort(task, entries));
+    FOR_EACH (entry, *entries)
+        entry->order = slice_group(&entry->listing);
+    TRY(vec_sort(task, entries));
+    size_t batch_count = 0;
+    for (size_t start = 0, end; start < entries->size; start = end) {
+        end = start + count_up_to(entries->items + start, entries->size - start, sizeof(Entry),
+                                  entries->items[start].order);
+        TRY(deal(task, entries->items + start, end - start, &batch_count));
     }
-    TRY(vec_sort(task, &entries) && vec_reserve(task, &plan->functions, entries.size));
-    uint64_t share = MAX(total / workers, SMALLEST_SHARE);
-    uint64_t filled = 0;
-    FOR_EACH (entry, entries) {
-        Function *function = entry->function;
-        Batch *batch = vec_last(&plan->batches);
-        if (!batch || batch->functions[0]->binary != function->binary ||
-            batch->count == MAX_SLICE_FUNCTIONS || filled + function->view.size / 2 > share ||
-            !slice_can_show(function) || !slice_can_show(batch->functions[0])) {
-            TRY(vec_push(task, &plan->batches,
-                         (Batch){.functions = plan->functions.items + plan->functions.size}));
-            filled = 0;
-        }
-        plan->functions.items[plan->functions.size++] = function;
-        plan->batches.items[plan->batches.size - 1].count++;
-        filled += function->view.size;
+    TRY(vec_sort(task, entries) && vec_reserve(task, &plan->listings, entries->size));
+    FOR_EACH (entry, *entries) {
+        TRY(vec_push(task, &plan->listings, entry->listing));
+        if (entry == entries->items || entry[-1].order >> 32 != entry->order >> 32)
+            TRY(vec_push(task, &plan->batches, (Batch){.items = vec_last(&plan->listings)}));
+        plan->batches.items[plan->batches.size - 1].size++;
     }
     return true;
 }
@@ -89,10 +88,10 @@ static char *put_hex(char *out, uint64_t value)
 }
 
 /* A third of all lines have a label, so this does without printf. */
-static bool write_label(Task *task, Arena *arena, const Label *label)
+static bool write_label(Task *task, Arena *arena, const Label *label, const SymbolQuery *target)
 {
-    const char *name =
-        label->symbol ? symbol_shown_name(task, arena, label->symbol, label->name) : "";
+    const Symbol *symbol = &target->symbol;
+    const char *name = symbol->name ? symbol_shown_name(task, arena, symbol, symbol->name) : "";
     TRY(name);
     const char *before = label->instruction->text;
     size_t sizes[] = {strlen(before), strlen(name), strlen(label->after) + 1};
@@ -100,91 +99,84 @@ static bool write_label(Task *task, Arena *arena, const Label *label)
                               sizes[0] + sizes[1] + sizes[2] + sizeof " <+0x0123456789abcdef>", 1);
     TRY(label->instruction->text = out);
     out = mempcpy(out, before, sizes[0]);
-    if (label->symbol) {
+    if (symbol->name) {
         out = mempcpy(stpcpy(out, " <"), name, sizes[1]);
-        if (label->target != label->symbol->address)
-            out = put_hex(stpcpy(out, "+0x"), label->target - label->symbol->address);
+        if (target->address != symbol->address)
+            out = put_hex(stpcpy(out, "+0x"), target->address - symbol->address);
         *out++ = '>';
     }
     memcpy(out, label->after, sizes[2]);
     return true;
 }
 
-static bool disassemble(Task *task, void *context, size_t index, size_t worker)
+/* Puts in the names of the addresses that a batch's instructions refer to. */
+static bool add_labels(Task *task, const Plan *plan, Batch *batch)
+{
+    SymbolQuery *targets = batch->targets.items;
+    size_t start = 0;
+    FOR_EACH (listing, *batch) {
+        if (listing != vec_last(batch) && listing[1].file == listing->file)
+            continue;
+        if (listing->labels_end > start)
+            TRY(symbol_table_find(task, listing->file->table, FIND_LABEL, targets + start,
+                                  listing->labels_end - start, &batch->arena));
+        start = listing->labels_end;
+    }
+    AUTO_FREE NameSlots slots = {0};
+    FOR_EACH (target, batch->targets)
+        if (plan->demangle && target->symbol.name && is_mangled(target->symbol.name))
+            TRY(vec_push(task, &slots, &target->symbol.name));
+    TRY(nm_name(task, plan->toolbox, &slots, true, &batch->arena));
+    for (size_t i = 0; i < batch->labels.size; i++)
+        TRY(write_label(task, &batch->arena, &batch->labels.items[i], &targets[i]));
+    return true;
+}
+
+static bool list_batch(Task *task, void *context, size_t index, size_t worker)
 {
     (void)worker;
     const Plan *plan = context;
     Batch *batch = &plan->batches.items[index];
-    return objdump_run(task, plan->toolbox, batch) && task_advance(task, batch->count);
+    return objdump_run(task, plan->toolbox, batch) && add_labels(task, plan, batch) &&
+           task_advance(task, batch->size);
 }
 
-static bool collect_drafts(Task *task, Plan *plan, Binaries *binaries)
+static bool keep_batch(Task *task, Model *model, Batch *batch, const BinaryFile **warned)
 {
-    const Binary *stale = NULL;
-    FOR_EACH (batch, plan->batches) {
-        if (batch->is_stale && stale != batch->functions[0]->binary) {
-            stale = batch->functions[0]->binary;
-            task_warn(task,
-                      "no code for %s: it has changed since the profile was loaded, and objdump "
-                      "needs the file itself; list its functions before you rebuild it",
-                      stale->file);
-        }
-        for (size_t i = 0; i < batch->count; i++)
-            TRY(batch->is_stale
-                    ? list_without_code(batch->functions[i])
-                    : vec_push(task, &plan->drafted,
-                               (Drafted){batch->functions[i], &batch->drafts.items[i]}));
-        TRY(batch_hand_over(task, batch, binaries));
+    for (; batch->outputs.size; batch->outputs.size--)
+        TRY(vec_push(task, &model->texts, batch->outputs.items[batch->outputs.size - 1]));
+    arena_absorb(&model->arena, &batch->arena);
+    FOR_EACH (listing, *batch) {
+        listing->function->instructions = listing->instructions;
+        listing->function->instruction_count = listing->count;
+        listing->function->has_code = listing->instructions;
+        if (listing->instructions || *warned == listing->file)
+            continue;
+        *warned = listing->file;
+        task_warn(task,
+                  "no code for %s: it has changed since the profile was loaded, and objdump needs "
+                  "the file itself; list its functions before you rebuild it",
+                  listing->file->path);
     }
     return true;
 }
 
-static bool name_labels(Task *task, const Plan *plan, Binaries *binaries)
+bool listing_make(Task *task, Model *model, const Toolbox *toolbox, bool demangle,
+                  const uint32_t *functions, size_t count)
 {
-    AUTO_FREE NameSlots names = {0};
-    FOR_EACH (drafted, plan->drafted) {
-        FOR_EACH (label, drafted->draft->labels) {
-            label->symbol = symbol_table_label(drafted->function->binary->table, label->target);
-            label->name = label->symbol ? label->symbol->name : NULL;
-            TRY(!label->symbol || demangle_later(task, &names, &label->name));
-        }
+    AUTO_FREE Entries entries = {0};
+    for (size_t i = 0; i < count; i++) {
+        cperf_function *function = &model->tables.functions.items[functions[i]];
+        Listing listing = {function, .file = &model->files.items[function->binary]};
+        if (function->has_code && !function->instructions)
+            TRY(vec_push(task, &entries, (Entry){~function->size, listing}));
     }
-    return binaries_finish_names(task, binaries, plan->toolbox, &names);
-}
-
-/* A sample belongs to the last instruction that starts at or before it. */
-static bool list_with_code(Task *task, Function *function, const Draft *draft)
-{
-    Arena *arena = &function->binary->arena;
-    cperf_function *view = &function->view;
-    FOR_EACH (label, draft->labels)
-        TRY(write_label(task, arena, label));
-    AUTO_FREE Sum sum = {0};
-    for (size_t i = 0, hit = 0; hit < view->hit_count; i++) {
-        for (; hit < view->hit_count &&
-               (i + 1 == draft->count ||
-                view->hits[hit].address < draft->instructions[i + 1].address);
-             hit++)
-            TRY(sum_add_all(task, &sum, view->hits[hit].counts));
-        TRY(!sum.size || sum_take(task, &sum, arena, &draft->instructions[i].counts));
-    }
-    view->instructions = draft->instructions;
-    view->instruction_count = draft->count;
-    return task_poll(task);
-}
-
-bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox, Preview *preview,
-                  Function *const *functions, size_t count)
-{
-    CLEANUP(plan_destroy) Plan plan = {.toolbox = toolbox};
-    size_t workers = worker_count();
-    TRY(make_plan(task, &plan, preview, functions, count, workers));
-    task_begin_stage(task, "disassembling", plan.functions.size);
-    TRY(run_jobs(task, disassemble, &plan, plan.batches.size, 2 * workers));
-    FOR_EACH (batch, preview->batches)
-        TRY(batch_hand_over(task, batch, binaries));
-    TRY(collect_drafts(task, &plan, binaries) && name_labels(task, &plan, binaries));
-    FOR_EACH (drafted, plan.drafted)
-        TRY(list_with_code(task, drafted->function, drafted->draft));
+    CLEANUP(plan_destroy) Plan plan = {toolbox, .demangle = demangle};
+    TRY(make_plan(task, &plan, &entries));
+    task_begin_stage(task, "disassembling", entries.size);
+    TRY(run_jobs(task, list_batch, &plan, plan.batches.size, 2 * worker_count()));
+    const BinaryFile *warned = NULL;
+    FOR_EACH (batch, plan.batches)
+        TRY(keep_batch(task, model, batch, &warned));
     return task_end_stage(task);
 }

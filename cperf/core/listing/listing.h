@@ -1,12 +1,9 @@
-/* Listings: a function's instructions, with their text and counts. */
+/* Listings: functions' instructions, as objdump prints them. */
 #pragma once
 
-#include "listing/preview.h"
+#include "model/model.h"
 
-/* Fills in the instructions of those of the functions that have none yet. The preview may be all
- * zeros. */
-bool listing_make(Task *task, Binaries *binaries, const Toolbox *toolbox, Preview *preview,
-                  Function *const *functions, size_t count);
-
-/* Fills in the frames of the hits, or of the instructions, of the functions that want them. */
-bool listing_find_sources(Task *task, const Search *search, Binaries *binaries, bool of_hits);
+/* Lists those of the functions with these indexes that have code, and no listing yet. It touches
+ * nothing of them but `has_code` and their instructions. */
+bool listing_make(Task *task, Model *model, const Toolbox *toolbox, bool demangle,
+                  const uint32_t *functions, size_t count);

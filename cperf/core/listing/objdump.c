@@ -7,96 +7,92 @@
 
 #include <inttypes.h>
 
-static void forget_drafts(Batch *batch)
+static void forget_output(Batch *batch)
 {
     while (batch->outputs.size)
         text_destroy(&batch->outputs.items[--batch->outputs.size]);
-    arena_destroy(&batch->instructions);
-    batch->drafts.size = 0;
+    batch->labels.size = batch->targets.size = 0;
+    FOR_EACH (listing, *batch)
+        *listing = (Listing){listing->function, .file = listing->file};
 }
 
 void batch_destroy(Batch *batch)
 {
-    forget_drafts(batch);
+    forget_output(batch);
     free(batch->outputs.items);
-    free(batch->drafts.items);
+    free(batch->labels.items);
+    free(batch->targets.items);
     arena_destroy(&batch->arena);
 }
 
-bool batch_hand_over(Task *task, Batch *batch, Binaries *binaries)
-{
-    for (; batch->outputs.size; batch->outputs.size--)
-        TRY(vec_push(task, &binaries->texts, batch->outputs.items[batch->outputs.size - 1]));
-    arena_absorb(&binaries->arena, &batch->instructions);
-    return true;
-}
-
-/* Runs objdump, and checks that all functions up to the last one that it was given have drafts. */
+/* `only` is as for objdump_parse. */
 static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch,
-                const char *const *arguments, Cursor input, size_t only)
+                const char *const *arguments, Cursor input, Listing *only)
 {
     TRY(vec_push(task, &batch->outputs, (Text){0}));
     Text *output = &batch->outputs.items[batch->outputs.size - 1];
     /* On ARM and RISC-V, what objdump learns from one file's attributes can carry over to the next.
      */
     Command objdump = *command;
-    objdump.takes_many_files = !batch->functions[0]->binary->attributes.name;
-    TRY(process_run(task, toolbox, &objdump, arguments, input, output) &&
-        objdump_parse(task, batch, output, only));
-    size_t listed = batch->drafts.size;
-    if (listed < MIN(only + 1, batch->count))
-        return fail(task, CPERF_ERROR_TOOL, "%s printed no instruction at 0x%" PRIx64,
-                    command->name, batch->functions[listed]->view.address);
+    objdump.takes_many_files = !batch->items->file->attributes.name;
+    TRY(process_run(task, toolbox, &objdump, arguments, input, output));
+    TRY(objdump_parse(task, batch, output, only));
+    FOR_EACH (listing, *batch)
+        if (!listing->instructions && (!only || listing == only))
+            return fail(task, CPERF_ERROR_TOOL, "%s printed no instruction at 0x%" PRIx64,
+                        command->name, listing->function->address);
     return true;
 }
 
 static bool run_on_slice(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch)
 {
+    const char *arguments[] = {"-d", "-z", "--no-show-raw-insn", INPUT_PATH, NULL};
     CLEANUP(elf_writer_destroy) ElfWriter writer = {0};
     Cursor slice;
-    return slice_write(task, &writer, batch->functions, batch->count, &slice) &&
-           run(task, toolbox, command, batch,
-               (const char *[]){"-d", "-z", "--no-show-raw-insn", INPUT_PATH, NULL}, slice,
-               batch->count);
+    return slice_write(task, &writer, batch, &slice) &&
+           run(task, toolbox, command, batch, arguments, slice, NULL);
 }
 
-static bool has_changed(const Function *function)
+static bool has_changed(const Listing *listing)
 {
-    return function->code && has_changed_since(function->binary->file, &function->binary->status);
+    return listing->function->code &&
+           has_changed_since(listing->file->path, &listing->file->status);
 }
 
-static bool run_directly(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch)
+/* A file that has changed, before the run or during it, leaves the listing empty. */
+static bool run_directly(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch,
+                         Listing *listing)
 {
-    bool sound = true;
-    for (size_t i = 0; sound && i < batch->count; i++) {
-        const Function *function = batch->functions[i];
-        char start[48];
-        char stop[48];
-        snprintf(start, sizeof start, "--start-address=0x%" PRIx64, function->view.address);
-        snprintf(stop, sizeof stop, "--stop-address=0x%" PRIx64,
-                 function->view.address + function->view.size);
-        const char *arguments[] = {
-            "-d", "-z", "--no-show-raw-insn", start, stop, function->binary->file, NULL};
-        sound =
-            !has_changed(function) && run(task, toolbox, command, batch, arguments, (Cursor){0}, i);
+    const cperf_function *function = listing->function;
+    char start[48];
+    char stop[48];
+    snprintf(start, sizeof start, "--start-address=0x%" PRIx64, function->address);
+    snprintf(stop, sizeof stop, "--stop-address=0x%" PRIx64, function->address + function->size);
+    const char *arguments[] = {"-d", "-z", "--no-show-raw-insn", start, stop, listing->file->path,
+                               NULL};
+    size_t labels_before = batch->labels.size;
+    if (!has_changed(listing)) {
+        bool is_listed = run(task, toolbox, command, batch, arguments, (Cursor){0}, listing);
+        if (!has_changed(listing))
+            return is_listed;
     }
-    batch->is_stale = has_changed(batch->functions[0]);
-    if (batch->is_stale)
-        forget_drafts(batch);
-    return sound || (batch->is_stale && task_poll(task));
+    *listing = (Listing){listing->function, listing->file, .labels_end = labels_before};
+    batch->labels.size = batch->targets.size = labels_before;
+    return task_poll(task);
 }
 
 static bool run_with(Task *task, const Toolbox *toolbox, const Command *command, Batch *batch)
 {
-    const Function *first = batch->functions[0];
-    forget_drafts(batch);
-    if (slice_can_show(first)) {
+    forget_output(batch);
+    if (slice_can_show(batch->items)) {
         if (run_on_slice(task, toolbox, command, batch))
             return true;
-        TRY(tool_failed(task) && first->binary->file && !batch->only_slices);
-        forget_drafts(batch);
+        TRY(tool_failed(task) && batch->items->file->path);
+        forget_output(batch);
     }
-    return run_directly(task, toolbox, command, batch);
+    FOR_EACH (listing, *batch)
+        TRY(run_directly(task, toolbox, command, batch, listing));
+    return true;
 }
 
 static bool run_with_any(Task *task, const Toolbox *toolbox, const Arch *arch, Batch *batch)
@@ -120,9 +116,9 @@ static bool run_with_any(Task *task, const Toolbox *toolbox, const Arch *arch, B
     return false;
 }
 
-static bool explain_failure(Task *task, const Binary *binary, const Arch *arch, bool is_foreign)
+static bool explain_failure(Task *task, const BinaryFile *file, const Arch *arch, bool is_foreign)
 {
-    const char *path = binary->file ? binary->file : binary->image->path;
+    const char *path = file->path ? file->path : file->image->path;
     const char *cause = task->error->message;
     if (!is_foreign)
         return fail(task, CPERF_ERROR_TOOL, "cannot disassemble %s: %s", path, cause);
@@ -130,7 +126,7 @@ static bool explain_failure(Task *task, const Binary *binary, const Arch *arch, 
         return fail(task, CPERF_ERROR_TOOL,
                     "cannot disassemble %s: %s; name an objdump for its architecture "
                     "(ELF machine %u)",
-                    path, cause, binary->target.machine);
+                    path, cause, file->target.machine);
     const char *triple = arch->triples[0];
     return fail(task, CPERF_ERROR_TOOL,
                 "cannot disassemble %s: %s; its architecture needs %s-objdump (package "
@@ -140,9 +136,9 @@ static bool explain_failure(Task *task, const Binary *binary, const Arch *arch, 
 
 bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch)
 {
-    const Binary *binary = batch->functions[0]->binary;
-    const Arch *arch = arch_of(binary->target);
-    bool is_foreign = binary->target.machine && !arch_is_native(arch);
+    const BinaryFile *file = batch->items->file;
+    const Arch *arch = arch_of(file->target);
+    bool is_foreign = file->target.machine && !arch_is_native(arch);
     bool is_named = toolbox->objdump.is_named;
     if ((is_named || !is_foreign) && run_with(task, toolbox, &toolbox->objdump, batch))
         return true;
@@ -150,8 +146,8 @@ bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch)
     if (!is_named && !is_foreign && tool_failed(task))
         is_foreign = strstr(task->error->message, "can't disassemble for architecture");
     /* A named tool may be a wrapper, with no way to see a file that is only in memory. */
-    if ((is_named ? !binary->file && !batch->only_slices && tool_failed(task) : is_foreign) &&
+    if ((is_named ? !file->path && tool_failed(task) : is_foreign) &&
         run_with_any(task, toolbox, arch, batch))
         return true;
-    return tool_failed(task) && explain_failure(task, binary, arch, is_foreign);
+    return tool_failed(task) && explain_failure(task, file, arch, is_foreign);
 }

@@ -1,47 +1,37 @@
-/* Running objdump on some functions of one binary, and parsing what it prints. */
+/* Running objdump on a batch of functions, and parsing what it prints. */
 #pragma once
 
-#include "symbols/binaries.h"
+#include "model/model.h"
+
+/* A function's listing while it is being made. */
+typedef struct {
+    cperf_function *function;
+    const BinaryFile *file;
+    cperf_instruction *instructions; /* NULL if the file was needed, and has changed */
+    size_t count;
+    size_t labels_end; /* its batch's labels up to here are of it, or of earlier listings */
+} Listing;
 
 /* Where an instruction names an address, as "1234 <label>". Its text ends after the number. */
 typedef struct {
     cperf_instruction *instruction;
     const char *after;
-    uint64_t target;
-    /* For the caller to fill in. */
-    const Symbol *symbol;
-    const char *name;
 } Label;
 
-/* A function's instructions as objdump printed them, without counts or labels. */
+/* Listings for one run of objdump, those of one file together. All zeros may be destroyed. */
 typedef struct {
-    cperf_instruction *instructions;
-    size_t count;
-    struct {
-        Label *items;
-        size_t size;
-    } labels;
-} Draft;
-
-/* All zeros may be destroyed. */
-typedef struct {
-    Function **functions;
-    size_t count;
-    bool only_slices;
-    VEC(Draft) drafts; /* one for each function, unless the batch is stale */
-    bool is_stale;     /* It needed the real file, which has changed. */
-    /* The instructions, and the text that they point into. */
-    Arena instructions;
-    VEC(Text) outputs;
+    Listing *items;
+    size_t size;
+    VEC(Label) labels;
+    VEC(SymbolQuery) targets; /* one for each label */
+    VEC(Text) outputs;        /* which the instructions point into */
     Arena arena;
 } Batch;
 
 void batch_destroy(Batch *batch);
-/* Makes the instructions last as long as the binaries do. */
-bool batch_hand_over(Task *task, Batch *batch, Binaries *binaries);
 
-/* Tries a slice and then direct runs, with each objdump that may be able to read the binary. */
+/* Tries a slice and then direct runs, with each objdump that may be able to read the code. */
 bool objdump_run(Task *task, const Toolbox *toolbox, Batch *batch);
 
-/* Adds the drafts of a slice, or with `only` below the batch's count, of a run on that function. */
-bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only);
+/* Parses a run on the one function `only` or, if that is NULL, on the batch's slice. */
+bool objdump_parse(Task *task, Batch *batch, Text *output, Listing *only);

@@ -5,7 +5,7 @@
 
 /* A label follows a space and a whole hex number. Other brackets, as in <UNDEFINED>, don't.
  * llvm-objdump can run the number on from a comment, as in "+ mem0x4010 <table>". */
-static bool cut_label(char *text, char *end, Label *label)
+static bool cut_label(char *text, char *end, Label *label, uint64_t *target)
 {
     for (char *open = text; (open = memchr(open, '<', (size_t)(end - open))); open++) {
         if (open - text < 3 || open[-1] != ' ')
@@ -16,7 +16,7 @@ static bool cut_label(char *text, char *end, Label *label)
         bool is_whole = (number > text && strchr(" \t,(", number[-1])) ||
                         (number - text >= 2 && starts_with(number - 2, "0x"));
         const char *close = memrchr(open, '>', (size_t)(end - open));
-        if (close && is_whole && parse_hex(&number, &label->target)) {
+        if (close && is_whole && parse_hex(&number, target)) {
             *number = '\0';
             /* Padding up to a comment's column depends on the label that is being replaced. */
             while (close[1] == ' ' && close[2] == ' ')
@@ -31,18 +31,16 @@ static bool cut_label(char *text, char *end, Label *label)
         return false;
     char *number = comment + strlen("# ");
     label->after = end;
-    return parse_hex(&number, &label->target) && number == end;
+    return parse_hex(&number, target) && number == end;
 }
 
-/* The function that a slice's heading starts, or `none`. */
-static uint64_t function_after(char *heading, uint64_t none)
+/* The listing that a slice's heading starts, or NULL. */
+static Listing *listing_after(const Batch *batch, char *heading)
 {
-    uint64_t number = none;
-    if (starts_with(heading, SLICE_SECTION)) {
-        heading += strlen(SLICE_SECTION);
-        parse_hex(&heading, &number);
-    }
-    return number;
+    uint64_t number;
+    char *digits = heading + strlen(SLICE_SECTION);
+    bool is_ours = starts_with(heading, SLICE_SECTION) && parse_hex(&digits, &number);
+    return is_ours && number < batch->size ? &batch->items[number] : NULL;
 }
 
 static size_t count_lines(const Text *text)
@@ -54,43 +52,38 @@ static size_t count_lines(const Text *text)
     return count;
 }
 
-bool objdump_parse(Task *task, Batch *batch, Text *output, size_t only)
+bool objdump_parse(Task *task, Batch *batch, Text *output, Listing *only)
 {
     const char *heading = "Disassembly of section ";
-    bool is_slice = only >= batch->count;
-    uint64_t current = only;
-    size_t most = count_lines(output);
-    cperf_instruction *next =
-        arena_reserve(task, &batch->instructions, most, sizeof *next + sizeof(Label));
+    cperf_instruction *next = arena_reserve(task, &batch->arena, count_lines(output), sizeof *next);
     TRY(next);
-    Label *label = (Label *)(next + most);
-    Draft *draft = NULL;
+    Listing *listing = only;
+    const Listing *expected = only ? only : batch->items; /* Listings are taken only in order. */
     Lines lines = lines_of(output);
     for (char *at; (at = next_line(&lines));) {
-        if (is_slice && *at == 'D' && starts_with(at, heading)) {
-            current = function_after(at + strlen(heading), batch->count);
-            draft = NULL;
+        if (!only && *at == 'D' && starts_with(at, heading)) {
+            listing = listing_after(batch, at + strlen(heading));
             continue;
         }
         uint64_t address;
         at = skip_blanks(at);
-        if (current >= batch->count || !parse_hex(&at, &address) || *at != ':')
+        if (!listing || !parse_hex(&at, &address) || *at != ':')
             continue;
-        const cperf_function *function = &batch->functions[current]->view;
-        if (current == batch->drafts.size && address == function->address) {
-            TRY(vec_push(task, &batch->drafts, (Draft){next, .labels.items = label}));
-            draft = &batch->drafts.items[current];
-        } else if (!draft || address <= next[-1].address ||
+        const cperf_function *function = listing->function;
+        if (listing == expected && address == function->address) {
+            listing->instructions = next;
+            expected++;
+        } else if (listing + 1 != expected || address <= next[-1].address ||
                    address - function->address >= function->size) {
             continue;
         }
         *next = (cperf_instruction){address, .text = at + 1};
-        if (cut_label(at + 1, lines.line_end, label)) {
-            label++->instruction = next;
-            draft->labels.size++;
-        }
-        next++;
-        draft->count++;
+        Label label = {.instruction = next++};
+        SymbolQuery target = {0};
+        if (cut_label(at + 1, lines.line_end, &label, &target.address))
+            TRY(vec_push(task, &batch->labels, label) && vec_push(task, &batch->targets, target));
+        listing->count++;
+        listing->labels_end = batch->labels.size;
     }
     return true;
 }

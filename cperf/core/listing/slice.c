@@ -3,44 +3,41 @@
 #include "base/sort.h"
 #include "elf/arch.h"
 
-bool slice_can_show(const Function *function)
+bool slice_can_show(const Listing *listing)
 {
-    const Binary *binary = function->binary;
-    if (!function->code)
+    const BinaryFile *file = listing->file;
+    if (!listing->function->code)
         return false;
-    if (!binary->file) /* There is nothing else to show objdump. */
+    if (!file->path) /* There is nothing else to show objdump. */
         return true;
     /* Without marks, objdump tells ARM from Thumb by symbols that a slice doesn't have. */
-    return arch_of(binary->target)->takes_slices &&
-           (binary->target.machine != EM_ARM ||
-            symbol_before(&binary->table->marks, function->view.address));
+    return arch_of(file->target)->takes_slices &&
+           (file->target.machine != EM_ARM ||
+            symbol_before(&file->table->marks, listing->function->address));
 }
 
-/* The mark that holds at the function's start, and those inside it. */
-static Symbols marks_of(const Function *function)
+/* Files of one architecture can share a slice, even at the same addresses, unless they bring
+ * symbols or attributes to it. */
+uint64_t slice_group(const Listing *listing)
 {
-    const Symbols *marks = &function->binary->table->marks;
-    const cperf_function *view = &function->view;
-    size_t first = MAX(vec_count_up_to(marks, view->address), 1) - 1;
-    size_t end = vec_count_up_to(marks, view->address + view->size - 1);
-    return end > first ? (Symbols){marks->items + first, .size = end - first} : (Symbols){0};
+    const BinaryFile *file = listing->file;
+    const Target *target = &file->target;
+    bool can_show = slice_can_show(listing);
+    if (!can_show || !file->path || arch_of(*target)->has_marks || file->attributes.name)
+        return (uint64_t)listing->function->binary << 2 | can_show;
+    return (uint64_t)target->flags << 32 | (uint64_t)target->machine << 16 |
+           (unsigned)target->wide << 3 | (unsigned)target->big_endian << 2 | 2;
 }
 
-bool slice_has_data(const Function *function)
+/* Adds the mark that holds at the function's start, and those inside it. */
+static bool add_marks(Task *task, ElfWriter *writer, const Listing *listing)
 {
-    Symbols marks = marks_of(function);
-    FOR_EACH (mark, marks)
-        if (mark->name[1] == 'd')
-            return true;
-    return false;
-}
-
-static bool add_marks(Task *task, ElfWriter *writer, const Function *function)
-{
-    Symbols marks = marks_of(function);
-    FOR_EACH (mark, marks)
-        TRY(elf_writer_add_symbol(task, writer, mark->name,
-                                  MAX(mark->address, function->view.address),
+    const Symbols *marks = &listing->file->table->marks;
+    const cperf_function *function = listing->function;
+    size_t end = vec_count_up_to(marks, function->address + function->size - 1);
+    for (size_t i = MAX(vec_count_up_to(marks, function->address), 1) - 1; i < end; i++)
+        TRY(elf_writer_add_symbol(task, writer, marks->items[i].name,
+                                  MAX(marks->items[i].address, function->address),
                                   writer->section_count - 1));
     return true;
 }
@@ -63,29 +60,31 @@ static bool add_riscv_reset(Task *task, ElfWriter *writer)
            elf_writer_add_symbol(task, writer, "$x", 0, writer->section_count - 1);
 }
 
-bool slice_write(Task *task, ElfWriter *writer, Function *const *functions, size_t count,
-                 Cursor *file)
+bool slice_write(Task *task, ElfWriter *writer, const Batch *batch, Cursor *slice)
 {
-    const Binary *binary = functions[0]->binary;
-    TRY(elf_writer_init(task, writer, binary->target) &&
-        elf_writer_add_symbol(task, writer, "a", 0, SHN_ABS));
-    if (binary->table->global_pointer) /* RISC-V's objdump works out addresses from it. */
-        TRY(elf_writer_add_symbol(task, writer, "__global_pointer$", binary->table->global_pointer,
+    const BinaryFile *file = batch->items->file;
+    TRY(elf_writer_init(task, writer, file->target));
+    TRY(elf_writer_add_symbol(task, writer, "a", 0, SHN_ABS));
+    if (file->table->global_pointer) /* RISC-V's objdump works out addresses from it. */
+        TRY(elf_writer_add_symbol(task, writer, "__global_pointer$", file->table->global_pointer,
                                   SHN_ABS));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < batch->size; i++) {
+        const cperf_function *function = batch->items[i].function;
         char name[32];
         snprintf(name, sizeof name, SLICE_SECTION "%zx", i);
         Section section = {
             .name = name,
             .type = SHT_PROGBITS,
             .flags = SHF_ALLOC | SHF_EXECINSTR,
-            .address = functions[i]->view.address,
-            .contents = {.at = functions[i]->code, .left = (size_t)functions[i]->view.size},
+            .address = function->address,
+            .contents = {.at = function->code, .left = (size_t)function->size},
         };
-        TRY(i == 0 || binary->target.machine != EM_RISCV || add_riscv_reset(task, writer));
-        TRY(elf_writer_add_section(task, writer, &section) &&
-            add_marks(task, writer, functions[i]));
+        if (i > 0 && file->target.machine == EM_RISCV)
+            TRY(add_riscv_reset(task, writer));
+        TRY(elf_writer_add_section(task, writer, &section));
+        TRY(add_marks(task, writer, &batch->items[i]));
     }
-    TRY(!binary->attributes.name || elf_writer_add_section(task, writer, &binary->attributes));
-    return elf_writer_finish(task, writer, file);
+    if (file->attributes.name)
+        TRY(elf_writer_add_section(task, writer, &file->attributes));
+    return elf_writer_finish(task, writer, slice);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "elf/writer.h"
-#include "symbols/binaries.h"
+#include "listing/objdump.h"
 
 enum { MAX_SLICE_FUNCTIONS = 500 };
 
@@ -13,9 +13,8 @@ enum { MAX_SLICE_FUNCTIONS = 500 };
 #define SLICE_SECTION ".cperf."
 
 /* Whether a slice gives the text that objdump would give for the real file. */
-bool slice_can_show(const Function *function);
-/* Whether marks say that some of it is data. */
-bool slice_has_data(const Function *function);
-/* The functions are of one binary. The file belongs to `writer`, which the caller destroys. */
-bool slice_write(Task *task, ElfWriter *writer, Function *const *functions, size_t count,
-                 Cursor *file);
+bool slice_can_show(const Listing *listing);
+/* Listings with the same number can be in one batch. */
+uint64_t slice_group(const Listing *listing);
+/* The file belongs to `writer`, which the caller destroys. */
+bool slice_write(Task *task, ElfWriter *writer, const Batch *batch, Cursor *slice);

@@ -42,8 +42,7 @@ static bool add_folder(Task *task, Search *search, Strings *folders, const char 
 bool search_init(Task *task, Search *search, const cperf_options *options, const Toolbox *toolbox,
                  const Recording *recording)
 {
-    *search =
-        (Search){toolbox, recording, .cache = options->cache, .wants_units = !options->hot_only};
+    *search = (Search){toolbox, recording, .cache = options->cache};
     TRY(resolve(task, search, "cannot use the binary cache root", options->root, true,
                 &search->root));
     TRY(resolve(task, search, "cannot use vmlinux", options->vmlinux, false, &search->vmlinux));

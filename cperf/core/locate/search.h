@@ -21,7 +21,6 @@ typedef struct {
     Strings id_dirs;        /* all folders that may hold a .build-id folder */
     const char *perf_cache; /* the last of those: perf's build-id cache */
     cperf_cache *cache;
-    bool wants_units;
     Arena arena;
 } Search;
 

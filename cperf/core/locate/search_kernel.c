@@ -2,6 +2,7 @@
 #include "locate/candidates.h"
 
 #include "base/text.h"
+#include "elf/symbols.h"
 #include "locate/kernel.h"
 
 /* Since 5.3, perf ends the kernel's map at a symbol. Before, it ran on to the first module. */
@@ -36,10 +37,10 @@ bool kernel_fits(const Recording *recording, const Image *kernel, KernelBounds b
 static KernelBounds bounds_of(const Elf *elf)
 {
     KernelBounds bounds = {0};
-    const Section *symbols = elf_symbol_list(elf);
-    for (size_t i = 0, count = elf_symbol_count(elf, symbols); i < count; i++) {
-        ElfSymbol symbol = elf_symbol(elf, symbols, i);
-        const char *name = symbol.size ? "" : elf_symbol_name(elf, symbols, symbol);
+    ElfSymbols symbols = elf_symbols(elf, SHT_SYMTAB);
+    for (size_t i = 0; i < symbols.count; i++) {
+        ElfSymbol symbol = elf_symbol(&symbols, i);
+        const char *name = symbol.size ? "" : elf_symbol_name(&symbols, symbol);
         if (equal(name, "_text"))
             bounds.text = symbol.value;
         else if (equal(name, "_stext"))

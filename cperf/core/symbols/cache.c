@@ -47,22 +47,9 @@ SharedRuns *cache_shared_runs(cperf_cache *cache)
 
 static bool is_for(const Entry *entry, const CacheKey *key)
 {
-    return entry->last_use && entry->key.has_units == key->has_units &&
-           same_file(&entry->key.files[0], &key->files[0]) &&
+    return entry->last_use && same_file(&entry->key.files[0], &key->files[0]) &&
            same_file(&entry->key.files[1], &key->files[1]) &&
            (!key->id.size || build_id_matches(&entry->key.id, &key->id));
-}
-
-bool cache_has(cperf_cache *cache, const CacheKey *key)
-{
-    if (!cache)
-        return false;
-    bool found = false;
-    pthread_mutex_lock(&cache->lock);
-    for (size_t i = 0; i < CACHE_SIZE; i++)
-        found |= is_for(&cache->entries[i], key);
-    pthread_mutex_unlock(&cache->lock);
-    return found;
 }
 
 /* The key's entry, which this thread must fill if *table stays NULL. NULL means ask again. */

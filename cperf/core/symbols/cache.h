@@ -11,7 +11,6 @@
 typedef struct {
     struct stat files[2];
     BuildId id;
-    bool has_units;
 } CacheKey;
 
 struct SharedRuns *cache_shared_runs(cperf_cache *cache);
@@ -22,6 +21,3 @@ typedef bool ReadTable(Task *task, const void *context, SymbolTable **table);
  * While one thread reads a table, others that want it wait. The cache may be NULL. */
 bool cache_get(Task *task, cperf_cache *cache, const CacheKey *key, ReadTable *read,
                const void *context, SymbolTable **table);
-
-/* Whether it has the table, or another thread is reading it. The cache may be NULL. */
-bool cache_has(cperf_cache *cache, const CacheKey *key);

@@ -1,5 +1,5 @@
 /* Symbols of code that was made at run time: by a JIT compiler, or by the kernel. */
-#include "symbols/origin.h"
+#include "symbols/source.h"
 
 #include "base/sort.h"
 #include "base/text.h"
@@ -160,23 +160,23 @@ bool parse_jit_map(Task *task, SymbolTable *table)
     return true;
 }
 
-bool jit_symbols_read(Task *task, const Search *search, Origin *origin)
+bool jit_symbols_read(Task *task, const Search *search, SymbolSource *source)
 {
     char path[PATH_MAX];
     AUTO_CLOSE int fd = -1;
-    TRY(jit_map_open(task, search, origin->image, path, &fd, &origin->problem));
+    TRY(jit_map_open(task, search, source->image, path, &fd, &source->problem));
     if (fd < 0)
         return true;
-    SymbolTable *table = origin->table = symbol_table_create(task);
+    SymbolTable *table = source->table = symbol_table_create(task);
     TRY(table && (table->list_path = arena_format(task, &table->arena, "%s", path)));
     return text_read(task, &table->listing, fd, 0, path) && parse_jit_map(task, table);
 }
 
-bool ksymbol_read(Task *task, Origin *origin)
+bool ksymbol_read(Task *task, SymbolSource *source)
 {
-    const Image *image = origin->image;
-    TRY(origin->table = symbol_table_create(task));
-    origin->table->is_full = true;
-    return vec_push(task, &origin->table->functions,
+    const Image *image = source->image;
+    TRY(source->table = symbol_table_create(task));
+    source->table->is_full = true;
+    return vec_push(task, &source->table->functions,
                     (Symbol){image->start, image->size, .name = image->path});
 }

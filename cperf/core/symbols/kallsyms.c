@@ -1,5 +1,5 @@
 /* The kernel's and its modules' symbols from a kallsyms file, and the shift that KASLR makes. */
-#include "symbols/origin.h"
+#include "symbols/source.h"
 
 #include "base/sort.h"
 #include "base/text.h"
@@ -14,7 +14,7 @@ typedef struct {
     const Search *search;
     const Image *kernel;
     const Image *image;
-    Origin *origin;
+    SymbolSource *source;
 } Hunt;
 
 /* A line is "ADDRESS LETTER NAME [MODULE]". A module's lines come together. */
@@ -144,16 +144,16 @@ typedef enum {
 
 static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust)
 {
-    Origin *origin = hunt->origin;
+    SymbolSource *source = hunt->source;
     CLEANUP(symbol_table_release) SymbolTable *table = NULL;
     CacheKey key = {0};
-    if (origin->table || stat(path, &key.files[0]) != 0)
+    if (source->table || stat(path, &key.files[0]) != 0)
         return true;
     TRY(cache_get(task, hunt->search->cache, &key, read_list, path, &table));
     if (!table)
         return true;
     if (!table->functions.size) {
-        problem_set(&origin->problem, true,
+        problem_set(&source->problem, true,
                     "%s lists no functions with addresses; copy /proc/kallsyms as root, or set "
                     "kernel.kptr_restrict to 0",
                     path);
@@ -161,16 +161,16 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
     }
     KernelBounds bounds = {table->text, table->stext, table->etext, table->edata};
     if (hunt->kernel && trust != SAME_KERNEL &&
-        !kernel_fits(hunt->search->recording, hunt->kernel, bounds, path, &origin->problem))
+        !kernel_fits(hunt->search->recording, hunt->kernel, bounds, path, &source->problem))
         return true;
     uint64_t shift;
-    if (!kernel_shift(hunt->kernel, table, &shift, &origin->problem) ||
+    if (!kernel_shift(hunt->kernel, table, &shift, &source->problem) ||
         (shift && trust == SAME_BOOT_ONLY) ||
         (hunt->image != hunt->kernel &&
          !place_module(hunt, table, trust == SAME_MODULES_TOO, &shift)))
         return true;
-    origin->table = symbol_table_share(table);
-    origin->shift = shift;
+    source->table = symbol_table_share(table);
+    source->shift = shift;
     return true;
 }
 
@@ -194,10 +194,10 @@ static bool try_running_kernel(Task *task, const Hunt *hunt)
            try_list(task, hunt, list, SAME_MODULES_TOO);
 }
 
-bool kallsyms_read(Task *task, const Search *search, const Image *kernel, Origin *origin)
+bool kallsyms_read(Task *task, const Search *search, const Image *kernel, SymbolSource *source)
 {
-    const Image *image = origin->image;
-    Hunt hunt = {search, kernel, image, origin};
+    const Image *image = source->image;
+    Hunt hunt = {search, kernel, image, source};
     char path[PATH_MAX];
     TRY(!search->kallsyms || try_list(task, &hunt, search->kallsyms, SAME_MODULES_TOO));
     /* `perf record --kcore` saves a copy. */
@@ -212,5 +212,5 @@ bool kallsyms_read(Task *task, const Search *search, const Image *kernel, Origin
     /* `cperf archive` puts it here for a kernel that has no recorded id. */
     if (!kernel->build_id.size && search->root && format_path(path, "%s/kallsyms", search->root))
         TRY(try_list(task, &hunt, path, SAME_BOOT_ONLY));
-    return origin->table || try_running_kernel(task, &hunt);
+    return source->table || try_running_kernel(task, &hunt);
 }

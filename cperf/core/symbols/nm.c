@@ -2,13 +2,17 @@
 
 #include "base/parallel.h"
 #include "base/table.h"
-#include "base/text.h"
+#include "elf/arch.h"
 #include "elf/writer.h"
+#include "symbols/symbol_text.h"
 
-void nm_destroy(NmRun *run)
-{
-    process_destroy(&run->process);
-}
+/* One run. It is tried in up to two ways: GNU's fast one, then a portable one. */
+typedef struct {
+    NmRequest request;
+    const Command *command;
+    Cursor input; /* in place of the request's path */
+    bool demangle;
+} Run;
 
 /* Told the format, GNU nm skips loading linker plugins, which takes ten times as long as reading a
  * small program. The generic formats suit any architecture, and hide no mapping symbols. */
@@ -19,192 +23,143 @@ static const char *format_option(const Target *target)
     return target->big_endian ? "--target=elf32-big" : "--target=elf32-little";
 }
 
-static Cursor input_of(const NmRun *run)
+static bool run_once(Task *task, const Run *run, bool is_portable, Text *output, Symbols *symbols)
 {
-    return run->path ? (Cursor){0} : run->contents;
-}
-
-static bool start_alone(Task *task, NmRun *run)
-{
-    return process_start(task, &run->process, run->toolbox, &run->sized, run->arguments,
-                         input_of(run));
-}
-
-/* A small file waits for nm_finish, to share a run with others. */
-bool nm_start(Task *task, NmRun *run)
-{
-    run->is_portable |= !run->target || strstr(run->command->name, "llvm-nm");
-    const char **arguments = run->arguments;
-    size_t count = 0;
-    arguments[count++] = "-p";
-    /* The POSIX format is a fifth shorter. A wrapper may know only the usual one. */
-    bool is_large = run->contents.left > 256 << 10;
-    bool is_terse = is_large && !run->is_portable && !run->command->is_named && !run->demangle;
-    run->sized = *run->command;
-    run->sized.needs_memory = is_large;
-    run->sized.takes_many_files = true;
-    run->format = is_terse ? NM_POSIX : NM_BSD;
-    arguments[count++] = is_terse ? "-P" : "-S";
-    arguments[count++] = "--defined-only";
-    if (!run->is_portable)
-        arguments[count++] = format_option(run->target);
-    if (run->target && arch_of(*run->target)->has_marks)
+    const NmRequest *request = &run->request;
+    const char *arguments[10] = {"-p", "-S", "--defined-only"};
+    size_t count = 3;
+    if (!is_portable)
+        arguments[count++] = format_option(request->target);
+    if (request->target && arch_of(*request->target)->has_marks)
         arguments[count++] = "--special-syms";
-    if (run->dynamic)
+    if (request->is_dynamic)
         arguments[count++] = "-D";
     if (run->demangle)
         arguments[count++] = "-C";
-    if (run->demangle && !run->is_portable)
+    if (run->demangle && !is_portable)
         arguments[count++] = "--no-recurse-limit";
-    arguments[count++] = run->path ? run->path : INPUT_PATH;
-    arguments[count] = NULL;
-    process_destroy(&run->process);
-    return (run->toolbox->shared_runs && run->target && !is_large) || start_alone(task, run);
+    arguments[count] = request->path ? request->path : INPUT_PATH;
+    symbols->size = 0;
+    Command nm = *run->command;
+    nm.takes_many_files = true;
+    TRY(process_run(task, request->toolbox, &nm, arguments, run->input, output));
+    TRY(parse_nm(task, output, symbols));
+    if (request->expects_symbols && !symbols->size)
+        return fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name);
+    return true;
 }
 
-static bool finish(Task *task, NmRun *run, Text *output)
+static bool run_nm(Task *task, const Run *run, Text *output, Symbols *symbols)
 {
-    if (run->process.command)
-        return process_finish(task, &run->process, output);
-    return process_run(task, run->toolbox, &run->sized, run->arguments, input_of(run), output);
-}
-
-/* After a failure: starts the portable way, if that is still to be tried. */
-static bool start_again(Task *task, NmRun *run)
-{
-    TRY(!run->is_portable && tool_failed(task));
-    run->is_portable = true;
-    return nm_start(task, run);
-}
-
-static bool take_symbols(Task *task, NmRun *run, SymbolTable *table, Symbols *symbols)
-{
-    const Arch *arch = arch_of(*run->target);
-    if (run->format == NM_BSD)
-        return finish(task, run, &table->listing) &&
-               parse_nm(task, &table->listing, table, arch, NM_BSD, symbols);
-    /* It is a large file, so its lines are parsed while nm prints more. */
-    for (Text lines;;) {
-        TRY(process_follow(task, &run->process, &table->arena, &lines));
-        if (!lines.items)
+    if (run->request.target && !strstr(run->command->name, "llvm-nm")) {
+        if (run_once(task, run, false, output, symbols))
             return true;
-        TRY(parse_nm(task, &lines, table, arch, NM_POSIX, symbols));
+        TRY(tool_failed(task));
     }
+    return run_once(task, run, true, output, symbols);
 }
 
-bool nm_finish(Task *task, NmRun *run, SymbolTable *table, Symbols *symbols)
+bool nm_list(Task *task, const NmRequest *request, Text *output, Symbols *symbols)
 {
-    for (size_t first = symbols->size;; symbols->size = first) {
-        if (take_symbols(task, run, table, symbols) &&
-            (!run->expects_symbols || symbols->size > first ||
-             fail(task, CPERF_ERROR_TOOL, "%s printed no symbols", run->command->name)))
-            return true;
-        TRY(start_again(task, run));
-    }
+    return run_nm(task, &(Run){*request, .command = &request->toolbox->nm}, output, symbols);
 }
 
-/* Runs nm on a new file in which each name's value is its index. */
-static bool run_on_names(Task *task, NmRun request, const Strings *names, Text *output)
+/* Replaces some names with those that nm prints for a file in which each one's value is its index.
+ */
+static bool run_on_slice(Task *task, Run run, Strings names, Arena *arena)
 {
     CLEANUP(elf_writer_destroy) ElfWriter writer = {0};
-    TRY(elf_writer_init(task, &writer, *request.target));
-    for (size_t i = 0; i < names->size; i++)
-        TRY(elf_writer_add_symbol(task, &writer, names->items[i], i, SHN_ABS));
-    CLEANUP(nm_destroy) NmRun run = request;
-    run.process = NO_PROCESS;
-    TRY(elf_writer_finish(task, &writer, &run.contents) && nm_start(task, &run));
-    while (!finish(task, &run, output))
-        TRY(start_again(task, &run));
+    TRY(elf_writer_init(task, &writer, *run.request.target));
+    Section text = {.name = ".text", .type = SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR};
+    TRY(elf_writer_add_section(task, &writer, &text));
+    for (size_t i = 0; i < names.size; i++)
+        TRY(elf_writer_add_symbol(task, &writer, names.items[i], i, writer.section_count - 1));
+    AUTO_TEXT output = {0};
+    AUTO_FREE Symbols printed = {0};
+    run.request.expects_symbols = true;
+    TRY(elf_writer_finish(task, &writer, &run.input) && run_nm(task, &run, &output, &printed));
+    for (size_t i = 0; i < names.size; i++)
+        if (printed.size != names.size || printed.items[i].address != i)
+            return fail(task, CPERF_ERROR_TOOL, "%s didn't list the names that it was given",
+                        run.command->name);
+    for (size_t i = 0; i < names.size; i++) {
+        const char *name = printed.items[i].name;
+        if (!equal(name, names.items[i]))
+            TRY(names.items[i] = arena_copy(task, arena, name, strlen(name)));
+    }
     return true;
 }
 
-bool nm_blames_file(Task *task, const NmRun *run)
+bool nm_blames_file(Task *task, const NmRequest *request)
 {
-    if (!tool_failed(task) || strstr(task->error->message, "was killed by signal"))
+    if (!tool_reported_error(task))
         return false;
     cperf_error ignored;
-    AUTO_TEXT output = {0};
-    Strings names = {(const char *[]){"_sound"}, 1, 1};
-    NmRun probe = {run->toolbox, run->command, .target = run->target};
-    return run_on_names(&(Task){&ignored, task->control}, probe, &names, &output) &&
-           strstr(output.items, "_sound");
-}
-
-bool demangle_later(Task *task, NameSlots *slots, const char **name)
-{
-    bool is_mangled = starts_with(*name, "_Z") || starts_with(*name, "_R"); /* C++ or Rust */
-    return !is_mangled || vec_push(task, slots, name);
-}
-
-static bool demangle_with(Task *task, const Toolbox *toolbox, const Command *command, Arena *arena,
-                          Strings *names)
-{
-    static const Target ANY = {.machine = EM_386};
-    AUTO_TEXT output = {0};
-    TRY(run_on_names(task, (NmRun){toolbox, command, .target = &ANY, .demangle = true}, names,
-                     &output));
-    AUTO_FREE Strings results = {0};
-    Lines lines = lines_of(&output);
-    for (char *line; (line = next_line(&lines));) {
-        uint64_t index;
-        const char *letter = strstr(line, " a ");
-        if (!letter || !parse_hex(&line, &index) || index != results.size)
-            continue;
-        const char *name = arena_copy(task, arena, letter + 3, strlen(letter + 3));
-        TRY(name && vec_push(task, &results, name));
-    }
-    if (results.size != names->size)
-        return fail(task, CPERF_ERROR_TOOL, "%s -C didn't list the names that it was given",
-                    command->name);
-    for (size_t i = 0; i < results.size; i++)
-        names->items[i] = results.items[i];
-    return true;
+    CLEANUP(arena_destroy) Arena arena = {0};
+    Run probe = {{request->toolbox, .target = request->target}, .command = &request->toolbox->nm};
+    return run_on_slice(&(Task){&ignored, task->control}, probe,
+                        (Strings){(const char *[]){"sound"}, .size = 1}, &arena);
 }
 
 /* Starting an nm costs as much as demangling this many names. */
-enum { SMALLEST_SHARE = 800 };
+enum { SMALLEST_BATCH = 800 };
 
 typedef struct {
     const Toolbox *toolbox;
-    Strings *names;
-    size_t shares;
+    bool demangle;
+    Strings names;
+    size_t batch_count;
     Arena arenas[MAX_WORKERS];
-} Demangling;
+} Naming;
 
-static bool demangle_share(Task *task, void *context, size_t index, size_t worker)
+static bool name_batch(Task *task, void *context, size_t index, size_t worker)
 {
-    Demangling *all = context;
-    const Toolbox *toolbox = all->toolbox;
-    Arena *arena = &all->arenas[worker];
-    size_t first = all->names->size * index / all->shares;
-    Strings names = {all->names->items + first,
-                     .size = all->names->size * (index + 1) / all->shares - first};
+    static const Target ANY = {.machine = EM_386};
+    Naming *naming = context;
+    const Toolbox *toolbox = naming->toolbox;
+    size_t first = naming->names.size * index / naming->batch_count;
+    Strings names = {naming->names.items + first,
+                     .size = naming->names.size * (index + 1) / naming->batch_count - first};
+    Run run = {{toolbox, .target = &ANY}, &toolbox->nm, .demangle = naming->demangle};
+    if (run_on_slice(task, run, names, &naming->arenas[worker]))
+        return true;
     /* A named nm may be a wrapper that sees no file of ours. */
-    return demangle_with(task, toolbox, &toolbox->nm, arena, &names) ||
-           (toolbox->nm.is_named && tool_failed(task) &&
-            demangle_with(task, toolbox, &toolbox->local_nm, arena, &names));
+    TRY(toolbox->nm.is_named && tool_failed(task));
+    run.command = &toolbox->local_nm;
+    return run_on_slice(task, run, names, &naming->arenas[worker]);
 }
 
-bool demangle(Task *task, const Toolbox *toolbox, Arena *arena, const NameSlots *slots)
+/* Whether it can be read back from nm's lines as it is. */
+static bool fits_a_line(const char *name)
 {
+    return (uint8_t)name[0] > ' ' && !strpbrk(name, "\r\n");
+}
+
+bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool demangle,
+             Arena *arena)
+{
+    /* Many slots point to one name, which nm has to see only once. */
     CLEANUP(table_destroy) Table numbers = TABLE_OF(NumberEntry);
     AUTO_FREE Strings names = {0};
     FOR_EACH (slot, *slots) {
         NumberEntry *entry = table_insert(task, &numbers, key_of((uintptr_t)**slot, 0));
-        TRY(entry && (entry->number || vec_push(task, &names, **slot)));
-        entry->number = entry->number ? entry->number : names.size;
+        TRY(entry);
+        if (!entry->number && fits_a_line(**slot)) {
+            TRY(vec_push(task, &names, **slot));
+            entry->number = names.size;
+        }
     }
     if (names.size == 0)
         return true;
-    Demangling all = {toolbox, &names,
-                      .shares = MIN(names.size / SMALLEST_SHARE + 1, worker_count())};
-    bool sound = run_jobs(task, demangle_share, &all, all.shares, all.shares);
-    for (size_t i = 0; i < all.shares; i++)
-        arena_absorb(arena, &all.arenas[i]);
-    TRY(sound);
+    size_t batch_count = MIN(names.size / SMALLEST_BATCH + 1, worker_count());
+    Naming naming = {toolbox, demangle, names, .batch_count = batch_count};
+    bool is_named = run_jobs(task, name_batch, &naming, batch_count, batch_count);
+    for (size_t i = 0; i < batch_count; i++)
+        arena_absorb(arena, &naming.arenas[i]);
+    TRY(is_named);
     FOR_EACH (slot, *slots) {
         const NumberEntry *entry = table_find(&numbers, key_of((uintptr_t)**slot, 0));
-        **slot = names.items[entry->number - 1];
+        **slot = entry->number ? names.items[entry->number - 1] : **slot;
     }
     return true;
 }

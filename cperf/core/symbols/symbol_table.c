@@ -1,14 +1,17 @@
 #include "symbols/symbol_table.h"
 
-#include "base/sort.h"
-#include "base/text.h"
+#include "symbols/address_index.h"
+#include "symbols/bounds.h"
 
 #include <inttypes.h>
 
 SymbolTable *symbol_table_create(Task *task)
 {
     SymbolTable *table = allocate(task, 1, sizeof *table);
-    return table ? symbol_table_share(table) : NULL;
+    if (!table)
+        return NULL;
+    table->arch = arch_of((Target){0});
+    return symbol_table_share(table);
 }
 
 SymbolTable *symbol_table_share(SymbolTable *table)
@@ -24,75 +27,129 @@ void symbol_table_release(SymbolTable **reference)
     if (!table || --table->references)
         return;
     free(table->functions.items);
-    free(table->frames.items);
     free(table->data.items);
-    free(table->slots.items);
-    free(table->marks.items);
     free(table->sections.items);
-    free(table->statics.items);
+    free(table->marks.items);
     free(table->modules.items);
+    eh_frame_destroy(&table->frames);
+    plt_destroy(&table->plt);
     text_destroy(&table->listing);
+    for (size_t i = 0; i < COUNT_OF(table->mappings); i++)
+        mapping_destroy(&table->mappings[i]);
     arena_destroy(&table->arena);
     free(table);
 }
 
-const Symbol *symbol_before(const Symbols *symbols, uint64_t address)
+void note_special_symbol(SymbolTable *table, const Symbol *symbol)
 {
-    size_t count = vec_count_up_to(symbols, address);
-    return count ? &symbols->items[count - 1] : NULL;
+    const char *name = symbol->name;
+    if (name[0] != '_')
+        return;
+    if (equal(name, "_text"))
+        table->text = symbol->address;
+    else if (equal(name, "_stext"))
+        table->stext = symbol->address;
+    else if (equal(name, "__global_pointer$"))
+        table->global_pointer = symbol->address;
 }
 
-static bool covers(const Symbol *symbol, uint64_t address)
+static bool is_mark(const Arch *arch, const char *name)
 {
-    return symbol && address - symbol->address < symbol->size;
+    return name[0] == '$' && (arch->has_marks || !arch->family) && name[1] &&
+           strchr("adtx", name[1]) && (!name[2] || name[2] == '.' || starts_with(name, "$xrv"));
 }
 
-static uint64_t end_of(const Symbol *symbol)
+bool symbol_table_sift(Task *task, SymbolTable *table, Symbol *symbol)
 {
-    return symbol->address + MIN(symbol->size, UINT64_MAX - symbol->address);
+    note_special_symbol(table, symbol);
+    if (is_mark(table->arch, symbol->name))
+        TRY(vec_push(task, &table->marks, *symbol));
+    else if (*symbol->name && !starts_with(symbol->name, ".L"))
+        return true;
+    symbol->name = NULL;
+    return true;
 }
 
-/* The function, or the innermost of those around it, that covers an address. */
-static const Symbol *covering(const SymbolTable *table, const Symbol *function, uint64_t address)
+bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *all)
 {
-    while (function && !covers(function, address))
-        function = function->outer ? &table->functions.items[function->outer - 1] : NULL;
-    return function;
+    size_t kept = 0;
+    FOR_EACH (symbol, *all) {
+        TRY(symbol_table_sift(task, table, symbol));
+        if (symbol->name)
+            all->items[kept++] = *symbol;
+    }
+    all->size = kept;
+    CLEANUP(bounds_destroy) Bounds bounds = {0};
+    TRY(vec_sort(task, &table->marks) && bounds_work_out(task, table, all, &table->arena, &bounds));
+    table->functions = bounds.functions;
+    table->data = bounds.data;
+    bounds = (Bounds){0};
+    return true;
 }
 
-static const Symbol *named_function(const SymbolTable *table, uint64_t address)
+/* For an address that is in no function. */
+static const Symbol *label_at(const SymbolTable *table, const Bounds *bounds, uint64_t address)
 {
-    if (!table->overlay)
-        return covering(table, symbol_before(&table->functions, address), address);
-    uint32_t rank = overlay_find(table->overlay, address, NO_RANK).below;
-    return rank == NO_RANK ? NULL : &table->functions.items[rank];
-}
-
-const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address)
-{
-    const Symbol *function = named_function(table, address);
-    const Symbol *frame = function ? NULL : symbol_before(&table->frames, address);
-    return covers(frame, address) && !named_function(table, frame->address) ? frame : function;
-}
-
-const Symbol *symbol_table_label(const SymbolTable *table, uint64_t address)
-{
-    const Symbol *function = symbol_table_function(table, address);
-    if (function)
-        return function;
-    const Symbol *slot = symbol_before(&table->slots, address);
+    const Symbol *slot = symbol_before(&table->plt.slots, address);
     if (slot && slot->address == address)
         return slot;
-    const Symbol *data = symbol_before(&table->data, address);
-    if (covers(data, address))
+    const Symbol *data = symbol_before(&bounds->data, address);
+    if (symbol_covers(data, address))
         return data;
     /* The nearest name, as objdump has it, would mislead where most names are gone. */
     if (!table->is_full) {
         const Symbol *section = symbol_before(&table->sections, address);
-        return covers(section, address) ? section : NULL;
+        return symbol_covers(section, address) ? section : NULL;
     }
-    function = symbol_before(&table->functions, address);
+    const Symbol *function = symbol_before(&bounds->functions, address);
     return !function || (data && data->address > function->address) ? data : function;
+}
+
+/* The frame around an address, as a function. Its size is 0 if there is none. */
+static Symbol frame_at(const SymbolTable *table, uint64_t address)
+{
+    static const Symbol EVERYWHERE = {.size = UINT64_MAX, .kind = SYMBOL_CODE};
+    const Symbol *section =
+        table->sections.size ? symbol_before(&table->sections, address) : &EVERYWHERE;
+    if (!symbol_covers(section, address) || section->kind != SYMBOL_CODE)
+        return (Symbol){0};
+    Extent frame = eh_frame_around(&table->frames, address);
+    if (frame.start == frame.end || frame.start < section->address)
+        return (Symbol){0};
+    uint64_t room = section->size - (frame.start - section->address);
+    return (Symbol){frame.start, MIN(frame.end - frame.start, room), "", .kind = SYMBOL_FRAME};
+}
+
+static Symbol answer(const SymbolTable *table, const Bounds *bounds, QueryKind kind,
+                     const SymbolQuery *query)
+{
+    const Symbol *found = bounds_function_at(bounds, query->address);
+    /* A frame that starts in a named function is a part of that one, and no function itself. */
+    if (!found && query->symbol.size && !bounds_function_at(bounds, query->symbol.address))
+        return query->symbol;
+    if (!found && kind == FIND_LABEL)
+        found = label_at(table, bounds, query->address);
+    return found ? *found : (Symbol){0};
+}
+
+bool symbol_table_find(Task *task, const SymbolTable *table, QueryKind kind, SymbolQuery *queries,
+                       size_t count, Arena *arena)
+{
+    /* Until it is answered, a query holds its frame. Neighbours mostly share one. */
+    for (size_t i = 0; i < count; i++)
+        queries[i].symbol = i && symbol_covers(&queries[i - 1].symbol, queries[i].address)
+                                ? queries[i - 1].symbol
+                                : frame_at(table, queries[i].address);
+    CLEANUP(bounds_destroy) Bounds nearby = {0};
+    if (table->index) {
+        AUTO_FREE Symbols symbols = {0};
+        TRY(address_index_gather(task, table, queries, count, &symbols));
+        TRY(bounds_work_out(task, table, &symbols, arena, &nearby));
+    }
+    const Bounds *bounds = table->index ? &nearby : &(Bounds){table->functions, table->data};
+    for (size_t i = 0; i < count; i++)
+        queries[i].symbol = answer(table, bounds, kind, &queries[i]);
+    return true;
 }
 
 const char *symbol_shown_name(Task *task, Arena *arena, const Symbol *symbol, const char *demangled)
@@ -100,137 +157,4 @@ const char *symbol_shown_name(Task *task, Arena *arena, const Symbol *symbol, co
     if (symbol->kind == SYMBOL_FRAME)
         return arena_format(task, arena, "sub_%" PRIx64, symbol->address);
     return symbol->kind == SYMBOL_STUB ? arena_format(task, arena, "%s@plt", demangled) : demangled;
-}
-
-/* This is perf's order, with two more tests: without the version, `free` would be called `cfree`,
- * and an ifunc's stub could be named after its resolver. */
-static bool is_better_name(const Symbol *a, const Symbol *b)
-{
-    int order = COMPARE(a->size > 0, b->size > 0);
-    order = order ? order : COMPARE(a->indirect, b->indirect);
-    order = order ? order : COMPARE(a->version, b->version);
-    order = order ? order : COMPARE(a->typed, b->typed);
-    order = order ? order : COMPARE(b->weak, a->weak);
-    order = order ? order : COMPARE(a->global, b->global);
-    if (order)
-        return order > 0;
-    size_t underscores[] = {strspn(a->name, "_"), strspn(b->name, "_")};
-    size_t lengths[] = {strlen(a->name), strlen(b->name)};
-    order = COMPARE(underscores[1], underscores[0]);
-    order = order ? order : COMPARE(lengths[0], lengths[1]);
-    return (order ? order : strcmp(b->name, a->name)) > 0;
-}
-
-/* Finds the section of each of some rising addresses. False if it isn't code. */
-static inline bool is_in_code(const SymbolTable *table, uint64_t address, const Symbol **section)
-{
-    if (!covers(*section, address))
-        *section = symbol_before(&table->sections, address);
-    return !table->sections.size || (covers(*section, address) && (*section)->kind == SYMBOL_CODE);
-}
-
-static uint64_t size_within(const Symbol *section, const Symbol *symbol)
-{
-    return section ? MIN(symbol->size, end_of(section) - symbol->address) : symbol->size;
-}
-
-bool symbol_table_sort_frames(Task *task, SymbolTable *table)
-{
-    TRY(vec_sort(task, &table->frames));
-    const Symbol *section = NULL;
-    size_t kept = 0;
-    FOR_EACH (frame, table->frames) {
-        if (frame->size && is_in_code(table, frame->address, &section)) {
-            Symbol *own = &table->frames.items[kept++];
-            if (own != frame)
-                *own = *frame;
-            own->size = size_within(section, frame);
-        }
-    }
-    table->frames.size = kept;
-    return true;
-}
-
-/* All that starts at one address. */
-typedef struct {
-    const Symbol *code; /* the best name */
-    const Symbol *data;
-    const Symbol *section; /* NULL if none are known */
-    uint64_t size;         /* the largest of the code's */
-    uint64_t next;         /* where the next code starts, or 0 */
-} Group;
-
-static void choose(const Symbol **best, const Symbol *symbol)
-{
-    if (!*best || is_better_name(symbol, *best))
-        *best = symbol;
-}
-
-/* How far a function without a size reaches: 0 if it is only a label. */
-static uint64_t implied_size(const SymbolTable *table, const Group *group, const Symbol *outer)
-{
-    const Symbol *symbol = group->code;
-    const Symbols *frames = &table->frames;
-    size_t passed = vec_count_up_to(frames, symbol->address);
-    if (symbol->typed && passed && frames->items[passed - 1].address == symbol->address)
-        return frames->items[passed - 1].size;
-    /* Among exports, the code after a label may be any number of static functions. */
-    if (!table->is_full ||
-        (outer && outer->kind == SYMBOL_CODE && !symbol->typed && !symbol->global))
-        return 0;
-    uint64_t end = group->next ? group->next : group->section ? UINT64_MAX : symbol->address;
-    end = passed < frames->size ? MIN(end, frames->items[passed].address) : end;
-    end = outer ? MIN(end, end_of(outer)) : end;
-    return end - symbol->address;
-}
-
-static bool add_function(Task *task, SymbolTable *table, const Group *group)
-{
-    Symbols *functions = &table->functions;
-    const Symbol *outer = covering(table, vec_last(functions), group->code->address);
-    uint64_t size = group->size ? group->size : implied_size(table, group, outer);
-    uint32_t outer_number = outer ? (uint32_t)(outer - functions->items) + 1 : 0;
-    if (size == 0)
-        return true;
-    TRY(vec_push(task, functions, *group->code));
-    Symbol *function = &functions->items[functions->size - 1];
-    function->outer = outer_number;
-    function->size = size;
-    function->size = size_within(group->section, function);
-    return true;
-}
-
-bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *all)
-{
-    TRY(vec_sort(task, all));
-    /* Each function is written over symbols that have been read. */
-    const Symbols *symbols = &(Symbols){all->items, .size = all->size};
-    table->functions = (Symbols){all->items, .capacity = all->capacity};
-    *all = (Symbols){0};
-    const Symbol *section = NULL;
-    for (size_t i = 0; i < symbols->size;) {
-        uint64_t address = symbols->items[i].address;
-        bool is_code = is_in_code(table, address, &section);
-        Group group = {.section = section};
-        for (; i < symbols->size && symbols->items[i].address == address; i++) {
-            const Symbol *symbol = &symbols->items[i];
-            if (symbol->kind == SYMBOL_MARK) {
-                TRY(vec_push(task, &table->marks, *symbol));
-
-            } else if (symbol->kind == SYMBOL_DATA || !is_code) {
-                choose(&group.data, symbol);
-            } else {
-                choose(&group.code, symbol);
-                group.size = MAX(group.size, symbol->size);
-            }
-        }
-        for (size_t next = i; group.code && !group.size && !group.next && next < symbols->size;
-             next++)
-            if (symbols->items[next].kind != SYMBOL_MARK &&
-                (!table->sections.size || symbols->items[next].kind != SYMBOL_DATA))
-                group.next = symbols->items[next].address;
-        TRY(!group.data || vec_push(task, &table->data, *group.data));
-        TRY(!group.code || add_function(task, table, &group));
-    }
-    return true;
 }

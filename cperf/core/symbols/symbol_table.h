@@ -2,46 +2,35 @@
  * and profiles can share it. */
 #pragma once
 
-#include "base/overlay.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "elf/arch.h"
+#include "elf/eh_frame.h"
+#include "elf/plt.h"
 
-typedef enum {
-    SYMBOL_CODE,
-    SYMBOL_STUB,  /* of the PLT: shown as name@plt */
-    SYMBOL_FRAME, /* known only from .eh_frame: shown as sub_<address> */
-    SYMBOL_DATA,
-    SYMBOL_MARK, /* a mapping symbol: ARM, Thumb or data from here on */
-} SymbolKind;
-
+/* What it takes to read the entries of an ELF file's symbol table. All zeros is none. */
 typedef struct {
-    uint64_t address;
-    uint64_t size;
-    const char *name; /* still mangled */
-    uint32_t outer;   /* of a function: the index, plus one, of one that it starts inside */
-    uint8_t kind;
-    /* These choose between aliases. */
-    int8_t version; /* 1 for the default version, -1 for another, 0 for none */
-    bool weak;
-    bool global : 1;
-    bool indirect : 1; /* an ifunc, whose address is that of its resolver */
-    bool typed : 1;    /* Set only for symbols without a size. */
-} Symbol;
-
-typedef VEC(Symbol) Symbols;
+    ElfSymbols symbols;
+    uint8_t *section_roles; /* a SectionRole for each section */
+    size_t section_count;
+    Region descriptors; /* of functions, in the first 64-bit PowerPC ABI */
+} SymbolEntries;
 
 typedef struct {
     atomic_size_t references;
+    /* A source lists all its symbols here, sorted; or else it has an index of its entries. */
     Symbols functions;
-    Symbols frames; /* which stand in where there is no function */
     Symbols data;
-    Symbols slots; /* of the GOT, by the name of what they point to */
-    Symbols marks;
+    struct AddressIndex *index;
+    SymbolEntries entries;
+    bool is_full; /* as opposed to the exports of a stripped file */
+
+    const Arch *arch;
     Symbols sections;
-    Symbols statics; /* by their source file's name, with its number for a size */
+    EhFrame frames; /* which stand in where there is no function */
+    Plt plt;
+    Symbols marks;   /* mapping symbols: ARM, Thumb or data from here on */
     Symbols modules; /* of a kallsyms: each one's first function */
-    bool is_full;    /* as opposed to the exports of a stripped file */
-    /* If set, functions overlap in any way, and are ranked by their order. */
-    Overlay *overlay;
     /* Symbols that others are relative to; 0 if absent. */
     uint64_t text;
     uint64_t stext;
@@ -50,7 +39,8 @@ typedef struct {
     uint64_t global_pointer;
 
     const char *list_path; /* of a kallsyms or JIT map */
-    Text listing;          /* the text that most names point into */
+    Text listing;          /* the text that listed names point into */
+    Mapping mappings[2];   /* the binary and its debug file, unless the arena has copies */
     Arena arena;
 } SymbolTable;
 
@@ -59,27 +49,30 @@ SymbolTable *symbol_table_share(SymbolTable *table);
 /* Drops a reference, if there is one. */
 void symbol_table_release(SymbolTable **reference);
 
-/* Sorts the frames, and keeps those that lie in code. `sections` must be set. */
-bool symbol_table_sort_frames(Task *task, SymbolTable *table);
-/* Moves symbols of all other kinds into the table: aliases become one, and functions without a size
- * get one where that is safe. `sections`, `frames` and `is_full` must be set. Without sections,
- * there is no check that code lies in one. */
+/* Notes `_text` and the other symbols that the table keeps by name. */
+void note_special_symbol(SymbolTable *table, const Symbol *symbol);
+/* Takes out what is no symbol of code or data, but a mapping symbol or an assembler's label. It
+ * sets `symbol->name` to NULL for those. */
+bool symbol_table_sift(Task *task, SymbolTable *table, Symbol *symbol);
+/* Takes all of a source's symbols, in any order, and leaves `all` empty. The sections, frames and
+ * PLT must be there already, if there are any. */
 bool symbol_table_fill(Task *task, SymbolTable *table, Symbols *all);
 
-/* The innermost function at an address, or NULL. */
-const Symbol *symbol_table_function(const SymbolTable *table, uint64_t address);
-/* A number that no other function of the table has. */
-static inline size_t symbol_table_number(const SymbolTable *table, const Symbol *function)
-{
-    return function->kind == SYMBOL_FRAME
-               ? table->functions.size + (size_t)(function - table->frames.items)
-               : (size_t)(function - table->functions.items);
-}
-/* What a listing calls an address: a symbol at or before it, or NULL. */
-const Symbol *symbol_table_label(const SymbolTable *table, uint64_t address);
-/* The last of some sorted symbols that starts at or before an address, or NULL. */
-const Symbol *symbol_before(const Symbols *symbols, uint64_t address);
+/* A question about an address, and its answer. */
+typedef struct {
+    uint64_t address;
+    Symbol symbol;
+} SymbolQuery;
 
-/* Its name as users see it, given the demangled form of `symbol->name`. */
+typedef enum {
+    FIND_FUNCTION, /* the innermost function there */
+    FIND_LABEL,    /* what a listing calls the address: any symbol at or before it */
+} QueryKind;
+
+/* Answers many questions at once. The names last as long as both the table and the arena do. */
+bool symbol_table_find(Task *task, const SymbolTable *table, QueryKind kind, SymbolQuery *queries,
+                       size_t count, Arena *arena);
+
+/* A symbol's name as users see it, given the demangled form of `symbol->name`. */
 const char *symbol_shown_name(Task *task, Arena *arena, const Symbol *symbol,
                               const char *demangled);

@@ -41,112 +41,20 @@ bool parse_nm_line(char *line, Symbol *symbol)
     return take_letter(symbol, *at);
 }
 
-/* Reads a space and the digits, if any, that end at `end`. Returns the space, or NULL. */
-static inline char *hex_before(const char *line, char *end, uint64_t *value)
+bool parse_nm(Task *task, Text *text, Symbols *symbols)
 {
-    /* Most numbers are short, and a loop would mispredict where each one ends. */
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t word = end - line >= 8 ? load_u64((uint8_t *)end - 8, true) : 0;
-    uint64_t spaces = ((word ^ ones * ' ') - ones) & ~word & ones * 0x80;
-    if (spaces) {
-        int bits = __builtin_ctzll(spaces) - 7;
-        word &= ((uint64_t)1 << bits) - 1;
-        word = (word & ones * 0xf) + (word >> 6 & ones) * 9;
-        word = (word | word >> 4) & 0x00ff00ff00ff00ff;
-        word = (word | word >> 8) & 0x0000ffff0000ffff;
-        *value = (uint32_t)(word | word >> 16);
-        return end - bits / 8 - 1;
-    }
-    uint64_t result = 0;
-    int digit;
-    for (int shift = 0; end > line && shift < 64 && (digit = hex_digit(end[-1])) >= 0; shift += 4) {
-        result |= (uint64_t)digit << shift;
-        end--;
-    }
-    *value = result;
-    return end > line && end[-1] == ' ' ? end - 1 : NULL;
-}
-
-/* A name may hold spaces, so this starts at the end. The space before a size is always there. */
-static inline bool parse_posix_line(char *line, char *end, Symbol *symbol)
-{
-    *symbol = (Symbol){.name = line};
-    char *size = hex_before(line, end, &symbol->size);
-    char *address = size ? hex_before(line, size, &symbol->address) : NULL;
-    if (!address || size - address < 2 || address - line < 2 || address[-2] != ' ')
-        return false;
-    address[-2] = '\0';
-    return take_letter(symbol, address[-1]);
-}
-
-void note_special_symbol(SymbolTable *table, const Symbol *symbol)
-{
-    const char *name = symbol->name;
-    if (name[0] != '_' || name[1] == 'Z')
-        return;
-    if (equal(name, "_text"))
-        table->text = symbol->address;
-    else if (equal(name, "_stext"))
-        table->stext = symbol->address;
-    else if (equal(name, "__global_pointer$"))
-        table->global_pointer = symbol->address;
-}
-
-/* Go's names can hold an '@' too, and then go on as a path. */
-static void cut_version(Symbol *symbol)
-{
-    char *tag = strchr(symbol->name, '@');
-    if (tag && tag > symbol->name && !strpbrk(tag, "/()")) {
-        symbol->version = tag[1] == '@' ? 1 : -1;
-        *tag = '\0';
-    }
-}
-
-/* Keeps the symbol that was parsed into the spare room after the last one. */
-HOT_INLINE void keep_symbol(SymbolTable *table, const Arch *arch, bool has_versions,
-                            Symbols *symbols)
-{
-    Symbol *symbol = &symbols->items[symbols->size];
-    const char *name = symbol->name;
-    if (name[0] == '.' && name[1] == 'L')
-        return;
-    symbols->size++;
-    note_special_symbol(table, symbol);
-    if (name[0] == '$' && (arch->has_marks || !arch->family) && name[1] &&
-        strchr("adtx", name[1]) && (!name[2] || name[2] == '.' || starts_with(name, "$xrv"))) {
-        symbol->kind = SYMBOL_MARK;
-        return;
-    }
-    if (has_versions)
-        cut_version(symbol);
-    if (arch->machine == EM_ARM && symbol->kind == SYMBOL_CODE)
-        symbol->address &= ~(uint64_t)1; /* The low bit says Thumb. */
-    const char *callee = arch->machine == EM_PPC64 ? strstr(name, ".plt_call.") : NULL;
-    if (callee) {
-        symbol->name = callee + strlen(".plt_call.");
-        symbol->kind = SYMBOL_STUB;
-    }
-}
-
-bool parse_nm(Task *task, Text *text, SymbolTable *table, const Arch *arch, NmFormat format,
-              Symbols *symbols)
-{
-    bool has_versions = memchr(text->items, '@', text->size);
     Lines lines = lines_of(text);
-    for (char *line; (line = next_line(&lines));) {
-        TRY(vec_reserve(task, symbols, symbols->size + 1));
-        Symbol *symbol = &symbols->items[symbols->size];
-        if (format == NM_POSIX ? parse_posix_line(line, lines.line_end, symbol)
-                               : parse_nm_line(line, symbol))
-            keep_symbol(table, arch, has_versions, symbols);
-    }
+    Symbol symbol;
+    for (char *line; (line = next_line(&lines));)
+        if (parse_nm_line(line, &symbol))
+            TRY(vec_push(task, symbols, symbol));
     return true;
 }
 
 /* A line is "ADDRESS FLAGS SECTION<tab>SIZE [VERSION] [VISIBILITY] NAME", with seven flags. */
-bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Symbols *symbols)
+bool parse_objdump_symbols(Task *task, Text *text, Symbols *symbols)
 {
-    Lines lines = lines_of(&table->listing);
+    Lines lines = lines_of(text);
     for (char *at; (at = next_line(&lines));) {
         Symbol symbol = {0};
         char *size = strchr(at, '\t');
@@ -166,9 +74,7 @@ bool parse_objdump_symbols(Task *task, SymbolTable *table, const Arch *arch, Sym
         symbol.global = flags[0] == 'g';
         symbol.weak = flags[1] == 'w';
         symbol.version = memchr(size, '(', (size_t)(last_space - size)) ? -1 : 0;
-        TRY(vec_reserve(task, symbols, symbols->size + 1));
-        symbols->items[symbols->size] = symbol;
-        keep_symbol(table, arch, true, symbols);
+        TRY(vec_push(task, symbols, symbol));
     }
     return true;
 }

@@ -8,7 +8,8 @@ bool counters_merge(Task *task, Table *into, const Table *from)
     TRY(table_reserve(task, into, from->capacity / 2));
     for (size_t position = 0; position < from->capacity; position++) {
         const Counter *counter = table_at(from, position);
-        TRY(!counter || counter_add(task, into, counter->key, counter->samples, counter->period));
+        if (counter)
+            TRY(counter_add(task, into, counter->key, counter->samples, counter->period));
     }
     return true;
 }
@@ -36,8 +37,8 @@ bool counters_list(Task *task, const Table *table, Counters *list)
     list->size = unsorted.size;
     /* Within a group, ids differ in few bits, which makes for a quick sort. */
     for (size_t group = 0, start = 0; group <= last_group; start = starts[group++])
-        TRY(starts[group] == start ||
-            sort_by_key(task, &list->items[start], starts[group] - start, sizeof(Counter)));
+        if (starts[group] > start)
+            TRY(sort_by_key(task, &list->items[start], starts[group] - start, sizeof(Counter)));
     return true;
 }
 
@@ -59,7 +60,7 @@ bool sum_add(Task *task, Sum *sum, cperf_count count)
 {
     if (count.samples == 0)
         return true;
-    size_t place = place_of((cperf_counts){sum->items, sum->size}, count.event);
+    size_t place = place_of(sum_counts(sum), count.event);
     if (place < sum->size && sum->items[place].event == count.event) {
         sum->items[place].samples += count.samples;
         sum->items[place].period += count.period;
@@ -71,10 +72,10 @@ bool sum_add(Task *task, Sum *sum, cperf_count count)
     return true;
 }
 
-bool sum_add_all(Task *task, Sum *sum, cperf_counts counts)
+bool sum_add_counters(Task *task, Sum *sum, CounterRange counters)
 {
-    FOR_EACH (count, counts)
-        TRY(sum_add(task, sum, *count));
+    FOR_EACH (counter, counters)
+        TRY(sum_add(task, sum, counter_count(counter)));
     return true;
 }
 
@@ -86,6 +87,14 @@ bool sum_take(Task *task, Sum *sum, Arena *arena, cperf_counts *counts)
     TRY(counts->items = arena_copy(task, arena, sum->items, sum->size * sizeof *sum->items));
     counts->size = sum->size;
     sum->size = 0;
+    return true;
+}
+
+bool counts_append(Task *task, cperf_count_table *table, size_t row, cperf_counts counts)
+{
+    FOR_EACH (count, counts)
+        TRY(vec_push(task, table,
+                     (cperf_count){count->event, (uint32_t)row, count->samples, count->period}));
     return true;
 }
 

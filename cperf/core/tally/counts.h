@@ -23,7 +23,7 @@ static inline uint32_t counter_group(const Counter *counter)
 
 static inline cperf_count counter_count(const Counter *counter)
 {
-    return (cperf_count){(uint32_t)key_tag(counter->key), counter->samples, counter->period};
+    return (cperf_count){(uint32_t)key_tag(counter->key), 0, counter->samples, counter->period};
 }
 
 static inline bool counter_add(Task *task, Table *counters, Key key, uint64_t samples,
@@ -50,17 +50,21 @@ bool counters_list(Task *task, const Table *table, Counters *list);
 typedef VEC(cperf_count) Sum;
 
 bool sum_add(Task *task, Sum *sum, cperf_count count);
-bool sum_add_all(Task *task, Sum *sum, cperf_counts counts);
+bool sum_add_counters(Task *task, Sum *sum, CounterRange counters);
+
+static inline cperf_counts sum_counts(const Sum *sum)
+{
+    return (cperf_counts){sum->items, sum->size};
+}
+
 /* Moves the sum into an arena, and leaves it empty for the next. */
 bool sum_take(Task *task, Sum *sum, Arena *arena, cperf_counts *counts);
 
+/* Appends a sum to a table of counts, as those of one row. */
+bool counts_append(Task *task, cperf_count_table *table, size_t row, cperf_counts counts);
+
 /* The highest share that the counts have of any event's period, from 0 to 1. */
 double counts_share(cperf_counts counts, cperf_counts totals);
-
-static inline bool counts_are_hot(cperf_counts counts, cperf_counts totals)
-{
-    return counts_share(counts, totals) > CPERF_HOT_SHARE;
-}
 
 /* Sorts items that have a cperf_counts at an offset. Each event is weighed by how many samples it
  * has, so that one that is almost empty doesn't decide. Ties keep their order. */

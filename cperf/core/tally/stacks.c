@@ -1,19 +1,62 @@
 #include "tally/stacks.h"
 
-Stacks stacks_create(void)
+#include "base/text.h"
+
+bool stack_set_finish(Task *task, StackSet *set, uint32_t *stack)
 {
-    return (Stacks){.by_place = TABLE_OF(NumberEntry),
-                    .by_hash = TABLE_OF(NumberEntry),
-                    .counters = TABLE_OF(Counter)};
+    size_t start = stack_set_start(set, set->ends.size);
+    size_t depth = set->frames.size - start;
+    const uint32_t *frames = set->frames.items + start;
+    uint64_t hash = depth;
+    for (size_t i = 0; i < depth; i++)
+        hash = ((hash << 5 | hash >> 59) + frames[i]) * 0x9e3779b97f4a7c15U;
+    for (uint64_t collisions = 0;; collisions++) {
+        NumberEntry *entry = table_insert(task, &set->by_hash, key_of(hash, collisions));
+        TRY(entry);
+        if (!entry->number) {
+            if (set->ends.size == UINT32_MAX)
+                return fail_memory(task);
+            *stack = (uint32_t)set->ends.size;
+            entry->number = set->ends.size + 1;
+            return vec_push(task, &set->ends, set->frames.size);
+        }
+        *stack = (uint32_t)(entry->number - 1);
+        size_t known = stack_set_start(set, *stack);
+        if (set->ends.items[*stack] - known == depth &&
+            memcmp(set->frames.items + known, frames, depth * sizeof *frames) == 0) {
+            set->frames.size = start;
+            return true;
+        }
+    }
 }
 
-void stacks_destroy(Stacks *stacks)
+void stack_set_destroy(StackSet *set)
 {
-    free(stacks->nodes.items);
-    table_destroy(&stacks->by_place);
-    table_destroy(&stacks->by_hash);
-    table_destroy(&stacks->counters);
-    free(stacks->frames.items);
+    free(set->frames.items);
+    free(set->ends.items);
+    table_destroy(&set->by_hash);
+}
+
+void stack_counter_init(StackCounter *counter, const Recording *recording, bool by_period)
+{
+    const char *arch = recording->features.arch;
+    *counter =
+        (StackCounter){&recording->store, arch && starts_with(arch, "ppc"), .by_period = by_period};
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        counter->workers[i] = (WorkerStacks){.place_numbers = TABLE_OF(NumberEntry),
+                                             .set = EMPTY_STACK_SET,
+                                             .counters = TABLE_OF(Counter)};
+}
+
+void stack_counter_destroy(StackCounter *counter)
+{
+    for (WorkerStacks *own = counter->workers; own < counter->workers + MAX_WORKERS; own++) {
+        free(own->places.items);
+        table_destroy(&own->place_numbers);
+        stack_set_destroy(&own->set);
+        free(own->first_times.items);
+        table_destroy(&own->counters);
+    }
 }
 
 bool event_needs_unwinding(const Event *event)
@@ -22,19 +65,24 @@ bool event_needs_unwinding(const Event *event)
            event->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK);
 }
 
-HOT_INLINE bool add_frame(Task *task, Stacks *stacks, Places *places, const Sample *sample,
-                          unsigned mode, uint64_t address)
+HOT_INLINE bool push_frame(Task *task, WorkerStacks *own, ImageOffset place, bool is_link)
 {
-    const Place *place = places_find(places, sample, mode, address);
-    /* Unmapped frames are mostly garbage from code without frame pointers: one node takes all. */
-    uint64_t offset =
-        place->image == UNMAPPED_IMAGE && stacks->frames.size ? 0 : address + place->bias;
-    return vec_push(task, &stacks->frames, (StackNode){offset, .image = place->image});
+    NumberEntry *entry = table_insert(task, &own->place_numbers, key_of(place.offset, place.image));
+    TRY(entry);
+    if (!entry->number) {
+        if (own->places.size == INT32_MAX)
+            return fail_memory(task);
+        TRY(vec_push(task, &own->places, place));
+        entry->number = own->places.size;
+    }
+    return vec_push(task, &own->set.frames, (uint32_t)(entry->number - 1) << 1 | is_link);
 }
 
-static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store *store,
-                        const Sample *sample)
+/* Innermost first. */
+static bool push_callers(Task *task, const StackCounter *counter, WorkerStacks *own,
+                         const SampleBatch *batch, const Sample *sample)
 {
+    const Store *store = counter->store;
     Cursor chain = {sample->chain, (size_t)sample->chain_size * 8, store->big_endian, false};
     unsigned mode = sample->mode;
     bool is_first = true; /* of the chain: the sampled instruction again, give or take skid */
@@ -54,15 +102,17 @@ static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store 
             depth = 0;
             continue;
         }
-        /* A return address may lie past the end of its function, after a call that never returns.
-         */
         Cursor rest = chain;
-        bool is_link = stacks->has_link_register && depth == 1;
+        bool is_link = counter->has_link_register && depth == 1;
         bool repeats = is_link ? entry == cursor_u64(&rest)
                                : is_first && (mode == sample->mode || entry == sample->ip);
         if (entry && !repeats) {
-            TRY(add_frame(task, stacks, places, sample, mode, entry - (depth > 0)));
-            stacks->frames.items[stacks->frames.size - 1].is_link = is_link;
+            /* After a call that never returns, the return address may be past the function's end.
+             */
+            ImageOffset place = batch_locate(batch, sample, mode, entry - (depth > 0));
+            /* Unmapped callers are mostly garbage from code without frame pointers. */
+            place.offset = place.image == UNMAPPED_IMAGE ? 0 : place.offset;
+            TRY(push_frame(task, own, place, is_link));
         }
         is_first = false;
         depth++;
@@ -70,65 +120,33 @@ static bool add_callers(Task *task, Stacks *stacks, Places *places, const Store 
     return true;
 }
 
-static uint64_t hash_of_frames(const Stacks *stacks)
+static void reverse(uint32_t *first, uint32_t *last)
 {
-    uint64_t hash = 0;
-    FOR_EACH (frame, stacks->frames)
-        hash = ((hash << 5 | hash >> 59) + frame->offset + frame->image) * 0x9e3779b97f4a7c15U;
-    return hash;
+    for (; first < last; first++, last--) {
+        uint32_t frame = *first;
+        *first = *last;
+        *last = frame;
+    }
 }
 
-/* Whether a node and its callers are just the frames at hand. */
-static bool frames_end_in(const Stacks *stacks, uint32_t index)
+bool stacks_take(Task *task, void *context, const SampleBatch *batch)
 {
-    FOR_EACH (frame, stacks->frames) {
-        const StackNode *node = index == NO_CALLER ? NULL : &stacks->nodes.items[index];
-        if (!node || node->offset != frame->offset || node->image != frame->image ||
-            node->is_link != frame->is_link)
-            return false;
-        index = node->caller;
+    StackCounter *counter = context;
+    WorkerStacks *own = &counter->workers[batch->worker];
+    FOR_EACH (sample, *batch) {
+        size_t start = own->set.frames.size;
+        TRY(push_frame(task, own, batch_locate(batch, sample, sample->mode, sample->ip), false));
+        const Event *event = &counter->store->events->list.items[sample->event];
+        if (!counter->by_period && !event_needs_unwinding(event))
+            TRY(push_callers(task, counter, own, batch, sample));
+        reverse(own->set.frames.items + start, vec_last(&own->set.frames));
+        uint32_t stack;
+        TRY(stack_set_finish(task, &own->set, &stack));
+        if (stack == own->first_times.size)
+            TRY(vec_push(task, &own->first_times, sample->when));
+        own->first_times.items[stack] = MIN(own->first_times.items[stack], sample->when);
+        Key key = counter_key(counter->by_period ? sample->period : 0, stack, sample->event);
+        TRY(counter_add(task, &own->counters, key, batch->weight, sample->period));
     }
-    return index == NO_CALLER;
-}
-
-/* Finds or makes a node for each frame, and gives the innermost. */
-static bool add_nodes(Task *task, Stacks *stacks, uint32_t *innermost)
-{
-    uint32_t node = NO_CALLER;
-    while (stacks->frames.size) {
-        StackNode frame = stacks->frames.items[--stacks->frames.size];
-        frame.caller = node;
-        NumberEntry *entry =
-            table_insert(task, &stacks->by_place,
-                         counter_key(frame.offset, frame.image << 1 | frame.is_link, node));
-        TRY(entry);
-        if (!entry->number) {
-            TRY(stacks->nodes.size < NO_CALLER || fail_memory(task));
-            TRY(vec_push(task, &stacks->nodes, frame));
-            entry->number = stacks->nodes.size;
-        }
-        node = (uint32_t)(entry->number - 1);
-    }
-    *innermost = node;
     return true;
-}
-
-bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
-                const Sample *sample)
-{
-    stacks->frames.size = 0;
-    TRY(add_frame(task, stacks, places, sample, sample->mode, sample->ip));
-    if (!stacks->by_period && !event_needs_unwinding(&store->events->list.items[sample->event]))
-        TRY(add_callers(task, stacks, places, store, sample));
-
-    /* Most stacks have been seen before, and one look-up is much quicker than one for each frame.
-     */
-    NumberEntry *known = table_insert(task, &stacks->by_hash, key_of(hash_of_frames(stacks), 0));
-    TRY(known);
-    uint32_t node = (uint32_t)(known->number - 1);
-    TRY((known->number && frames_end_in(stacks, node)) || add_nodes(task, stacks, &node));
-    known->number = node + 1;
-    return counter_add(task, &stacks->counters,
-                       counter_key(stacks->by_period ? sample->period : 0, node, sample->event), 1,
-                       sample->period);
 }

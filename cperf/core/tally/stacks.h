@@ -1,35 +1,56 @@
-/* Call stacks, summed in a tree whose nodes are places in images. */
+/* Counting samples by call stack.
+ *
+ * A stack is a list of numbers, each of which stands for an address. That takes 4 bytes a frame,
+ * where a tree of calls would take a node and a hash entry for each frame that is not shared. */
 #pragma once
 
-#include "maps/places.h"
-#include "perfdata/store.h"
+#include "perfdata/recording.h"
 #include "tally/counts.h"
+#include "tally/walk.h"
 
-#define NO_CALLER UINT32_MAX
-
+/* Distinct stacks, numbered as they come. */
 typedef struct {
-    uint64_t offset;
-    uint32_t image;
-    uint32_t caller; /* a node that comes before this one */
-    bool is_link; /* It came from a link register, which may be left over from a finished call. */
-} StackNode;
+    VEC(uint32_t) frames; /* stack after stack, each outermost first */
+    VEC(size_t) ends;
+    Table by_hash; /* of NumberEntry */
+} StackSet;
 
+#define EMPTY_STACK_SET ((StackSet){.by_hash = TABLE_OF(NumberEntry)})
+
+static inline size_t stack_set_start(const StackSet *set, size_t stack)
+{
+    return stack ? set->ends.items[stack - 1] : 0;
+}
+
+/* Ends the stack whose frames were pushed since the last, or drops them if the set has it already.
+ */
+bool stack_set_finish(Task *task, StackSet *set, uint32_t *stack);
+void stack_set_destroy(StackSet *set);
+
+/* What one worker has counted. A frame is twice the index of its place, plus one if it came from a
+ * link register, which may be left over from a call that has returned. */
 typedef struct {
-    VEC(StackNode) nodes;
-    Table by_place; /* of NumberEntry */
-    Table by_hash;  /* of NumberEntry: the innermost node, plus one, of a stack with that hash */
-    Table counters; /* grouped by the node where a stack ends; the id is 0, or the period */
+    VEC(ImageOffset) places;
+    Table place_numbers; /* of NumberEntry: indexes plus one */
+    StackSet set;
+    VEC(uint64_t) first_times; /* of each stack */
+    Table counters;            /* grouped by stack; the id is 0, or the period */
+} WorkerStacks;
+
+/* All zeros may be destroyed. */
+typedef struct {
+    const Store *store;
     bool has_link_register; /* second in each part of a chain, as on PowerPC */
     bool by_period;         /* as in cperf_options */
-    VEC(StackNode) frames;  /* of the sample in hand, innermost first */
-} Stacks;
+    WorkerStacks workers[MAX_WORKERS];
+} StackCounter;
 
-Stacks stacks_create(void);
-void stacks_destroy(Stacks *stacks);
+void stack_counter_init(StackCounter *counter, const Recording *recording, bool by_period);
+void stack_counter_destroy(StackCounter *counter);
+
+/* A Consumer's `take`, whose context is a StackCounter. A stack ends at the sample's own address,
+ * so stacks add up to the functions' own counts. */
+bool stacks_take(Task *task, void *context, const SampleBatch *batch);
 
 /* Whether an event leaves the user's frames to be worked out later, which cperf doesn't do. */
 bool event_needs_unwinding(const Event *event);
-
-/* The stack ends at the sample's own address, so stacks add up to the functions' own counts. */
-bool stacks_add(Task *task, Stacks *stacks, Places *places, const Store *store,
-                const Sample *sample);

@@ -1,53 +1,108 @@
 #include "tally/tally.h"
 
-bool tally_scan(Task *task, Tally *tally, Recording *recording, const cperf_source *source)
+bool tally_scan(Task *task, History *history, Recording *recording, const cperf_source *source)
 {
-    History *history = &tally->history;
-    TRY(history_init(task, history) &&
-        recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
-    task_begin_stage(task, "counting", recording->store.size);
-    return history_finish(task, history, &recording->features,
-                          !recording->events.maps_are_untimed) &&
-           spaces_build(task, &tally->spaces, history);
+    TRY(history_init(task, history));
+    TRY(recording_scan(task, recording, source, (Visitor){history_add, .context = history}));
+    return history_finish(task, history, &recording->features, !recording->events.maps_are_untimed);
 }
 
-const Image *tally_likely_file(const Tally *tally, const Recording *recording)
+/* A table of Counters for each worker. */
+typedef struct {
+    Table items[MAX_WORKERS];
+} WorkerTables;
+
+static WorkerTables worker_tables_create(void)
 {
-    enum { FEWEST_SAMPLES = 8192, BATCH_SIZE = 128 };
-    const Store *store = &recording->store;
-    if (store->sample_count < FEWEST_SAMPLES)
-        return NULL;
-    /* One sample in each batch votes. Votes for different files cancel, so a majority survives. */
-    Part part = store->parts.items[store->parts.size / 2];
-    const Image *leader = NULL;
-    size_t lead = 0;
-    for (Sample samples[BATCH_SIZE]; store_read(store, &part, samples, BATCH_SIZE);) {
-        Place place = spaces_find(&tally->spaces, samples->pid, samples->ip, samples->when,
-                                  samples->estimated);
-        const Image *image = &tally->history.images.list.items[place.image];
-        if (image->kind != IMAGE_FILE)
-            continue;
-        leader = lead ? leader : image;
-        lead = image == leader ? lead + 1 : lead - 1;
+    WorkerTables tables;
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        tables.items[i] = TABLE_OF(Counter);
+    return tables;
+}
+
+static void worker_tables_destroy(WorkerTables *tables)
+{
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        table_destroy(&tables->items[i]);
+}
+
+/* Into the first. */
+static bool worker_tables_merge(Task *task, WorkerTables *tables)
+{
+    for (size_t i = 1; i < MAX_WORKERS; i++)
+        TRY(counters_merge(task, tables->items, &tables->items[i]));
+    return true;
+}
+
+static bool count_places(Task *task, void *context, const SampleBatch *batch)
+{
+    Table *counters = (Table *)context + batch->worker;
+    Key keys[BATCH_SIZE];
+    for (size_t i = 0; i < batch->size; i++) {
+        const Sample *sample = &batch->items[i];
+        ImageOffset place = batch_locate(batch, sample, sample->mode, sample->ip);
+        keys[i] = counter_key(place.offset, place.image, sample->event);
+        table_prefetch(counters, keys[i]);
     }
-    return leader;
+    for (size_t i = 0; i < batch->size; i++)
+        TRY(counter_add(task, counters, keys[i], batch->weight, batch->items[i].period));
+    return true;
 }
 
-void tally_trim(Tally *tally)
+static bool collect_places(Task *task, WorkerTables *places, Arena *arena, Tally *tally)
 {
-    free(tally->history.changes.items);
-    tally->history.changes = (__typeof__(tally->history.changes)){0};
-    free(tally->counters.items);
-    tally->counters = (Counters){0};
-    stacks_destroy(&tally->stacks);
-    tally->stacks = stacks_create();
+    TRY(worker_tables_merge(task, places));
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        FOR_EACH (place, tally->stacks.workers[i].places)
+            TRY(counter_add(task, places->items, counter_key(place->offset, place->image, 0), 0,
+                            0));
+    TRY(counters_list(task, places->items, &tally->counters));
+    AUTO_FREE Sum sum = {0};
+    return sum_add_counters(task, &sum,
+                            (CounterRange){tally->counters.items, tally->counters.size}) &&
+           sum_take(task, &sum, arena, &tally->totals);
+}
+
+bool tally_count(Task *task, const History *history, Recording *recording, const char *name,
+                 const cperf_options *options, Arena *arena, Tally *tally)
+{
+    Store *store = &recording->store;
+    task_begin_stage(task, "counting", store->size);
+    CLEANUP(spaces_destroy) Spaces spaces = {0};
+    AUTO_FREE ThreadSpans spans = {0};
+    TRY(spaces_build(task, &spaces, history));
+    bool counts_threads = !options->scope.skips_threads;
+    bool needs_spans = counts_threads || filter_is_set(&options->filter);
+    if (needs_spans)
+        TRY(thread_spans_build(task, &spans, history));
+
+    CLEANUP(worker_tables_destroy) WorkerTables places = worker_tables_create();
+    CLEANUP(worker_tables_destroy) WorkerTables threads = worker_tables_create();
+    /* Growing costs more than counting does. The longer a run, the more of its samples differ. */
+    uint64_t samples = MIN(store->sample_count, 1 << 15);
+    TRY(table_reserve(task, places.items, (size_t)(samples * samples >> 15)));
+    stack_counter_init(&tally->stacks, recording, options->stacks_by_period);
+    Consumer consumers[3] = {{count_places, places.items}};
+    Walk walk = {
+        store, &spaces, needs_spans ? &spans : NULL, &options->filter, {consumers, .size = 1}};
+    if (counts_threads)
+        consumers[walk.consumers.size++] = (Consumer){threads_take, threads.items};
+    if (options->stacks)
+        consumers[walk.consumers.size++] = (Consumer){stacks_take, &tally->stacks};
+    TRY(walk_samples(task, &walk, arena, &tally->summary));
+    if (tally->summary.samples != store->sample_count)
+        return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
+                       name);
+    recording_close(recording);
+
+    TRY(collect_places(task, &places, arena, tally) && worker_tables_merge(task, &threads));
+    TRY(threads_collect(task, &spans, threads.items, tally->totals, arena, &tally->threads));
+    return task_end_stage(task);
 }
 
 void tally_destroy(Tally *tally)
 {
-    tally_trim(tally);
-    spaces_destroy(&tally->spaces);
-    history_destroy(&tally->history);
+    free(tally->counters.items);
     free(tally->threads.items);
-    arena_destroy(&tally->arena);
+    stack_counter_destroy(&tally->stacks);
 }

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 
-from cperf._core import HOT_SHARE
+from cperf._core import HOT_SHARE, label, namesake_numbers
 from cperf.base.text import printable
 from cperf.comparing.alignment import Line, align, prepare
 from cperf.comparing.changes import Change, Diff, percent_change
@@ -71,13 +70,12 @@ def _event(diff: Diff, event: str) -> dict[str, object]:
 
 def _keys(diff: Diff) -> dict[Change, str]:
     """A name for links, which no other change of the same event has."""
-    uses: Counter[tuple[str, str]] = Counter()
     keys = {}
-    for change in diff.changes:
-        key = printable(f"{change.name} ({change.binary})")
-        uses[key, change.event] += 1
-        count = uses[key, change.event]
-        keys[change] = key if count == 1 else f"{key} #{count}"
+    for event in diff.events:
+        changes = [change for change in diff.changes if change.event == event]
+        numbers = namesake_numbers([(change.name, change.binary, "", 0) for change in changes])
+        for change, number in zip(changes, numbers, strict=True):
+            keys[change] = printable(label(change.name, change.binary, number))
     return keys
 
 

@@ -39,6 +39,8 @@ def warnings(runs: list[Profile]) -> list[str]:
     found = []
     if any(run.partial for run in runs):
         found.append("A damaged recording was read only in part, so counts are too low.")
+    if any(run.throttled for run in runs):
+        found.append("The kernel throttled sampling, so counts are too low.")
     if lost := sum(run.lost for run in runs):
         found.append(f"The kernel dropped {plural(lost, 'sample')}, so counts are too low.")
     found += [

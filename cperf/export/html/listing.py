@@ -9,9 +9,9 @@ from cperf.base.text import instruction_text, printable
 from cperf.code import flow
 from cperf.code.source_text import SourceText, describe
 from cperf.export.html.code import address_steps, within_budget
-from cperf.model.parts import Binary, Function, Instruction, Source
+from cperf.model.parts import Binary, Function, Instruction, prepare_listings
 from cperf.model.profile import Profile
-from cperf.model.rows import prepare_listings, sampled_rows
+from cperf.model.values import Source
 
 _NO_ROOM = (
     "To keep the page small, it has only this function's sampled addresses. "
@@ -39,10 +39,8 @@ class ListingWriter:
         prepare_listings(self._listed, source=source_text is not None)
 
     def listing(self, function: Function) -> dict[str, object]:
-        if function in self._listed:
-            rows = [(i.samples, i.period, i.address, i.text) for i in function.instructions]
-        else:
-            rows = sampled_rows(function)
+        shown = function.listing if function in self._listed else function.sampled
+        rows = list(zip(shown.samples, shown.period, shown.addresses, strict=True))
         sampled = [(position, row) for position, row in enumerate(rows) if row[0]]
         data: dict[str, object] = {
             "addresses": address_steps(row[2] for row in rows),
@@ -56,7 +54,7 @@ class ListingWriter:
                 _NO_ROOM if rows else "It has no samples of its own: it is only a caller."
             )
             return data
-        if any(row[3] is not None for row in rows):
+        if shown.has_code:
             data |= self._code(function)
         else:
             reason = function.binary.problem or "only its sampled addresses are known"

@@ -10,16 +10,18 @@ from cperf.export.html.document import document
 from cperf.export.html.facts import event_data, facts, warnings
 from cperf.export.html.listing import ListingWriter
 from cperf.export.html.stacks import stacks_data
-from cperf.model.parts import Counted, unique_names
+from cperf.model.names import unique_names
 from cperf.model.profile import Profile
+from cperf.model.tables import Counted
 
 _SCRIPTS = ["listing.js", "flame_tree.js", "flame.js", "profile.js"]
 
 
 def profile_page(profile: Profile, file_name: str, source_text: SourceText | None) -> bytes:
     """With no `source_text`, source lines are neither looked up nor included."""
+    profile = profile.for_sharing()
     events = profile.events
-    has_stacks = any(len(stack.functions) > 1 for stack in profile.stacks)
+    has_stacks = profile.has_callers()
     inclusive = [profile.inclusive(event) for event in events] if has_stacks else []
     names = unique_names(profile.all_functions)
     binaries = {binary: number for number, binary in enumerate(profile.all_binaries)}

@@ -1,0 +1,91 @@
+/* Going back to a binary's files after the profile has been read. */
+#include "model/model.h"
+
+#include "lines/lines.h"
+#include "symbols/nm.h"
+
+/* Opens the file that was loaded or, if that has changed, another with its build id. If that lacks
+ * a section, it looks for a debug file with it too. Finding neither is no error. */
+static bool reopen(Task *task, const Search *search, const BinaryFile *loaded, const char *section,
+                   ElfFile *file, ElfFile *debug)
+{
+    TRY(elf_file_open(task, loaded->path, file, NULL));
+    if (!file->found || !same_file(&loaded->status, &file->status) ||
+        (loaded->build_id.size && !build_id_matches(&loaded->build_id, &file->elf.build_id))) {
+        elf_file_destroy(file);
+        Image image = *loaded->image;
+        image.build_id = loaded->build_id;
+        image.id_is_listed = false;
+        if (image.build_id.size)
+            TRY(search_binary(task, search, &image, file, NULL));
+    }
+    return !file->found || elf_file_has(file, section) ||
+           search_debug_file(task, search, loaded->image, file, section, debug);
+}
+
+static bool is_on_disk(const BinaryFile *loaded)
+{
+    return loaded->path && loaded->target.machine;
+}
+
+bool model_find_files(Task *task, Model *model, const Search *search, size_t binary,
+                      cperf_files *files)
+{
+    const BinaryFile *loaded = &model->files.items[binary];
+    *files = (cperf_files){loaded->table ? loaded->table->list_path : NULL,
+                           .bytes = loaded->memory.at, .size = loaded->memory.left,
+                           .has_recorded_id = loaded->image->build_id.size > 0};
+    if (!is_on_disk(loaded))
+        return true;
+    CLEANUP(elf_file_destroy) ElfFile file = {0};
+    CLEANUP(elf_file_destroy) ElfFile debug = {0};
+    TRY(reopen(task, search, loaded, ".debug_info", &file, &debug));
+    if (!debug.found)
+        TRY(reopen(task, search, loaded, ".symtab", &file, &debug));
+    if (!file.found)
+        return fail(task, CPERF_ERROR_ARGUMENT, "%s has changed since the profile was loaded",
+                    loaded->path);
+    char place[PATH_MAX];
+    if (needs_inode_path(loaded->image, &file) && inode_path(place, loaded->image))
+        TRY(files->place = arena_format(task, &model->arena, "%s", place));
+    TRY(files->main = arena_format(task, &model->arena, "%s", file.path));
+    return !debug.found || (files->debug = arena_format(task, &model->arena, "%s", debug.path));
+}
+
+/* nm does this, so that a frame spells a name as its function does. */
+static bool demangle_frames(Task *task, const Toolbox *toolbox, const cperf_inline_chain *chains,
+                            size_t count, Arena *arena)
+{
+    AUTO_FREE NameSlots slots = {0};
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || chains[i].items != chains[i - 1].items)
+            FOR_EACH (frame, chains[i])
+                if (frame->function && is_mangled(frame->function))
+                    TRY(vec_push(task, &slots, (const char **)&frame->function));
+    return nm_name(task, toolbox, &slots, true, arena);
+}
+
+bool model_find_lines(Task *task, Model *model, const Search *search, size_t binary,
+                      const uint64_t *addresses, size_t count, cperf_inline_chain *chains)
+{
+    const BinaryFile *loaded = &model->files.items[binary];
+    for (size_t i = 0; i < count; i++)
+        chains[i] = (cperf_inline_chain){0};
+    if (!is_on_disk(loaded) || loaded->image->kind == IMAGE_MODULE || !count)
+        return true;
+    CLEANUP(elf_file_destroy) ElfFile file = {0};
+    CLEANUP(elf_file_destroy) ElfFile debug = {0};
+    TRY(reopen(task, search, loaded, ".debug_info", &file, &debug));
+    if (!file.found)
+        task_warn(task,
+                  "no source lines for %s: it has changed since the profile was loaded; ask for "
+                  "them before you rebuild it",
+                  loaded->path);
+    if (!debug.found && !elf_file_has(&file, ".debug_info"))
+        return true;
+    task_begin_stage(task, "finding source lines", 0);
+    TRY(lines_look_up(task, search->toolbox, debug.found ? &debug : &file, addresses, count,
+                      &model->arena, chains));
+    return demangle_frames(task, search->toolbox, chains, count, &model->arena) &&
+           task_end_stage(task);
+}

@@ -1,0 +1,113 @@
+/* From each worker's stacks of places to one table of stacks of locations. */
+#include "model/model.h"
+
+/* One of a worker's stacks, and the number that it gets in the table. */
+typedef struct {
+    uint64_t first_time;
+    uint32_t worker;
+    uint32_t stack;
+} WorkerStack;
+
+typedef struct {
+    uint32_t *of_place[MAX_WORKERS]; /* locations */
+    uint32_t *of_stack[MAX_WORKERS]; /* rows of the table */
+    Arena arena;
+} Numbers;
+
+static void numbers_destroy(Numbers *numbers)
+{
+    arena_destroy(&numbers->arena);
+}
+
+/* The index of a place's last counter. They are sorted by image and then by offset. */
+static size_t counter_at(const Counters *counters, ImageOffset place)
+{
+    size_t low = 0;
+    for (size_t high = counters->size; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        const Counter *counter = &counters->items[middle];
+        int order = COMPARE(counter_group(counter), place.image);
+        if (order ? order < 0 : counter->key.value <= place.offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool add_stack(Task *task, const cperf_tables *tables, const StackSet *from, size_t stack,
+                      const uint32_t *locations, StackSet *set, uint32_t *row)
+{
+    const cperf_location *all = tables->locations.items;
+    const uint32_t *end = from->frames.items + from->ends.items[stack];
+    for (const uint32_t *frame = from->frames.items + stack_set_start(from, stack); frame < end;
+         frame++) {
+        uint32_t location = locations[*frame >> 1];
+        /* A link register that points into the callee itself is left over from a finished call. */
+        bool is_link = *frame & 1;
+        if (!is_link || all[location].function != all[locations[frame[1] >> 1]].function)
+            TRY(vec_push(task, &set->frames, location));
+    }
+    return stack_set_finish(task, set, row);
+}
+
+/* Stacks are numbered in order of time, so that the table doesn't depend on who counted what. */
+static bool merge_stacks(Task *task, cperf_tables *tables, const Tally *tally,
+                         const uint32_t *locations, Numbers *numbers)
+{
+    AUTO_FREE VEC(WorkerStack) stacks = {0};
+    for (uint32_t worker = 0; worker < MAX_WORKERS; worker++) {
+        const WorkerStacks *own = &tally->stacks.workers[worker];
+        Arena *arena = &numbers->arena;
+        TRY(numbers->of_place[worker] =
+                arena_reserve(task, arena, own->places.size, sizeof(uint32_t)));
+        TRY(numbers->of_stack[worker] =
+                arena_reserve(task, arena, own->set.ends.size, sizeof(uint32_t)));
+        for (size_t i = 0; i < own->places.size; i++)
+            numbers->of_place[worker][i] =
+                locations[counter_at(&tally->counters, own->places.items[i])];
+        for (uint32_t i = 0; i < own->first_times.size; i++)
+            TRY(vec_push(task, &stacks, (WorkerStack){own->first_times.items[i], worker, i}));
+    }
+    TRY(vec_sort(task, &stacks));
+    CLEANUP(stack_set_destroy) StackSet set = EMPTY_STACK_SET;
+    FOR_EACH (each, stacks)
+        TRY(add_stack(task, tables, &tally->stacks.workers[each->worker].set, each->stack,
+                      numbers->of_place[each->worker], &set,
+                      &numbers->of_stack[each->worker][each->stack]));
+    for (size_t i = 0; i < set.ends.size; i++)
+        TRY(vec_push(task, &tables->stack_depths,
+                     (uint32_t)(set.ends.items[i] - stack_set_start(&set, i))));
+    tables->stack_frames.items = set.frames.items;
+    tables->stack_frames.size = set.frames.size;
+    set.frames.items = NULL;
+    return task_poll(task);
+}
+
+bool model_add_stacks(Task *task, cperf_tables *tables, const Tally *tally,
+                      const uint32_t *locations)
+{
+    CLEANUP(numbers_destroy) Numbers numbers = {0};
+    TRY(merge_stacks(task, tables, tally, locations, &numbers));
+    CLEANUP(table_destroy) Table merged = TABLE_OF(Counter);
+    for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
+        const Table *counters = &tally->stacks.workers[worker].counters;
+        for (size_t position = 0; position < counters->capacity; position++) {
+            const Counter *counter = table_at(counters, position);
+            if (!counter)
+                continue;
+            Key key =
+                counter_key(counter->key.value, numbers.of_stack[worker][counter_group(counter)],
+                            counter_count(counter).event);
+            TRY(counter_add(task, &merged, key, counter->samples, counter->period));
+        }
+    }
+    AUTO_FREE Counters counters = {0};
+    TRY(counters_list(task, &merged, &counters));
+    FOR_EACH (counter, counters) {
+        cperf_count count = counter_count(counter);
+        TRY(counts_append(task, &tables->stack_counts, counter_group(counter),
+                          (cperf_counts){&count, 1}));
+    }
+    return true;
+}

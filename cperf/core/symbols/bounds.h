@@ -1,0 +1,20 @@
+/* From symbols as a file lists them to functions with bounds: aliases become one, and a function
+ * without a size gets one where that is safe. */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+/* Both lists are sorted, and have one symbol at an address. */
+typedef struct {
+    Symbols functions;
+    Symbols data;
+} Bounds;
+
+/* Adds the table's PLT stubs to `symbols`, and sorts them. Names that it changes go in the arena.
+ */
+bool bounds_work_out(Task *task, const SymbolTable *table, Symbols *symbols, Arena *arena,
+                     Bounds *bounds);
+void bounds_destroy(Bounds *bounds);
+
+/* The innermost function at an address, or NULL. */
+const Symbol *bounds_function_at(const Bounds *bounds, uint64_t address);

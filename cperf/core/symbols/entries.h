@@ -1,0 +1,40 @@
+/* What an entry of an ELF symbol table means. The rules are those by which nm chooses its letter.
+ */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+typedef enum { SECTION_IGNORED, SECTION_CODE, SECTION_DATA } SectionRole;
+
+/* All but the name and the version, which are far away in memory. False, which is no error, if the
+ * entry has no address in the program. */
+HOT_INLINE bool entry_to_symbol(const SymbolTable *table, ElfSymbol entry, Symbol *symbol)
+{
+    const SymbolEntries *entries = &table->entries;
+    unsigned role = entry.section < entries->section_count ? entries->section_roles[entry.section]
+                    : entry.section == SHN_XINDEX          ? SECTION_CODE
+                                                           : SECTION_IGNORED;
+    if (role == SECTION_IGNORED || entry.type == STT_SECTION || entry.type == STT_TLS)
+        return false;
+    bool is_function = entry.type == STT_FUNC || entry.type == STT_GNU_IFUNC;
+    bool is_shared_object =
+        entry.binding == STB_GNU_UNIQUE || (entry.binding == STB_WEAK && entry.type == STT_OBJECT);
+    *symbol = (Symbol){
+        entry.value,
+        entry.size,
+        .kind = role == SECTION_CODE && !is_shared_object ? SYMBOL_CODE : SYMBOL_DATA,
+        .weak = entry.binding == STB_WEAK && entry.type != STT_GNU_IFUNC,
+        .global = entry.binding != STB_LOCAL || entry.type == STT_GNU_IFUNC,
+        .indirect = entry.type == STT_GNU_IFUNC,
+        .typed = is_function && !entry.size,
+    };
+    if (table->arch->machine == EM_ARM && symbol->kind == SYMBOL_CODE && is_function)
+        symbol->address &= ~(uint64_t)1; /* The low bit says Thumb. */
+    if (entry.value - entries->descriptors.address < entries->descriptors.bytes.left) {
+        Cursor descriptor =
+            cursor_from(entries->descriptors.bytes, entry.value - entries->descriptors.address);
+        symbol->address = cursor_u64(&descriptor);
+        symbol->kind = SYMBOL_CODE;
+    }
+    return true;
+}

@@ -1,0 +1,85 @@
+#include "symbols/source.h"
+
+void symbol_source_destroy(SymbolSource *source)
+{
+    symbol_table_release(&source->table);
+    elf_file_destroy(&source->file);
+}
+
+bool symbol_source_address(const SymbolSource *source, uint64_t offset, uint64_t *address)
+{
+    *address = offset + source->shift;
+    return !source->uses_segments || elf_code_address(&source->file.elf, offset, address);
+}
+
+static bool read_file(Task *task, const Search *search, SymbolSource *source)
+{
+    TRY(search_binary(task, search, source->image, &source->file, &source->problem));
+    return !source->file.found || elf_source_read(task, search, source);
+}
+
+static bool read_vmlinux(Task *task, const Search *search, SymbolSource *source)
+{
+    TRY(read_file(task, search, source));
+    if (source->table && !source->table->is_full)
+        problem_set(&source->problem, true,
+                    "%s is stripped; give the vmlinux from the kernel's build or debug package",
+                    source->file.path);
+    else if (source->table &&
+             kernel_shift(source->image, source->table, &source->shift, &source->problem))
+        return true;
+    if (search->vmlinux)
+        source->vmlinux_problem = source->problem;
+    symbol_source_destroy(source);
+    source->shift = 0;
+    source->has_code = false;
+    problem_set(&source->problem, false,
+                "the recorded kernel is not the running one, nor in perf's build-id cache; "
+                "give its vmlinux, or a copy of its /proc/kallsyms");
+    return true;
+}
+
+static bool read_module(Task *task, const Search *search, const Image *kernel, SymbolSource *source)
+{
+    TRY(kallsyms_read(task, search, kernel, source));
+    if (source->table)
+        return true;
+    bool is_compressed = strstr(base_name(source->image->path), ".ko.");
+    problem_set(&source->problem, is_compressed,
+                "the module is in no kallsyms at hand, and its file is %s; give a copy of "
+                "the recorded machine's /proc/kallsyms",
+                is_compressed ? "compressed" : "missing");
+    TRY(read_file(task, search, source));
+    source->shift = source->table ? -source->image->start : 0;
+    source->has_code = false; /* Its calls and addresses are blanks until it is loaded. */
+    return true;
+}
+
+bool symbol_source_find(Task *task, const Search *search, const Image *kernel, bool needs_code,
+                        SymbolSource *source)
+{
+    ImageKind kind = source->image->kind;
+    switch (kind) {
+    case IMAGE_FILE:
+    case IMAGE_VDSO:
+        source->uses_segments = true;
+        TRY(read_file(task, search, source));
+        if (kind == IMAGE_FILE && !source->file.found && !source->problem.file_exists)
+            return remote_symbols_read(task, search, source);
+        return true;
+    case IMAGE_KERNEL:
+        TRY(read_vmlinux(task, search, source));
+        return source->table || needs_code || kallsyms_read(task, search, kernel, source);
+    case IMAGE_MODULE:
+        return needs_code || read_module(task, search, kernel, source);
+    case IMAGE_JIT:
+        return needs_code || jit_symbols_read(task, search, source);
+    case IMAGE_KSYMBOL:
+        return ksymbol_read(task, source);
+    default:
+        problem_set(&source->problem, false,
+                    "no recorded map covers these addresses: records were lost (record with a "
+                    "larger -m), the code is a guest's, or a sample skidded into the kernel");
+        return true;
+    }
+}

@@ -1,0 +1,144 @@
+#include "symbols/units.h"
+
+#include "base/table.h"
+#include "symbols/entries.h"
+
+/* What compilers append, after a dot and before any numbers, to name a function made from another.
+ */
+static const char *const CLONE_KINDS[] = {"constprop", "isra",       "part",        "cold",  "llvm",
+                                          "lto_priv",  "localalias", "specialized", "__uniq"};
+
+static bool has_before(const char *name, size_t end, const char *text)
+{
+    return end >= strlen(text) && memcmp(name + end - strlen(text), text, strlen(text)) == 0;
+}
+
+/* Goes back over one suffix such as ".isra.0", if one ends at `end`. */
+static size_t before_suffix(const char *name, size_t end)
+{
+    for (size_t stop = end;;) {
+        const char *dot = memrchr(name, '.', stop);
+        if (!dot)
+            return end;
+        size_t length = (size_t)(name + stop - dot) - 1;
+        stop = (size_t)(dot - name);
+        if (length && strspn(dot + 1, "0123456789") >= length)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(CLONE_KINDS); i++)
+            if (strlen(CLONE_KINDS[i]) == length && starts_with(dot + 1, CLONE_KINDS[i]))
+                return stop;
+        return end;
+    }
+}
+
+size_t cperf_parent_length(const char *name, size_t length)
+{
+    /* As symbols have them, and as GNU's and LLVM's demanglers print them. */
+    static const char *const BRACKETS[][2] = {{"", ""}, {" [clone ", "]"}, {" (", ")"}};
+    for (size_t i = 0; i < COUNT_OF(BRACKETS); i++) {
+        if (!has_before(name, length, BRACKETS[i][1]))
+            continue;
+        size_t end = length - strlen(BRACKETS[i][1]);
+        size_t start = end;
+        for (size_t earlier; (earlier = before_suffix(name, start)) < start;)
+            start = earlier;
+        if (start < end && has_before(name, start, BRACKETS[i][0])) {
+            length = start - strlen(BRACKETS[i][0]);
+            i = SIZE_MAX; /* There may be more, in any of the forms. */
+        }
+    }
+    return length;
+}
+
+/* What the binary has under one name, counting clones as having their parent's. */
+typedef struct {
+    Key key;
+    size_t last_unit; /* the number of its entry */
+    bool has_global;
+    bool has_two_units;
+} Family;
+
+typedef struct {
+    Table families;
+    Table units;   /* of NumberEntry: by address, the unit of each static function in a family */
+    Table parents; /* of Key: each unit that has a family's function itself, not only clones */
+} Survey;
+
+static void survey_destroy(Survey *survey)
+{
+    table_destroy(&survey->families);
+    table_destroy(&survey->units);
+    table_destroy(&survey->parents);
+}
+
+static uint64_t family_hash(const char *name)
+{
+    return hash_bytes(name, cperf_parent_length(name, strlen(name)));
+}
+
+static bool add_member(Task *task, Survey *survey, const Symbol *symbol, size_t unit)
+{
+    uint64_t hash = family_hash(symbol->name);
+    Family *family = table_find(&survey->families, key_of(hash, 0));
+    if (!family)
+        return true;
+    family->has_global |= !unit;
+    if (!unit)
+        return true;
+    family->has_two_units |= family->last_unit && family->last_unit != unit;
+    family->last_unit = unit;
+    NumberEntry *place = table_insert(task, &survey->units, key_of(symbol->address, hash / 2));
+    TRY(place);
+    place->number = unit;
+    size_t length = strlen(symbol->name);
+    bool is_clone = cperf_parent_length(symbol->name, length) < length;
+    return is_clone || table_insert(task, &survey->parents, key_of(hash, unit));
+}
+
+/* Static functions follow the entry of their source file. Those that the linker made local follow
+ * one with no name. */
+static bool survey_entries(Task *task, const SymbolTable *table, Survey *survey)
+{
+    const ElfSymbols *entries = &table->entries.symbols;
+    for (size_t number = 0, unit = 0; number < entries->count; number++) {
+        ElfSymbol entry = elf_symbol(entries, number);
+        Symbol symbol;
+        if (entry.type == STT_FILE)
+            unit = *elf_symbol_name(entries, entry) ? number : 0;
+        if (entry.type != STT_FUNC || !entry_to_symbol(table, entry, &symbol))
+            continue;
+        symbol.name = elf_symbol_name(entries, entry);
+        TRY(add_member(task, survey, &symbol, symbol.global ? 0 : unit));
+    }
+    return true;
+}
+
+static const char *symbol_of(const cperf_function *function)
+{
+    return function->symbol ? function->symbol : function->name;
+}
+
+bool units_find(Task *task, const SymbolTable *table, cperf_function *const *functions,
+                size_t count, Arena *arena)
+{
+    CLEANUP(survey_destroy)
+    Survey survey = {TABLE_OF(Family), TABLE_OF(NumberEntry), TABLE_OF(Key)};
+    for (size_t i = 0; i < count; i++)
+        TRY(table_insert(task, &survey.families, key_of(family_hash(symbol_of(functions[i])), 0)));
+    TRY(survey_entries(task, table, &survey));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = family_hash(symbol_of(functions[i]));
+        const Family *family = table_find(&survey.families, key_of(hash, 0));
+        const NumberEntry *unit =
+            table_find(&survey.units, key_of(functions[i]->address, hash / 2));
+        /* A global function's clones are static, in a unit that has no such function of its own. */
+        if (!unit ||
+            !(family->has_global ? table_find(&survey.parents, key_of(hash, unit->number)) != NULL
+                                 : family->has_two_units))
+            continue;
+        const ElfSymbols *entries = &table->entries.symbols;
+        const char *path = elf_symbol_name(entries, elf_symbol(entries, unit->number));
+        TRY(functions[i]->unit = arena_format(task, arena, "%s", base_name(path)));
+    }
+    return true;
+}

@@ -1,0 +1,59 @@
+/* The second pass: one walk over the samples, on all cores, that feeds any number of consumers. */
+#pragma once
+
+#include "base/parallel.h"
+#include "maps/places.h"
+#include "maps/threads.h"
+#include "perfdata/store.h"
+
+enum { BATCH_SIZE = 128 };
+
+/* Samples that have passed the filter, in no particular order. */
+typedef struct {
+    const Sample *items;
+    size_t size;
+    uint64_t weight;         /* how many samples each stands for; its period is that of them all */
+    const uint32_t *threads; /* the number of each one's span, if the walk has thread spans */
+    Places *places;          /* this worker's cache of the address spaces */
+    size_t worker;           /* No two batches of one worker are taken at the same time. */
+} SampleBatch;
+
+typedef struct {
+    bool (*take)(Task *task, void *context, const SampleBatch *batch);
+    void *context;
+} Consumer;
+
+typedef struct {
+    Store *store;
+    const Spaces *spaces;
+    const ThreadSpans *spans; /* NULL if neither the filter nor a consumer needs threads */
+    const cperf_filter *filter;
+    VEC(Consumer) consumers;
+} Walk;
+
+/* What a walk saw, before the filter. */
+typedef struct {
+    uint64_t samples;
+    const char *filter_hint; /* as in cperf_tables */
+} WalkSummary;
+
+static inline bool filter_is_set(const cperf_filter *filter)
+{
+    return filter->pid_count || filter->tid_count || filter->comm_count || filter->by_time;
+}
+
+bool walk_samples(Task *task, const Walk *walk, Arena *arena, WalkSummary *summary);
+
+/* Where an address is: an image, and an offset into it. */
+typedef struct {
+    uint64_t offset;
+    uint32_t image;
+} ImageOffset;
+
+/* `mode` is the one that the address was seen in. */
+HOT_INLINE ImageOffset batch_locate(const SampleBatch *batch, const Sample *sample, unsigned mode,
+                                    uint64_t address)
+{
+    const Place *place = places_find(batch->places, sample, mode, address);
+    return (ImageOffset){address + place->bias, place->image};
+}

@@ -1,0 +1,102 @@
+"""Tables: columns with counts for each row. A profile's parts are views of their rows."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from functools import cached_property as lazy
+    from typing import Any
+
+    from cperf._types import Columns, Counts
+else:
+
+    class lazy:
+        """As functools.cached_property, which is slow to import. Threads that race agree."""
+
+        def __init__(self, make: Callable[[Any], Any]) -> None:
+            self.make = make
+            self.__doc__ = make.__doc__
+
+        def __get__(self, owner: Any, _: type) -> Any:
+            if owner is None:
+                return self
+            return owner.__dict__.setdefault(self.make.__name__, self.make(owner))
+
+
+__all__ = ["Counted", "Table", "column", "lazy"]
+
+
+class Table:
+    """Rows of one kind. Their counts are sums of those of finer rows, made on first use.
+
+    `rows` says which of these each row in `counts` belongs to. `events` is the profile's own list.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        size: int,
+        events: list[str],
+        counts: Columns,
+        rows: Sequence[int] | Mapping[int, int],
+    ) -> None:
+        self.columns = columns
+        self.size = size
+        self.events = events
+        self._counts = counts
+        self._rows = rows
+
+    @lazy
+    def samples(self) -> list[Counts]:
+        return self._sum("samples")
+
+    @lazy
+    def period(self) -> list[Counts]:
+        return self._sum("period")
+
+    def _sum(self, figure: str) -> list[Counts]:
+        counts, rows, events = self._counts, self._rows, self.events
+        if len(events) == 1:
+            (name,), totals = events, [0] * self.size
+            for row, value in zip(counts["row"], counts[figure], strict=True):
+                totals[rows[row]] += value
+            return [{name: total} if total else {} for total in totals]
+        sums: list[Counts] = [{} for _ in range(self.size)]
+        # Sorting puts the events of each dict in the profile's order.
+        for event, row, value in sorted(
+            zip(counts["event"], counts["row"], counts[figure], strict=True)
+        ):
+            if value:
+                own, name = sums[rows[row]], events[event]
+                own[name] = own.get(name, 0) + value
+        return sums
+
+
+def column(name: str) -> Any:
+    """An attribute of a view, which is its row's value in a column."""
+    return property(lambda view: view._table.columns[name][view._row])
+
+
+class Counted:
+    """A row with samples. Both dicts leave out the events that have no count here."""
+
+    __slots__ = ("_row", "_table")
+
+    def __init__(self, table: Table, row: int) -> None:
+        self._table = table
+        self._row = row
+
+    @property
+    def samples(self) -> Counts:
+        """How many samples each event has."""
+        return self._table.samples[self._row]
+
+    @property
+    def period(self) -> Counts:
+        """The sum of their weights: cycles, say, or nanoseconds."""
+        return self._table.period[self._row]
+
+    def _describe(self, what: str) -> str:
+        counts = ", ".join(f"{count:,} of {event}" for event, count in self.samples.items())
+        return f"<{type(self).__name__} {what}: {counts or 'no samples'}>"
