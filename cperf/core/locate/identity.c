@@ -12,6 +12,9 @@
 /* Two changes that one system call makes get times no further apart than this, in seconds. */
 static const double SAME_MOMENT = 0.005;
 
+/* perf 7 fills its cache after it has finished the recording: within so many seconds. */
+static const double CACHING_TIME = 10;
+
 static const char CURE[] = "put the binary that ran under a binary cache root, or record again";
 
 static uint64_t device_of(const ElfFile *file)
@@ -113,8 +116,12 @@ static bool cache_discredits_listed_id(const Lookup *lookup, const ElfFile *cach
     char path[PATH_MAX];
     AUTO_CLOSE int folder = open(folder_of(cached, path), O_PATH | O_CLOEXEC);
     double entry_made = seconds_of(creation_time(folder));
-    if (!cached->created.tv_sec || seconds_of(cached->created) >= entry_made ||
-        period_of(lookup, entry_made) != WHILE_RECORDING)
+    double file_made = seconds_of(cached->created);
+    if (!cached->created.tv_sec || file_made >= entry_made ||
+        period_of(lookup, entry_made) == BEFORE_MAP)
+        return false;
+    double end = host_end_time(lookup->search->recording);
+    if (file_made > end || entry_made > end + CACHING_TIME)
         return false;
     if (has_recorded_inode(lookup->image, cached) || !has_lasting_inode(lookup->image, cached))
         return period_of(lookup, seconds_of(cached->status.st_mtim)) == WHILE_RECORDING;
