@@ -107,7 +107,6 @@ bool addr2line_look_up(Task *task, const Toolbox *toolbox, const ElfFile *file,
     TRY(toolbox_find(task, toolbox, arena, PROGRAMS[is_zstd_compressed(file)], &command));
     if (!command.size)
         command.name = "addr2line";
-    command.needs_memory = true;
 
     AUTO_FREE Buffer list = {0};
     for (size_t i = 0; i < count; i++) {

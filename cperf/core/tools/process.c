@@ -1,5 +1,6 @@
 #include "tools/process.h"
 
+#include "tools/child.h"
 #include "tools/shared_runs.h"
 
 #include <errno.h>
@@ -10,7 +11,18 @@
 /* On a larger input, starting the tool is a small part of its time. */
 enum { LARGEST_SHARED_INPUT = 256 << 10 };
 
-void process_destroy(Process *process)
+/* A tool's output goes to files in memory, so it never waits for a reader. */
+typedef struct {
+    const Command *command;
+    Child child;
+    int output;
+    int errors;
+    char *input_path; /* of a temporary file, or NULL */
+} Process;
+
+#define NO_PROCESS ((Process){.child = NO_CHILD, .output = -1, .errors = -1})
+
+static void process_destroy(Process *process)
 {
     child_destroy(&process->child);
     close_descriptor(&process->output);
@@ -88,10 +100,9 @@ static bool start(Task *task, Process *process, const Invocation *invocation, bo
     TRY(memory_file(task, &input, invocation->input.at, invocation->input.left));
     TRY(memory_file(task, &process->output, NULL, 0));
     TRY(memory_file(task, &process->errors, NULL, 0));
-    const Toolbox *toolbox = invocation->toolbox;
     ChildOptions options = {
         words.items,
-        command->needs_memory ? toolbox->roomy_environment.items : toolbox->environment.items,
+        invocation->toolbox->environment.items,
         {input, process->output, process->errors},
         invocation->inherited,
         invocation->inherited_count,
@@ -141,7 +152,7 @@ static bool may_go_on(Task *task, const Process *process)
     return task_poll(task);
 }
 
-bool process_finish(Task *task, Process *process, Text *output)
+static bool finish(Task *task, Process *process, Text *output)
 {
     while (!child_wait(&process->child, POLL_MILLISECONDS))
         TRY(may_go_on(task, process));
@@ -154,12 +165,12 @@ bool invocation_run(Task *task, const Invocation *invocation, Text *output)
 {
     CLEANUP(process_destroy) Process process = NO_PROCESS;
     TRY(start(task, &process, invocation, false));
-    if (process_finish(task, &process, output))
+    if (finish(task, &process, output))
         return true;
     if (process.child.status != STATUS_LOST)
         return false;
     /* The program reaps all children, ours too. Without the status, the output may be a part. */
-    return start(task, &process, invocation, true) && process_finish(task, &process, output);
+    return start(task, &process, invocation, true) && finish(task, &process, output);
 }
 
 bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
@@ -169,52 +180,4 @@ bool process_run(Task *task, const Toolbox *toolbox, const Command *command,
     if (toolbox->shared_runs && command->takes_many_files && is_small && can_open_descriptors())
         return shared_runs_run(task, toolbox, command, arguments, input, output);
     return invocation_run(task, &(Invocation){toolbox, command, arguments, .input = input}, output);
-}
-
-bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
-                   const char *const *arguments, Cursor input)
-{
-    /* process_finish couldn't run it again if its status were lost, so it has a supervisor. */
-    return start(task, process, &(Invocation){toolbox, command, arguments, .input = input}, true);
-}
-
-static bool wait_a_while(Task *task, Process *process, int milliseconds)
-{
-    TRY(may_go_on(task, process));
-    return !child_wait(&process->child, milliseconds) || process->child.status == 0 ||
-           report_failure(task, process);
-}
-
-bool process_follow(Task *task, Process *process, Arena *arena, Text *lines)
-{
-    enum { PAUSE_MILLISECONDS = 1, WORTH_READING = 128 << 10, PIECE_SIZE = 256 << 10 };
-    *lines = (Text){0};
-    for (off_t wanted = WORTH_READING;;) {
-        struct stat status;
-        if (fstat(process->output, &status) != 0)
-            return fail_system(task, NULL, NULL);
-        off_t ready = status.st_size - process->taken;
-        if (process->child.pid && ready < wanted) {
-            TRY(wait_a_while(task, process, PAUSE_MILLISECONDS));
-            continue;
-        }
-        if (ready <= 0)
-            return true;
-        TRY(may_go_on(task, process));
-        size_t size = (size_t)MIN(ready, MAX(wanted, PIECE_SIZE));
-        char *text = arena_reserve(task, arena, size + 1, 1);
-        TRY(text);
-        if (pread(process->output, text, size, process->taken) != (ssize_t)size)
-            return fail_system(task, "cannot read a tool's output", NULL);
-        bool is_all = !process->child.pid && size == (size_t)ready;
-        char *end = is_all ? text + size : memrchr(text, '\n', size);
-        if (!end) { /* a very long line */
-            wanted = 2 * (off_t)size;
-            continue;
-        }
-        *end = '\0';
-        *lines = (Text){text, (size_t)(end - text)};
-        process->taken += end - text + 1;
-        return true;
-    }
 }

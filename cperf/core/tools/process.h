@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "tools/child.h"
 #include "tools/toolbox.h"
 
 /* The argument that stands for a file with the tool's input. */
@@ -40,24 +39,3 @@ typedef struct {
 } Invocation;
 
 bool invocation_run(Task *task, const Invocation *invocation, Text *output);
-
-/* A tool's output goes to files in memory, so it never waits for a reader. */
-typedef struct {
-    const Command *command;
-    Child child;
-    int output;
-    int errors;
-    char *input_path; /* of a temporary file, or NULL */
-    off_t taken;      /* by process_follow */
-} Process;
-
-#define NO_PROCESS ((Process){.child = NO_CHILD, .output = -1, .errors = -1})
-
-/* process_run in two halves. The thread that calls the first must outlive the second. */
-bool process_start(Task *task, Process *process, const Toolbox *toolbox, const Command *command,
-                   const char *const *arguments, Cursor input);
-bool process_finish(Task *task, Process *process, Text *output);
-/* In place of process_finish: waits for more whole lines, and puts them in the arena. After the
- * last, `lines->items` is NULL. */
-bool process_follow(Task *task, Process *process, Arena *arena, Text *lines);
-void process_destroy(Process *process);

@@ -13,7 +13,6 @@ static const char *const DROPPED_VARIABLES[] = {
 void toolbox_destroy(Toolbox *toolbox)
 {
     free((void *)toolbox->environment.items);
-    free((void *)toolbox->roomy_environment.items);
     arena_destroy(&toolbox->arena);
 }
 
@@ -30,11 +29,6 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
     }
     TRY(vec_push(task, &toolbox->environment, "LC_ALL=C") &&
         vec_push(task, &toolbox->environment, NULL));
-    /* A heap of huge pages, with room to spare, makes nm a fifth faster on a large file. */
-    const char *heap = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000";
-    TRY(getenv("GLIBC_TUNABLES") || vec_push(task, &toolbox->roomy_environment, heap));
-    FOR_EACH (variable, toolbox->environment)
-        TRY(vec_push(task, &toolbox->roomy_environment, *variable));
     return true;
 }
 

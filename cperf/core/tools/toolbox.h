@@ -6,10 +6,9 @@
 /* A command line. Its first word is the program's absolute path. */
 typedef struct {
     const char *const *words;
-    size_t size;       /* 0 if the program wasn't found */
-    const char *name;  /* as the user gave it, or as it was looked for */
-    bool is_named;     /* by the user, so that nothing may stand in for it */
-    bool needs_memory; /* It will use tens of megabytes. */
+    size_t size;      /* 0 if the program wasn't found */
+    const char *name; /* as the user gave it, or as it was looked for */
+    bool is_named;    /* by the user, so that nothing may stand in for it */
     /* Set by a caller whose last argument is INPUT_PATH, where the tool would print the same for
      * that file among others, as nm and objdump do. Threads may then share a run. */
     bool takes_many_files;
@@ -17,8 +16,7 @@ typedef struct {
 
 /* All zeros may be destroyed. */
 typedef struct {
-    Strings environment;       /* ends in NULL */
-    Strings roomy_environment; /* the same, for a command that needs memory */
+    Strings environment; /* ends in NULL */
     Command nm;
     Command local_nm; /* the default one, for files in memory that a named one cannot see */
     Command objdump;
