@@ -235,3 +235,13 @@ def test_limit_on_the_zstd_window():
     assert load(with_window(27)).samples == {"named": SAMPLES + 1}
     with pytest.raises(cperf.FormatError, match="too much memory"):
         load(with_window(28))
+
+
+def test_a_directory_that_lacks_its_last_file(tmp_path):
+    recording = w.Recording()
+    recording.add(69, recording.pack("9Q", 2, 1, 0, 0, w.PID, 1, 1, 1, w.PID)).sample(1, count=2)
+    path = recording.write(tmp_path / "perf.data", "directory")
+    assert load(path).samples == {"cpu-clock": 2}
+    (path / "data.1").unlink()
+    with pytest.raises(cperf.FormatError, match=r"data\.1.*missing"):
+        load(path)

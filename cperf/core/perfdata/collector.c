@@ -31,6 +31,16 @@ static bool take_simpleperf_ids(Task *task, Events *events, Cursor body, uint64_
     return true;
 }
 
+/* Each entry is an id, its ring buffer, a CPU and a thread. */
+static void take_id_index(Collector *collector, Cursor body)
+{
+    for (uint64_t count = cursor_u64(&body); count && body.left >= 32; count--) {
+        Cursor entry = cursor_from(cursor_take(&body, 32), 8);
+        uint64_t buffer = cursor_u64(&entry);
+        collector->last_buffer = MAX(collector->last_buffer, buffer);
+    }
+}
+
 static void add_lost(uint64_t *total, uint64_t lost)
 {
     *total += MIN(lost, UINT64_MAX / 2 - *total);
@@ -78,6 +88,9 @@ bool collector_take(Task *task, Collector *collector, const Frame *frame, uint64
         return features_read_event_types(task, collector->events, body);
     case RECORD_BUILD_ID:
         return features_read_build_ids(task, collector->features, frame->bytes);
+    case RECORD_ID_INDEX:
+        take_id_index(collector, body);
+        return true;
     case RECORD_EVENT_UPDATE:
         return take_event_update(task, collector->events, body);
     case RECORD_SIMPLEPERF_IDS:

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t lost_in_buffers;
     uint64_t lost_in_summary; /* the same losses, which perf 6.1 and later list again at the end */
     uint64_t lost_in_hardware;
+    uint64_t last_buffer; /* the highest number of a ring buffer, as far as it is known */
     bool unflushed; /* whether perf stopped with records still in its compressor */
 } Collector;
 

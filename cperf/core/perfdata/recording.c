@@ -209,14 +209,15 @@ static bool map_member(Task *task, Reader *reader, const char *member, Cursor *f
             : "missing, so its folder is not a recording; give the file that perf record wrote");
 }
 
-/* They are data.0, data.1 and so on. This is the highest number plus one, and at least one. */
-static bool count_members(Task *task, const char *folder, size_t *count)
+/* They are data.0, data.1 and so on, one for each ring buffer. This is the highest number that is
+ * there or should be, plus one. */
+static bool count_members(Task *task, const char *folder, uint64_t last_buffer, size_t *count)
 {
     enum { MAX_MEMBERS = 65536 };
     DIR *listing = opendir(folder);
     if (!listing)
         return fail_system(task, NULL, folder);
-    *count = 1;
+    *count = last_buffer < MAX_MEMBERS ? (size_t)last_buffer + 1 : 1;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         char *end = NULL;
         const char *digits = starts_with(entry->d_name, "data.") ? entry->d_name + 5 : "";
@@ -242,7 +243,7 @@ static bool scan_members(Task *task, Reader *reader, const cperf_source *source)
                 arena_format(task, &recording->strings, "%.*s.", length, source->path));
     }
     size_t count;
-    TRY(count_members(task, recording->folder, &count));
+    TRY(count_members(task, recording->folder, reader->collector.last_buffer, &count));
     for (size_t number = 0; number < count; number++) {
         char member[32];
         snprintf(member, sizeof member, "data.%zu", number);
