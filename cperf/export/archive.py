@@ -68,7 +68,10 @@ def _vdso_place(
 def _place(root: str, binary: Binary, file: str | bytes, has_recorded_id: bool) -> str:
     """Where, below the root, a search will find the file."""
     if binary.kind == "jit":
-        return _free_place(root, f"tmp/{os.path.basename(os.fsdecode(file))}", file)
+        # A container's map is named by the id inside it, and is sought by the one that perf saw.
+        parts = os.fsdecode(file).split("/")
+        name = f"perf-{parts[2]}.map" if parts[:2] == ["", "proc"] else parts[-1]
+        return _free_place(root, f"tmp/{name}", file)
     by_id = f"{_id_path(binary)}/elf" if has_recorded_id else None
     if binary.kind == "kernel":
         return by_id or _free_place(root, "vmlinux", file)

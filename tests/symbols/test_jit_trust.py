@@ -165,3 +165,5 @@ def test_a_live_process_in_a_container(tmp_path, namespaces):
     with container(*namespaces) as pid:
         write_map(tmp_path, HOUR, pid)  # a stale one, outside
         assert counts(cperf.load(saved(tmp_path, jitted(pid)))) == NAMED
+        cperf_command("archive", tmp_path / "perf.data", tmp_path / "root")
+    assert counts(cperf.load(tmp_path / "perf.data", root=tmp_path / "root")) == NAMED
