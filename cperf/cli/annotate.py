@@ -15,7 +15,14 @@ import os
 
 from cperf._core import HOT_SHARE
 from cperf.base.text import instruction_text, plural, printable
-from cperf.cli.options import Parser, chosen_events, loader_for, no_samples, source_for
+from cperf.cli.options import (
+    Parser,
+    chosen_events,
+    loader_for,
+    no_samples,
+    source_for,
+    source_text_for,
+)
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
 from cperf.code import flow
 from cperf.code.source_text import SourceText, describe
@@ -46,8 +53,10 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_events()
     parser.add_argument("-s", "--source", action="store_true", help="show source lines too")
+    parser.add_source_dirs()
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
+    options.source |= bool(options.source_dirs)
     if options.function is None and _is_function(options.file):
         options.file, options.function = "perf.data", options.file
 
@@ -62,7 +71,7 @@ def main(arguments: list[str]) -> int:
     if not profile.samples:
         say(no_samples(profile))
     prepare_listings(functions, source=options.source)
-    sources = SourceText(options.root) if options.source else None
+    sources = source_text_for(options, profile) if options.source else None
     for function in functions:
         show([""] * (function is not functions[0]))
         show(_heading(profile, function, events, sources))

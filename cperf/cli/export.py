@@ -29,6 +29,7 @@ from cperf.cli.options import (
     loader_for,
     no_samples,
     source_for,
+    source_text_for,
 )
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import PROGRESS, say
@@ -73,6 +74,7 @@ def main(arguments: list[str]) -> int:
     add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
     add("--source", action="store_true", help="json: keep source lines too")
     add("--no-source", action="store_true", help="html: leave source lines out")
+    parser.add_source_dirs()
     add("--base64", action="store_true", help="lnt: write the string for a report's profile field")
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
@@ -84,6 +86,7 @@ def main(arguments: list[str]) -> int:
         ("event", "folded"),
         ("source", "json"),
         ("no_source", "html"),
+        ("source_dirs", "html"),
         ("base64", "lnt"),
     ):
         if getattr(options, flag) and options.format != needed:
@@ -128,10 +131,10 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
 
         return pprof(profile)
     if options.format == "html":
-        from cperf.code.source_text import SourceText
         from cperf.export.html.profile_page import profile_page
 
-        return profile_page(profile, file, None if options.no_source else SourceText(options.root))
+        text = None if options.no_source else source_text_for(options, profile, for_sharing=True)
+        return profile_page(profile, file, text)
     from cperf.export.folded import folded
 
     profile.warn_without_callers()

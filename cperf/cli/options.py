@@ -12,9 +12,11 @@ from cperf.reading.loading import Loader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import NoReturn
 
     from cperf._types import Source
+    from cperf.code.source_text import SourceText
     from cperf.model.profile import Profile
 
 
@@ -49,6 +51,12 @@ class Parser(argparse.ArgumentParser):
     def add_events(self) -> None:
         self.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
 
+    def add_source_dirs(self) -> None:
+        self.add_argument(
+            "--source-dirs", type=_folder, action="append", default=[], metavar="DIR",
+            help="a folder with the source files, even if moved, newer or private; may be repeated",
+        )  # fmt: skip
+
     def add_load_flags(self) -> None:
         add = self.add_argument_group("choosing samples").add_argument
         add("--pid", type=_ids, action="extend", help="only these processes, as in 12,34")
@@ -79,6 +87,14 @@ class Parser(argparse.ArgumentParser):
         )
         add("--vmlinux", metavar="FILE", help="the recorded kernel")
         add("--kallsyms", metavar="FILE", help="a copy of the recorded machine's /proc/kallsyms")
+
+
+def _folder(text: str) -> str:
+    """A shell leaves the tilde in --flag=~/folder as it is."""
+    folder = os.path.expanduser(text)
+    if not os.path.isdir(folder):
+        raise argparse.ArgumentTypeError(f"there is no folder {text!r}")
+    return folder
 
 
 def _ids(text: str) -> list[int]:
@@ -115,6 +131,18 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
             "partial": options.partial, "progress": None if quiet else PROGRESS,
         }
     )  # fmt: skip
+
+
+def source_text_for(
+    options: argparse.Namespace, profile: Profile, *, for_sharing: bool = False
+) -> SourceText:
+    from cperf.code.source_text import SourceText
+
+    def paths() -> Iterator[str]:
+        for source in set(filter(None, profile.location_sources())):
+            yield from (frame.file for frame in source.inline_chain if frame.file)
+
+    return SourceText(options.root, options.source_dirs, for_sharing=for_sharing, paths=paths())
 
 
 def source_for(file: str) -> Source:

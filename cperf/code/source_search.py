@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-from cperf.errors import UsageError
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -18,9 +16,6 @@ _COPYING_SECONDS = 5
 
 class SourceSearch:
     def __init__(self, root: str | None, folders: Sequence[str], paths: Iterable[str]) -> None:
-        for folder in folders:
-            if not os.path.isdir(folder):
-                raise UsageError(f"cannot use the source folder {folder}: there is no such folder")
         self._root = None if not root or os.path.realpath(root) == "/" else root.rstrip("/") + "/"
         self._folders = [os.path.join(os.path.realpath(folder), "") for folder in folders]
         self._paths = paths

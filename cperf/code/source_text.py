@@ -94,7 +94,7 @@ class SourceText:
         return self._files[key]
 
     def line(self, source: Source) -> str:
-        return self.file(source.file).line(source.line)
+        return self.file(source.file, source.checksum, source.built).line(source.line)
 
     def _by_checksum(self, path: str, checksum: str) -> SourceFile:
         differing = None

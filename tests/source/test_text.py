@@ -105,11 +105,6 @@ def test_a_librarys_namesake_is_not_the_programs_file(tmp_path):
     assert [text.file(path).line(1) for path in paths] == ["int one;", "int one;", ""]
 
 
-def test_no_such_folder(tmp_path):
-    with pytest.raises(cperf.UsageError, match=r"source folder .*typo"):
-        SourceText(None, [tmp_path / "typo"])
-
-
 def test_only_regular_files_are_read(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path in str(tmp_path / "pipe"), str(tmp_path), "", "a\0b":
