@@ -9,20 +9,13 @@ typedef struct {
     LineTable lines;
     Scopes scopes;
     Namer namer;
-    Table chains; /* by a query's scope, file and line */
 } Unit;
-
-typedef struct {
-    Key key;
-    InlineChain chain;
-} ChainEntry;
 
 static void unit_destroy(Unit *unit)
 {
     line_table_destroy(&unit->lines);
     free(unit->scopes.items);
     namer_destroy(&unit->namer);
-    table_destroy(&unit->chains);
 }
 
 /* The line table gives the innermost frame's line, and each inlined call gives its caller's. */
@@ -52,12 +45,19 @@ static bool make_chain(Task *task, Unit *unit, const Query *query, InlineChain *
     return true;
 }
 
+static bool continues(const Query *query, const Query *before)
+{
+    return query->index == before->index + 1 && query->has_row == before->has_row &&
+           query->file == before->file && query->line == before->line &&
+           query->scope == before->scope;
+}
+
 bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, Arena *arena,
                   InlineChain *chains, const char **lost_file)
 {
     const Libdw *libdw = &info->libdw;
     const Elf *elf = &info->file->elf;
-    CLEANUP(unit_destroy) Unit unit = {libdw, arena, .chains = TABLE_OF(ChainEntry)};
+    CLEANUP(unit_destroy) Unit unit = {libdw, .arena = arena};
     uint64_t offset = die_number(libdw, &root, DW_AT_stmt_list, UINT64_MAX);
     if (offset != UINT64_MAX)
         TRY(line_table_open(task, &info->sections, offset, die_string(libdw, &root, DW_AT_comp_dir),
@@ -76,15 +76,10 @@ bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, 
 
     unit.namer = namer_for(libdw, &tree.root, arena);
     FOR_EACH (query, queries) {
-        if (!query->has_row && query->scope == NO_SCOPE)
-            continue;
-        Key key = key_of((uint64_t)query->file << 32 | query->line,
-                         (uint64_t)query->scope << 1 | query->has_row);
-        ChainEntry *entry = table_insert(task, &unit.chains, key);
-        TRY(entry);
-        if (!entry->chain.size)
-            TRY(make_chain(task, &unit, query, &entry->chain));
-        chains[query->index] = entry->chain;
+        if (query != queries.items && continues(query, query - 1))
+            chains[query->index] = chains[query->index - 1];
+        else if (query->has_row || query->scope != NO_SCOPE)
+            TRY(make_chain(task, &unit, query, &chains[query->index]));
     }
     return true;
 }
