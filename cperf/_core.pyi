@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):  # as cperf_options
     shares_tools: bool
     stacks: bool
     stacks_by_period: bool
+    stacks_by_thread: bool
     mangled: bool
     partial: bool
 

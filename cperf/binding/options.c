@@ -96,6 +96,7 @@ static const struct {
     {"shares_tools", to_flag, .offset = AT(shares_tools)},
     {"stacks", to_flag, .offset = AT(stacks)},
     {"stacks_by_period", to_flag, .offset = AT(stacks_by_period)},
+    {"stacks_by_thread", to_flag, .offset = AT(stacks_by_thread)},
     {"mangled", to_flag, .offset = AT(mangled)},
     {"partial", to_flag, .offset = AT(partial)},
 };

@@ -37,6 +37,8 @@ static const Column LOCATIONS[] = {
     COLUMN(cperf_location, function), COLUMN(cperf_location, address), {0}};
 static const Column THREADS[] = {
     COLUMN(cperf_thread, pid), COLUMN(cperf_thread, tid), COLUMN(cperf_thread, comm), {0}};
+static const Column THREAD_IDS[] = {
+    COLUMN(cperf_thread_ids, pid), COLUMN(cperf_thread_ids, tid), {0}};
 static const Column INSTRUCTIONS[] = {
     COLUMN(cperf_instruction, address), COLUMN(cperf_instruction, text), {0}};
 static const Column UNITS[] = {COLUMN(cperf_function, unit), {0}};
@@ -102,7 +104,7 @@ static PyObject *machine_object(const cperf_machine *machine)
 PyObject *tables_object(const cperf_tables *tables)
 {
     /* clang-format off */
-    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN}NN)",
+    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN sN}NN)",
         "events", text_list((const char *)tables->events.items, tables->events.size, sizeof(char *)),
         "machine", machine_object(&tables->machine),
         "lost", (unsigned long long)tables->lost,
@@ -118,6 +120,7 @@ PyObject *tables_object(const cperf_tables *tables)
         "stacks", TABLE(tables->stack_depths, DEPTHS),
         "frames", TABLE(tables->stack_frames, FRAMES),
         "stack_counts", TABLE(tables->stack_counts, COUNTS),
+        "stack_threads", TABLE(tables->stack_threads, THREAD_IDS),
         PyBool_FromLong(tables->needs_unwinding), text_object(tables->filter_hint));
     /* clang-format on */
 }

@@ -75,6 +75,7 @@ typedef struct {
     bool shares_tools;   /* with other threads that use the cache, to start fewer */
     bool stacks;
     bool stacks_by_period; /* Stacks have no callers, and a count for each distinct period. */
+    bool stacks_by_thread; /* Or else, stacks have a count for each pid and tid. */
     bool mangled;          /* Leave names as the symbol table has them. */
     bool partial;          /* read what is whole of a damaged recording */
 } cperf_options;
@@ -170,6 +171,11 @@ typedef struct {
     cperf_counts counts;
 } cperf_thread;
 
+typedef struct {
+    int32_t pid;
+    int32_t tid;
+} cperf_thread_ids;
+
 /* Strings are NULL where they weren't recorded. */
 typedef struct {
     const char *const *command;
@@ -194,6 +200,7 @@ typedef struct {
     CPERF_TABLE(uint32_t) stack_depths;
     CPERF_TABLE(uint32_t) stack_frames; /* locations: stack after stack, each outermost first */
     cperf_count_table stack_counts;
+    CPERF_TABLE(cperf_thread_ids) stack_threads; /* with stacks_by_thread: of each of the counts */
 
     cperf_machine machine;
     uint64_t lost;

@@ -25,7 +25,8 @@ void model_destroy(Model *model)
                      tables->thread_counts.items,
                      tables->stack_depths.items,
                      tables->stack_frames.items,
-                     tables->stack_counts.items};
+                     tables->stack_counts.items,
+                     tables->stack_threads.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     arena_destroy(&model->arena);

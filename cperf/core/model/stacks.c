@@ -108,6 +108,10 @@ bool model_add_stacks(Task *task, cperf_tables *tables, const Tally *tally,
         cperf_count count = counter_count(counter);
         TRY(counts_append(task, &tables->stack_counts, counter_group(counter),
                           (cperf_counts){&count, 1}));
+        uint64_t ids = counter->key.value;
+        if (tally->stacks.by_thread)
+            TRY(vec_push(task, &tables->stack_threads,
+                         (cperf_thread_ids){(int32_t)(ids >> 32), (int32_t)ids}));
     }
     return true;
 }

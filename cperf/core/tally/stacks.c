@@ -37,11 +37,13 @@ void stack_set_destroy(StackSet *set)
     table_destroy(&set->by_hash);
 }
 
-void stack_counter_init(StackCounter *counter, const Recording *recording, bool by_period)
+void stack_counter_init(StackCounter *counter, const Recording *recording,
+                        const cperf_options *options)
 {
     const char *arch = recording->features.arch;
-    *counter =
-        (StackCounter){&recording->store, arch && starts_with(arch, "ppc"), .by_period = by_period};
+    *counter = (StackCounter){&recording->store, arch && starts_with(arch, "ppc"),
+                              .by_period = options->stacks_by_period,
+                              .by_thread = options->stacks_by_thread && !options->stacks_by_period};
     for (size_t i = 0; i < MAX_WORKERS; i++)
         counter->workers[i] = (WorkerStacks){.place_numbers = TABLE_OF(NumberEntry),
                                              .set = EMPTY_STACK_SET,
@@ -145,7 +147,10 @@ bool stacks_take(Task *task, void *context, const SampleBatch *batch)
         if (stack == own->first_times.size)
             TRY(vec_push(task, &own->first_times, sample->when));
         own->first_times.items[stack] = MIN(own->first_times.items[stack], sample->when);
-        Key key = counter_key(counter->by_period ? sample->period : 0, stack, sample->event);
+        uint64_t id = counter->by_period   ? sample->period
+                      : counter->by_thread ? (uint64_t)sample->pid << 32 | sample->tid
+                                           : 0;
+        Key key = counter_key(id, stack, sample->event);
         TRY(counter_add(task, &own->counters, key, batch->weight, sample->period));
     }
     return true;

@@ -34,7 +34,7 @@ typedef struct {
     Table place_numbers; /* of NumberEntry: indexes plus one */
     StackSet set;
     VEC(uint64_t) first_times; /* of each stack */
-    Table counters;            /* grouped by stack; the id is 0, or the period */
+    Table counters;            /* grouped by stack; the id is 0, the period, or pid and tid */
 } WorkerStacks;
 
 /* All zeros may be destroyed. */
@@ -42,10 +42,12 @@ typedef struct {
     const Store *store;
     bool has_link_register; /* second in each part of a chain, as on PowerPC */
     bool by_period;         /* as in cperf_options */
+    bool by_thread;         /* likewise */
     WorkerStacks workers[MAX_WORKERS];
 } StackCounter;
 
-void stack_counter_init(StackCounter *counter, const Recording *recording, bool by_period);
+void stack_counter_init(StackCounter *counter, const Recording *recording,
+                        const cperf_options *options);
 void stack_counter_destroy(StackCounter *counter);
 
 /* A Consumer's `take`, whose context is a StackCounter. A stack ends at the sample's own address,

@@ -81,7 +81,7 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     /* Growing costs more than counting does. The longer a run, the more of its samples differ. */
     uint64_t samples = MIN(store->sample_count, 1 << 15);
     TRY(table_reserve(task, places.items, (size_t)(samples * samples >> 15)));
-    stack_counter_init(&tally->stacks, recording, options->stacks_by_period);
+    stack_counter_init(&tally->stacks, recording, options);
     Consumer consumers[3] = {{count_places, places.items}};
     Walk walk = {
         store, &spaces, needs_spans ? &spans : NULL, &options->filter, {consumers, .size = 1}};
