@@ -8,6 +8,7 @@ _EXPORTS = {
     "_core": "Sampler",
     "comparing.changes": "Change Diff diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
+    "model.loops": "Loop",
     "model.parts": "Binary Function Instruction Stack Thread",
     "model.profile": "Profile",
     "model.values": "Frame Machine Source",
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
         ToolError as ToolError,
         UsageError as UsageError,
     )
+    from cperf.model.loops import Loop as Loop
     from cperf.model.parts import (
         Binary as Binary,
         Function as Function,

@@ -1,4 +1,4 @@
-"""Making names from a recording safe to show."""
+"""Making names and figures from a recording fit to show."""
 
 from __future__ import annotations
 
@@ -33,3 +33,72 @@ def lnt_text(text: str) -> str:
     if text.isascii() and "\n" not in text:
         return text
     return "\t".join(map(printable, text.split("\t")))
+
+
+def duration(nanoseconds: float) -> str:
+    """To three digits, as in `79.7 ms`."""
+    value, unit = nanoseconds, "ns"
+    for larger in "µs", "ms", "s":
+        if abs(value) >= 999.5:
+            value, unit = value / 1000, larger
+    decimals = 0 if unit == "ns" else (abs(value) < 99.95) + (abs(value) < 9.995)
+    return f"{value:,.{decimals}f} {unit}"
+
+
+def amount(event: str, period: float) -> str:
+    """A period as people read it: a duration for a clock, and else a number."""
+    return duration(period) if is_clock(event) else f"{period:,.0f}"
+
+
+def is_clock(event: str) -> bool:
+    """Whether an event's period is in nanoseconds."""
+    name = event.replace("/", ":").partition(":")[0]
+    return name in ("cpu-clock", "task-clock", "offcpu-time")
+
+
+def short_name(name: str, width: int = 80) -> str:
+    """A C++ or Rust name within a width. What goes last is the function's own name.
+
+    First go the contents of brackets, from the innermost out, and then the scopes from the left.
+    """
+    if len(name) <= width:
+        return name
+    import re
+
+    name = re.sub(r"::h[0-9a-f]{16}\b|\[abi:\w+\]", "", name)
+    pieces = _nested_pieces(name)
+    for depth in 2, 1, 0:
+        name = "".join(
+            [text if d <= depth else "…" * opens * (d == depth + 1) for text, d, opens in pieces]
+        )
+        if len(name) <= width:
+            return name
+    # Rust's <a::Type as b::Trait>::method
+    name = re.sub(r"^<.*>(?=::)", lambda found: re.sub(r"\b\w+::", "", found[0]), name)
+    # A closure's own name is that of the function that it is in.
+    scopes = re.split(r"::(?:\{|\$_\d|'lambda)", name)[0]
+    ends = [found.end() for found in re.finditer(r"::|(?<!operator) (?=[\w:]+[<(])", scopes)]
+    if len(name) > width and ends:
+        name = "…" + name[next((end for end in ends if len(name) - end < width), ends[-1]) :]
+    return name if len(name) <= width else name[: width - 1] + "…"
+
+
+def _nested_pieces(name: str) -> list[tuple[str, int, bool]]:
+    """A name in pieces, each with how many lists of arguments it is in, and whether it is first."""
+    import re
+
+    pieces = []
+    brackets: list[bool] = []  # whether each open one holds arguments
+    depth, opens, last = 0, False, " "
+    for text in re.findall(r"\boperator(?:\(\)|[<>=-]+ ?)|->|\w+|::|.", name, re.DOTALL):
+        if text in (">", ")") and brackets:
+            depth -= brackets.pop()
+        pieces.append((text, depth, opens))
+        opens = False
+        if text in ("<", "("):
+            # Not so in (anonymous namespace), <Type as Trait> or a label's (binary).
+            opens = depth > 0 or (last not in (" ", "::"))
+            brackets.append(opens)
+            depth += opens
+        last = text
+    return pieces

@@ -125,7 +125,7 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
     if not profile.samples:
         say(f"warning: {file}: {no_samples(profile)}")
     if options.format == "json":
-        return profile.to_bytes(source=options.source)
+        return profile.to_bytes()
     if options.format == "pprof":
         from cperf.export.pprof import pprof
 

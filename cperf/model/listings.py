@@ -14,12 +14,14 @@ from cperf.model.values import Frame, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Hashable, Iterable, Sequence
 
     from cperf._types import Columns, Progress, Tables
 
     #: A binary's file or its contents, its debug file, and whether its id was recorded.
     Files = tuple[str | bytes | None, str | None, bool, str | None]
+
+_MAX_BUILDS = 256
 
 
 def _rows_between(columns: Columns, key: str, first: int, end: int) -> Columns:
@@ -47,14 +49,48 @@ class Listing(Table):
         self.texts: Sequence[str | None] = code["text"]
         self.has_code = bool(self.texts) and self.texts[0] is not None
         # A sample belongs to the last instruction that starts at or before it.
-        rows = {n: max(bisect_right(self.addresses, addresses[n]) - 1, 0) for n in counts["row"]}
+        self.location_rows = rows = {
+            n: max(bisect_right(self.addresses, addresses[n]) - 1, 0) for n in counts["row"]
+        }
         super().__init__(code, len(self.texts), tables["events"], counts, rows)
         self._listings = listings
         self._function = function
+        self.arch: str | None = tables["binaries"]["arch"][listings.binary_of[function]]
 
     @lazy
     def sources(self) -> list[Source | None]:
         return self._listings.sources(self._function, self.addresses)
+
+    def regrouped(self, groups: Sequence[int], size: int) -> Table:
+        """The counts of groups of its rows, given each row's group."""
+        rows = {location: groups[row] for location, row in self.location_rows.items()}
+        return Table({}, size, self.events, self._counts, rows)
+
+
+class Lines:
+    """The addresses that have been looked up in a build, which all its runs share.
+
+    Whoever looks addresses up holds the lock, so that no other thread repeats the work.
+    """
+
+    def __init__(self) -> None:
+        self.sources: dict[int, Source | None] = {}
+        self.lock = allocate_lock()
+
+
+class LineCache:
+    """The lines of the builds that were used last."""
+
+    def __init__(self) -> None:
+        self._builds: dict[Hashable, Lines] = {}
+        self._lock = allocate_lock()
+
+    def lines_of(self, build: Hashable) -> Lines:
+        with self._lock:
+            lines = self._builds[build] = self._builds.pop(build, Lines())
+            if len(self._builds) > _MAX_BUILDS:
+                del self._builds[next(iter(self._builds))]
+        return lines
 
 
 class Listings:
@@ -69,9 +105,9 @@ class Listings:
         return list(self.tables["functions"]["unit"])
 
     @lazy
-    def lines(self) -> list[dict[int, Source | None]]:
+    def lines(self) -> list[Lines]:
         """For each binary, the addresses that have been looked up."""
-        lines: list[dict[int, Source | None]] = [{} for _ in self.tables["binaries"]["name"]]
+        lines = [Lines() for _ in self.tables["binaries"]["name"]]
         chains: list[tuple[Frame, ...]] = []
         frames, sources = self.tables["sources"], {}
         for function, file, line, _, caller in zip(*frames.values(), strict=True):
@@ -81,7 +117,7 @@ class Listings:
         for binary, address, row in zip(*self.tables["lines"].values(), strict=True):
             if (binary, row) not in sources:
                 sources[binary, row] = self.source(binary, chains[row], frames["checksum"][row])
-            lines[binary][address] = sources[binary, row]
+            lines[binary].sources[address] = sources[binary, row]
         return lines
 
     def source(self, binary: int, chain: Sequence[Frame], checksum: str | None) -> Source:
@@ -101,18 +137,11 @@ class Listings:
     def sampled(self, function: int) -> Listing:
         return Listing(self, function, None)
 
-    def look_up(self, addresses: Iterable[tuple[int, Iterable[int]]]) -> None:
-        """Add to `lines`, given functions with addresses in each. It is faster for all at once."""
-
-    def look_up_listings(self, functions: Iterable[int]) -> None:
-        self.look_up((function, self.code(function)["address"]) for function in functions)
-
-    def look_up_locations(self) -> None:
-        locations = self.tables["locations"]
-        self.look_up(zip(locations["function"], zip(locations["address"]), strict=True))
+    def look_up(self, binary: int, names: dict[int, str | None]) -> None:
+        """Add to `lines`. Each address comes with its function's name, if a symbol gave that."""
 
     def sources(self, function: int, addresses: Sequence[int]) -> list[Source | None]:
-        return list(map(self.lines[self.binary_of[function]].get, addresses))
+        return list(map(self.lines[self.binary_of[function]].sources.get, addresses))
 
     def files(self, binary: int) -> Files:
         raise UsageError("a saved profile has no binaries, and needs none; give the recording")
@@ -121,14 +150,23 @@ class Listings:
 class CoreListings(Listings):
     """Those that the core makes, from the code that it kept and from debug information."""
 
-    def __init__(self, tables: Tables, handle: _core.Handle, progress: Progress | None) -> None:
+    def __init__(
+        self, tables: Tables, handle: _core.Handle, progress: Progress | None, cache: LineCache
+    ) -> None:
         super().__init__(tables)
         self._handle = handle
         self._progress = progress
-        self.lines = [{} for _ in tables["binaries"]["name"]]
+        builds = zip(
+            *(tables["binaries"][fact] for fact in ("arch", "path", "build_id", "built")),
+            strict=True,
+        )
+        self.lines = [
+            cache.lines_of((path, build_id or built)) if arch else Lines()
+            for arch, path, build_id, built in builds
+        ]
         self._lock = allocate_lock()
         self._listed: set[int] = set()
-        self._listed_counts: dict[int, int] = {}  # how many of each binary's `code` has asked for
+        self._batch_sizes: dict[tuple[str, int], int] = {}
 
     @lazy
     def units(self) -> Sequence[str | None]:
@@ -150,53 +188,61 @@ class CoreListings(Listings):
                 self._listed.update(wanted)
         warn(warnings)
 
+    def _batch(self, job: str, function: int) -> list[int]:
+        """The function, and more of its binary's hottest each time that a job is asked for.
+
+        So a loop over functions runs few objdumps, and opens debug information only a few times.
+        """
+        binary = self.binary_of[function]
+        count = self._batch_sizes.get((job, binary), 0)
+        self._batch_sizes[job, binary] = 4 * count + 4
+        return [function, *self._functions_of[binary][:count]]
+
     def code(self, function: int) -> Columns:
         if function not in self._listed:
-            # More of the binary's hottest come along each time, so a loop runs few objdumps.
-            binary = self.binary_of[function]
-            count = self._listed_counts.get(binary, 0)
-            self._listed_counts[binary] = 4 * count + 4
-            self.disassemble([function, *self._functions_of[binary][:count]])
+            self.disassemble(self._batch("code", function))
         return _core.instructions(self._handle, function)
 
-    def look_up(self, addresses: Iterable[tuple[int, Iterable[int]]]) -> None:
-        by_binary: dict[int, dict[int, int]] = {}  # each address with its function
-        sizes = self.tables["functions"]["size"]
-        for function, own in addresses:
-            if sizes[function]:
-                by_binary.setdefault(self.binary_of[function], {}).update(
-                    dict.fromkeys(own, function)
-                )
+    def look_up(self, binary: int, names: dict[int, str | None]) -> None:
+        lines = self.lines[binary]
         warnings: list[str] = []
-        with self._lock:
-            for binary, functions in by_binary.items():
-                wanted = tuple(sorted(functions.keys() - self.lines[binary].keys()))
+        with lines.lock, self._lock:
+            if wanted := tuple(sorted([each for each in names if each not in lines.sources])):
                 chains = _core.lines(self._handle, binary, wanted, warnings, self._progress)
-                keys = list(zip(map(functions.__getitem__, wanted), chains, strict=True))
-                sources = {key: self._source_of(*key) for key in set(keys) if key[1]}
-                self.lines[binary].update(zip(wanted, map(sources.get, keys), strict=True))
+                keys = list(zip(map(names.__getitem__, wanted), chains, strict=True))
+                sources = {key: self._source_of(binary, *key) for key in set(keys) if key[1]}
+                lines.sources.update(zip(wanted, map(sources.get, keys), strict=True))
         warn(warnings)
 
-    def _source_of(self, function: int, chain: Sequence[_core.FrameRow]) -> Source:
+    def _source_of(self, binary: int, name: str | None, chain: Sequence[_core.FrameRow]) -> Source:
         frames = [Frame(*row[:3]) for row in chain]
         # DWARF's name for the compiled function may be missing, or lack its parameters.
-        if self.tables["functions"]["kind"][function] == "symbol":
-            frames[-1].function = self.tables["functions"]["name"][function]
-        return self.source(self.binary_of[function], frames, chain[0][3])
+        frames[-1].function = name or frames[-1].function
+        return self.source(binary, frames, chain[0][3])
 
     def sources(self, function: int, addresses: Sequence[int]) -> list[Source | None]:
-        binary = self.binary_of[function]
-        if self.tables["functions"]["size"][function] and not self.lines[binary].keys() >= {
-            *addresses
-        }:
-            # Opening debug information is what takes time, so all its functions come along.
-            functions = self._functions_of[binary]
-            self.disassemble(functions)
-            self.look_up(
-                [(function, addresses), *((n, self.code(n)["address"]) for n in functions)]
+        known = self.lines[self.binary_of[function]].sources
+        if self.tables["functions"]["size"][function] and not known.keys() >= {*addresses}:
+            others = self._batch("lines", function)[1:]
+            self.disassemble(others)
+            look_up_lines(
+                [(self, function, addresses), *((self, n, self.code(n)["address"]) for n in others)]
             )
         return super().sources(function, addresses)
 
     def files(self, binary: int) -> Files:
         with self._lock:
             return _core.files(self._handle, binary)
+
+
+def look_up_lines(wanted: Iterable[tuple[Listings, int, Iterable[int]]]) -> None:
+    """Look up addresses in functions of any profiles, with one pass over each build."""
+    builds: dict[Lines, tuple[Listings, int, dict[int, str | None]]] = {}
+    for listings, function, addresses in wanted:
+        functions, binary = listings.tables["functions"], listings.binary_of[function]
+        if functions["size"][function]:
+            name = functions["name"][function] if functions["kind"][function] == "symbol" else None
+            _, _, names = builds.setdefault(listings.lines[binary], (listings, binary, {}))
+            names.update(dict.fromkeys(addresses, name))
+    for listings, binary, names in builds.values():
+        listings.look_up(binary, names)

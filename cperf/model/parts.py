@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cperf.model.listings import look_up_lines
 from cperf.model.tables import Counted, column
 
 TYPE_CHECKING = False
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cperf.model.listings import Listing, Listings
+    from cperf.model.loops import Loop
+    from cperf.model.profile import Profile
     from cperf.model.tables import Table
     from cperf.model.values import Source
 
@@ -32,7 +35,7 @@ class Binary(Counted):
 class Function(Counted):
     """The code at one address of one binary. Samples with no name are in its `[unknown]`."""
 
-    __slots__ = ("_instructions", "_listing", "_listings", "binary")
+    __slots__ = ("_instructions", "_listing", "_listings", "_loops", "binary")
 
     name: str = column("name")
     kind: str = column("kind")  #: symbol, nameless, stub or unknown.
@@ -47,6 +50,7 @@ class Function(Counted):
         self._listings = listings
         self._listing: Listing | None = None
         self._instructions: list[Instruction] | None = None
+        self._loops: list[Loop] | None = None
 
     @property
     def unit(self) -> str | None:
@@ -73,6 +77,15 @@ class Function(Counted):
             self._instructions = [Instruction(listing, row) for row in range(listing.size)]
         return self._instructions
 
+    @property
+    def loops(self) -> list[Loop]:
+        """Each comes before the loops inside it. There are none if its code can't be shown."""
+        if self._loops is None:
+            from cperf.model.loops import loops_of
+
+            self._loops = loops_of(self.listing)
+        return self._loops
+
     def __repr__(self) -> str:
         return self._describe(f"{self.name} in {self.binary.name} at {self.address:#x}")
 
@@ -84,8 +97,21 @@ def prepare_listings(functions: Iterable[Function], *, source: bool = False) -> 
         by_profile.setdefault(function._listings, []).append(function._row)
     for listings, rows in by_profile.items():
         listings.disassemble(rows)
-        if source:
-            listings.look_up_listings(rows)
+    if source:
+        look_up_lines(
+            (listings, row, listings.code(row)["address"])
+            for listings, rows in by_profile.items()
+            for row in rows
+        )
+
+
+def prepare_sources(profiles: Iterable[Profile]) -> None:
+    """Look up the lines of all their locations, at once for the runs of one build."""
+    look_up_lines(
+        (profile._listings, function, (address,))
+        for profile in profiles
+        for function, address in zip(*profile.tables["locations"].values(), strict=True)
+    )
 
 
 class Instruction(Counted):
@@ -101,6 +127,15 @@ class Instruction(Counted):
     def source(self) -> Source | None:
         """Where it came from, if the binary has debug information."""
         return self._table.sources[self._row]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Instruction) and (other._table, other._row) == (
+            self._table,
+            self._row,
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._table, self._row))
 
     def __repr__(self) -> str:
         return self._describe(" ".join([f"{self.address:#x}", *(self.text or "").split()]))

@@ -8,17 +8,18 @@ from cperf._core import HOT_SHARE, group_stacks
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
 from cperf.model.listings import Listings
-from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings
+from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings, prepare_sources
 from cperf.model.tables import Counted, Table, lazy
 from cperf.model.values import Machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Iterable, Sequence
-    from typing import TypeVar
+    from collections.abc import Callable, Hashable, Iterable
+    from typing import Any, TypeVar
 
     from cperf._types import Columns, Path
     from cperf.model.listings import Files
+    from cperf.model.tables import Rows
     from cperf.model.values import Source
 
     _Key = TypeVar("_Key", bound=Hashable)
@@ -41,7 +42,7 @@ class Profile(Counted):
         self.partial: bool = tables["partial"]  #: Whether damage cut the recording short.
         self.machine = Machine(**tables["machine"])
 
-    def _table_of(self, columns: Columns, counts: str, rows: Sequence[int] | None) -> Table:
+    def _table_of(self, columns: Columns, counts: str, rows: Rows | None) -> Table:
         size = len(next(iter(columns.values())))
         rows = range(size) if rows is None else rows
         return Table(columns, size, self.tables["events"], self.tables[counts], rows)
@@ -95,10 +96,10 @@ class Profile(Counted):
 
     def location_sources(self) -> list[Source | None]:
         """The source of each location. It takes no listings."""
-        self._listings.look_up_locations()
+        prepare_sources([self])
         lines, binary_of = self._listings.lines, self._listings.binary_of
         places = zip(*self.tables["locations"].values(), strict=True)
-        return [lines[binary_of[function]].get(address) for function, address in places]
+        return [lines[binary_of[function]].sources.get(address) for function, address in places]
 
     def group_locations(self, keys: Iterable[_Key]) -> dict[_Key, Counted]:
         """Given a key for each location, the counts of each key that has any."""
@@ -106,6 +107,15 @@ class Profile(Counted):
         rows = [numbers.setdefault(key, len(numbers)) for key in keys]
         table = self._table_of({"key": list(numbers)}, "location_counts", rows)
         return {key: Counted(table, row) for key, row in numbers.items() if table.samples[row]}
+
+    def table(self, *keys: str) -> list[dict[str, Any]]:
+        """Rows with `event`, `samples`, `period`, `share` and each key; hottest first by event.
+
+        Keys are any of binary, function, inlined, line and loop, or of thread, process and comm.
+        """
+        from cperf.model.groups import table
+
+        return table(self, keys)
 
     def binary_files(self) -> dict[Binary, Files]:
         return {binary: self._listings.files(row) for row, binary in enumerate(self.all_binaries)}
@@ -188,7 +198,7 @@ class Profile(Counted):
         listings.tables = without_kernel_addresses(self.tables)
         return self if listings.tables is self.tables else Profile(listings)
 
-    def to_bytes(self, *, source: bool = False) -> bytes:
+    def to_bytes(self, *, source: bool = True) -> bytes:
         """What `save` writes."""
         from cperf.model.saving import tables_to_save
         from cperf.saved.writer import tables_to_bytes
@@ -196,11 +206,11 @@ class Profile(Counted):
         hot = [function._row for function in self.hot_functions()]
         return tables_to_bytes(tables_to_save(self._listings, hot, source))
 
-    def save(self, path: Path, *, source: bool = False) -> None:
+    def save(self, path: Path, *, source: bool = True) -> None:
         """Write it as JSON, gzipped if the name ends in `.gz`, for `load` to read.
 
-        Hot functions keep their listings. They keep their source lines too, if those have been
-        looked up or `source` is true.
+        Hot functions keep their listings. Those and all sampled addresses keep their source lines,
+        unless `source` is false.
         """
         from cperf.base.files import compress, write_file
         from cperf.base.suffixes import check_suffix

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cperf.errors import ToolError, warn
+from cperf.model.listings import look_up_lines
 from cperf.model.sharing import without_kernel_addresses
 from cperf.saved.schema import table_of
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def tables_to_save(listings: Listings, listed: list[int], source: bool) -> Tables:
-    """These functions keep their code. All keep the lines that are known, or with `source`, all."""
+    """These functions keep their code. With `source`, it and all locations keep their lines."""
     tables = dict(listings.tables)
     tables["functions"] = {**tables["functions"], "unit": listings.units}
     instructions: dict[str, list[Any]] = {"function": [], "address": [], "text": []}
@@ -29,10 +31,12 @@ def tables_to_save(listings: Listings, listed: list[int], source: bool) -> Table
         place
         for table in (instructions, tables["locations"])
         for place in zip(table["function"], table["address"], strict=True)
-        if source or any(listings.lines)
+        if source
     ]
-    if source:
-        listings.look_up((function, (address,)) for function, address in places)
+    try:
+        look_up_lines((listings, function, (address,)) for function, address in places)
+    except ToolError as error:
+        warn([f"some source lines are not saved: {error}"])
     tables |= _line_tables(listings, {(listings.binary_of[f], at) for f, at in places})
     return without_kernel_addresses(tables)
 
@@ -51,6 +55,6 @@ def _line_tables(listings: Listings, places: set[tuple[int, int]]) -> Tables:
     lines = [
         (binary, address, innermost_row(source))
         for binary, address in sorted(places)
-        if (source := listings.lines[binary].get(address))
+        if (source := listings.lines[binary].sources.get(address))
     ]
     return {"lines": table_of("lines", lines), "sources": table_of("sources", rows)}

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cperf._types import Columns, Counts
+
+    Rows = Sequence[int] | Mapping[int, int]
 else:
 
     class lazy:
@@ -39,7 +41,7 @@ class Table:
         size: int,
         events: list[str],
         counts: Columns,
-        rows: Sequence[int] | Mapping[int, int],
+        rows: Rows,
     ) -> None:
         self.columns = columns
         self.size = size

@@ -8,7 +8,7 @@ import stat
 
 from cperf import _core
 from cperf.errors import UsageError, warn
-from cperf.model.listings import CoreListings
+from cperf.model.listings import CoreListings, LineCache
 from cperf.model.profile import Profile, saved_profile
 from cperf.reading.importer import encode_path, encode_tool
 
@@ -68,7 +68,7 @@ def load(
 
 
 def load_many(sources: Iterable[Source], **options: Unpack[LoadOptions]) -> Iterator[Profile]:
-    """`load` each source in turn, with the same keywords. Symbol tables are read only once."""
+    """`load` each source in turn, with the same keywords. Symbols and lines are read only once."""
     if isinstance(sources, (str, bytes, os.PathLike)):
         raise TypeError("load_many takes several sources; for one, call load")
     loader = Loader(options)
@@ -77,7 +77,7 @@ def load_many(sources: Iterable[Source], **options: Unpack[LoadOptions]) -> Iter
 
 
 class Loader:
-    """Loads profiles with one set of options, and shares symbol tables between them.
+    """Loads profiles with one set of options, and shares symbols and source lines between them.
 
     Several threads may use it at once.
     """
@@ -88,6 +88,7 @@ class Loader:
         self.options = options
         self.has_many_sources = False  #: So each warning must say which it is about.
         self._progress = options.get("progress")
+        self._lines = LineCache()
         start, end = _span(options.get("time"))
         #: Commands may change these before they load.
         self.core_options: _core.Options = {
@@ -159,7 +160,7 @@ class Loader:
         warn([start + message.removeprefix(start) for message in warnings])
         if needs_unwinding and self.options.get("stacks"):
             warn([_NO_UNWINDING])
-        profile = Profile(CoreListings(tables, handle, self._progress))
+        profile = Profile(CoreListings(tables, handle, self._progress, self._lines))
         profile.filter_hint = filter_hint
         return profile
 

@@ -1,0 +1,186 @@
+"""Summing a profile's counts by keys such as function, line and loop."""
+
+from __future__ import annotations
+
+from cperf.errors import UsageError
+from cperf.model.names import label, numbers_of, parent_name
+from cperf.model.parts import prepare_listings
+from cperf.model.tables import Counted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Hashable, Iterable, Sequence
+    from typing import Any
+
+    from cperf.model.loops import Loop
+    from cperf.model.parts import Binary, Function, Thread
+    from cperf.model.profile import Profile
+    from cperf.model.values import Source
+
+#: Each key with the fields that it gives a row.
+CODE_KEYS = {
+    "binary": ("binary",),
+    "function": ("function",),
+    "inlined": ("inlined",),
+    "line": ("file", "line", "inlined", "function"),
+    "loop": ("loop", "file", "line", "inlined", "function", "vector_bits"),
+}
+THREAD_KEYS = {"thread": ("thread",), "process": ("process",), "comm": ("comm",)}
+SAMPLE_KEYS = "cpu", "time"
+FIGURES = "event", "samples", "period", "share"
+
+
+def fields_of(keys: Sequence[str]) -> list[str]:
+    """The fields that these keys give a row. Raises UsageError if a profile has no such sums."""
+    known = CODE_KEYS | THREAD_KEYS
+    for key in keys:
+        if key in SAMPLE_KEYS:
+            raise UsageError(f"grouping by {key} needs single samples, and a profile has only sums")
+        if key not in known:
+            raise UsageError(f"there is no key {key!r}; the keys are {', '.join(known)}")
+    of_code, of_threads = ([key for key in keys if key in k] for k in (CODE_KEYS, THREAD_KEYS))
+    if of_code and of_threads:
+        raise UsageError(
+            f"a profile has sums by {of_code[0]} and by {of_threads[0]}, but not by both; "
+            "choose threads with the pid, tid or comm filter"
+        )
+    return list(dict.fromkeys(field for key in keys for field in known[key]))
+
+
+class Group(Counted):
+    """A row of a table, for all events. The parts are those of its first location or thread."""
+
+    __slots__ = ("fields", "function", "loops", "source", "thread")
+
+    fields: dict[str, Any]
+    thread: Thread
+    function: Function
+    source: Source | None  #: The line's or the loop's, with one of those keys or `inlined`.
+    loops: Sequence[Loop]  #: With the key `loop`: all that were made from its source loop.
+
+
+def groups(profile: Profile, keys: Sequence[str]) -> list[Group]:
+    """The groups that have samples, in no particular order."""
+    fields = fields_of(keys)
+    if keys and keys[0] in THREAD_KEYS:
+        return _thread_groups(profile, fields)
+    functions = profile.location_functions()
+    sampled = sorted(set(profile.tables["location_counts"]["row"]))
+    sources: Sequence[Source | None] = [None] * len(functions)
+    loops: Sequence[Sequence[Loop]] = [()] * len(functions)
+    if "loop" in keys:
+        loops = _source_loops(profile)
+        sources = [own[0].source if own else None for own in loops]
+    if "line" in keys or "inlined" in keys:
+        sources = profile.location_sources()
+    places = sources if "line" in keys else [own[0].source if own else None for own in loops]
+    names = _function_names(profile, "binary" in keys)
+    binaries = _binary_names(profile.binaries)
+
+    def inlined(n: int) -> str:
+        source, function = sources[n], functions[n]
+        if source and len(source.inline_chain) > 1:
+            return source.inline_chain[0].function or "[unknown]"
+        # A clone is its original's source code. Namesakes stay apart.
+        return parent_name(function.name) if names[function] == function.name else names[function]
+
+    def vector_bits(n: int) -> int | None:
+        known = functions[n].listing.has_code
+        return max([loop.vector_bits for loop in loops[n]], default=0) if known else None
+
+    values: dict[str, Callable[[int], Any]] = {
+        "binary": lambda n: binaries[functions[n].binary],
+        "function": lambda n: names[functions[n]],
+        "inlined": inlined,
+        "file": lambda n: (place.file or None) if (place := places[n]) else None,
+        "line": lambda n: place.line if (place := places[n]) else None,
+        "loop": lambda n: loops[n][0].address if loops[n] else None,
+        "vector_bits": vector_bits,
+    }
+    columns = [list(map(values[field], sampled)) for field in fields]
+    found = _summed(profile, "location", sampled, fields, columns)
+    for n, group in found.items():
+        group.function, group.source, group.loops = functions[n], sources[n], loops[n]
+    return list(found.values())
+
+
+def table(profile: Profile, keys: Sequence[str]) -> list[dict[str, Any]]:
+    found = groups(profile, keys)
+    return [row(profile, g, event) for event in profile.events for g in ranked(found, event)]
+
+
+def ranked(found: Iterable[Group], event: str) -> list[Group]:
+    """Those with samples of an event, the hottest first."""
+    return sorted((g for g in found if event in g.samples), key=lambda g: -g.period.get(event, 0))
+
+
+def row(profile: Profile, group: Group, event: str) -> dict[str, Any]:
+    counts = group.samples.get(event, 0), group.period.get(event, 0)
+    figures = event, *counts, profile.share(group, event)
+    return dict(zip(FIGURES, figures, strict=True)) | group.fields
+
+
+def _summed(
+    profile: Profile, kind: str, rows: Sequence[int], fields: list[str], columns: list[list[Any]]
+) -> dict[int, Group]:
+    """Sums the rows of locations or threads with equal values. Groups go by their first rows."""
+    numbers: dict[tuple[Hashable, ...], int] = {}
+    firsts: list[int] = []
+    owners = {}
+    for n, *values in zip(rows, *columns, strict=True):
+        owners[n] = numbers.setdefault(tuple(values), len(numbers))
+        if owners[n] == len(firsts):
+            firsts.append(n)
+    sums = profile._table_of({"first": firsts}, f"{kind}_counts", owners)
+    found = {n: Group(sums, number) for number, n in enumerate(firsts)}
+    for group, key in zip(found.values(), numbers, strict=True):
+        group.fields = dict(zip(fields, key, strict=True))
+    return found
+
+
+def _thread_groups(profile: Profile, fields: list[str]) -> list[Group]:
+    names = {"thread": "tid", "process": "pid", "comm": "comm"}
+    columns = [list(profile.tables["threads"][names[field]]) for field in fields]
+    found = _summed(profile, "thread", range(len(profile.threads)), fields, columns)
+    for n, group in found.items():
+        group.thread = profile.threads[n]
+    return list(found.values())
+
+
+def _function_names(profile: Profile, beside_binary: bool) -> dict[Function, str]:
+    """Labels that tell namesakes apart, and that `Profile.function` takes."""
+    functions = profile.all_functions
+    return {
+        f: label(f.name, None if beside_binary else f.binary.name, number) if number else f.name
+        for f, number in zip(functions, numbers_of(functions), strict=True)
+    }
+
+
+def _binary_names(binaries: Sequence[Binary]) -> dict[Binary, str]:
+    """Namesakes go by their paths, and builds at one path are numbered."""
+    paths: dict[str, dict[str, int]] = {}
+    numbers = []
+    for binary in binaries:
+        own = paths.setdefault(binary.name, {})
+        own[binary.path] = own.get(binary.path, 0) + 1
+        numbers.append(own[binary.path])
+    return {
+        binary: label(binary.path if len(paths[binary.name]) > 1 else binary.name, None, number)
+        for binary, number in zip(binaries, numbers, strict=True)
+    }
+
+
+def _source_loops(profile: Profile) -> list[Sequence[Loop]]:
+    """For each location, the machine loops of its innermost source loop, the hottest first."""
+    prepare_listings(profile.functions)
+    looping = [f for f in profile.functions if any(loop.samples for loop in f.loops)]
+    prepare_listings(looping, source=True)
+    by_location: list[Sequence[Loop]] = [()] * len(profile.tables["locations"]["address"])
+    for function in looping:
+        by_key: dict[object, list[Loop]] = {}
+        for loop in sorted(function.loops, key=lambda loop: -profile.share(loop.own)):
+            by_key.setdefault(loop.code.key, []).append(loop)
+        by_row = {row: own for own in by_key.values() for loop in own for row in loop.code.rows}
+        for location, instruction in function.listing.location_rows.items():
+            by_location[location] = by_row.get(instruction, ())
+    return by_location

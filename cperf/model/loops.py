@@ -1,0 +1,98 @@
+"""Loop: a function's loops with their counts. cperf/code/loops.py finds them."""
+
+from __future__ import annotations
+
+from cperf.code.loops import find_loops
+from cperf.model.parts import Instruction
+from cperf.model.tables import Counted, lazy
+from cperf.model.values import Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf._types import Counts
+    from cperf.code.loops import MachineLoop
+    from cperf.model.listings import Listing
+    from cperf.model.values import Frame
+
+
+class _Chains:
+    """A listing's inline chains, which aren't looked up until one is read."""
+
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+
+    def __getitem__(self, row: int) -> tuple[Frame, ...] | None:
+        source = self._listing.sources[row]
+        return source.inline_chain if source else None
+
+
+class Loop(Counted):
+    """A cycle in the machine code. Its counts and instructions include the loops inside it."""
+
+    iterations: float | None = None  #: The mean for each entry. Only branch stacks tell.
+
+    def __init__(
+        self, listing: Listing, code: MachineLoop, own: Counted, parent: Loop | None
+    ) -> None:
+        super().__init__(own._table, own._row)
+        self._listing = listing
+        self.code = code  #: Its rows in the listing, and facts such as its calls and spills.
+        self.own = own  #: Its counts without the loops inside it.
+        self.parent = parent
+        self.address = listing.addresses[code.header]  #: Where an iteration starts.
+        self._samples, self._period = dict(own.samples), dict(own.period)
+
+    @property
+    def samples(self) -> Counts:
+        return self._samples
+
+    @property
+    def period(self) -> Counts:
+        return self._period
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        rows, waiting = [], [self.code]
+        while waiting:
+            loop = waiting.pop()
+            rows += loop.rows
+            waiting += loop.children
+        return [Instruction(self._listing, row) for row in sorted(rows)]
+
+    @lazy
+    def source(self) -> Source | None:
+        """That of its `for` or `while`."""
+        chain = self.code.source
+        if not chain:
+            return None
+        known = list(filter(None, map(self._listing.sources.__getitem__, self.code.rows)))
+        # Only an innermost frame has a checksum, and the loop's own may never be one.
+        checksum = next((each.checksum for each in known if each.file == chain[0].file), None)
+        return Source(chain, checksum, known[0].built if known else None)  # type: ignore[arg-type]
+
+    @property
+    def vector_bits(self) -> int:
+        """The width of its widest vector instruction, outside inner loops. 0 if it is scalar."""
+        return self.code.vector_bits
+
+    def __repr__(self) -> str:
+        return self._describe(f"at {self.address:#x}")
+
+
+def loops_of(listing: Listing) -> list[Loop]:
+    found = find_loops(listing.addresses, listing.texts, listing.arch, _Chains(listing))  # type: ignore[arg-type]
+    owners = [len(found)] * listing.size
+    for code in found:
+        for row in code.rows:
+            owners[row] = code.index
+    table = listing.regrouped(owners, len(found) + 1)
+    loops: list[Loop] = []
+    for code in found:
+        parent = loops[code.parent.index] if code.parent else None
+        loops.append(Loop(listing, code, Counted(table, code.index), parent))
+    for loop in reversed(loops):
+        if outer := loop.parent:
+            for sums, more in (outer.samples, loop.samples), (outer.period, loop.period):
+                for event, count in more.items():
+                    sums[event] = sums.get(event, 0) + count
+    return loops
