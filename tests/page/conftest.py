@@ -91,8 +91,9 @@ def write(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def report(write, recording):
-    return write("export", recording)
+def report(write, recording, program):
+    """pytest's folders are private, so the sources' has to be named."""
+    return write("export", recording, "--source-dirs", program.path.parent)
 
 
 @pytest.fixture(scope="module")

@@ -225,9 +225,9 @@ def test_no_samples(visit, write, tmp_path, expect):
     expect(page.locator(".overview")).to_contain_text("perf.data")
 
 
-def test_a_saved_profile(visit, write, recording, expect):
+def test_a_saved_profile(visit, write, recording, program, expect):
     saved = write("export", recording, "--source", name="saved.json.gz")
-    page = visit(write("export", saved), "#fn=looper")
+    page = visit(write("export", saved, "--source-dirs", program.path.parent), "#fn=looper")
     expect(page.locator(".pane")).to_contain_text("sum += leaf(i)")
     page.get_by_role("link", name="Find in flame graph").click()
     expect(page.locator(".matched")).to_have_text("85.00% matches")
