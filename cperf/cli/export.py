@@ -72,8 +72,8 @@ def main(arguments: list[str]) -> int:
         help="a file, or a folder for several (default: standard output)",
     )
     add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
-    add("--source", action="store_true", help="json: keep source lines too")
-    add("--no-source", action="store_true", help="html: leave source lines out")
+    add("--source", action="store_true", help="json: keep source lines (the default)")
+    add("--no-source", action="store_true", help="html, json, pprof: leave source lines out")
     parser.add_source_dirs()
     add("--base64", action="store_true", help="lnt: write the string for a report's profile field")
     parser.add_load_flags()
@@ -83,18 +83,19 @@ def main(arguments: list[str]) -> int:
     if not options.format:
         parser.error("choose a --format, or an output with a suffix that tells it")
     for flag, needed in (
-        ("event", "folded"),
-        ("source", "json"),
-        ("no_source", "html"),
-        ("source_dirs", "html"),
-        ("base64", "lnt"),
+        ("event", ["folded"]),
+        ("source", ["json"]),
+        ("no_source", ["html", "json", "pprof"]),
+        ("source_dirs", ["html"]),
+        ("base64", ["lnt"]),
     ):
-        if getattr(options, flag) and options.format != needed:
-            parser.error(f"--{flag.replace('_', '-')} goes with --format {needed}")
+        if getattr(options, flag) and options.format not in needed:
+            parser.error(f"--{flag.replace('_', '-')} goes with --format {' or '.join(needed)}")
 
     to_folder = len(files) > 1 or bool(output and (output.endswith("/") or os.path.isdir(output)))
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
     loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
+    loader.core_options["stacks_by_thread"] = options.format == "pprof"
     loader.core_options["hot_code"] = options.format == "lnt"
     if to_folder:
         if not output or "-" in [*files, output]:
@@ -125,11 +126,11 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
     if not profile.samples:
         say(f"warning: {file}: {no_samples(profile)}")
     if options.format == "json":
-        return profile.to_bytes()
+        return profile.to_bytes(source=not options.no_source)
     if options.format == "pprof":
         from cperf.export.pprof import pprof
 
-        return pprof(profile)
+        return pprof(profile, source=not options.no_source)
     if options.format == "html":
         from cperf.export.html.profile_page import profile_page
 

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from itertools import accumulate, repeat
+
 from cperf.base.files import compress
-from cperf.base.text import printable
+from cperf.base.text import is_clock, printable
 from cperf.export.varint import varint
 from cperf.model.names import unique_names
 from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cperf.model.parts import Binary, Function
+    from collections.abc import Callable, Iterable, Sequence
+
+    from cperf.model.parts import Binary
+    from cperf.model.values import Source
 
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING_TABLE = range(1, 7)
-_DEFAULT_SAMPLE_TYPE = 14
+_PERIOD_TYPE, _PERIOD, _DEFAULT_SAMPLE_TYPE = 11, 12, 14
+_LIBRARY = re.compile(r"\.so($|[._]\d)")
+_UNKNOWN_THREAD = -1, -1
 
 
 def _field(number: int, value: int | bytes) -> bytes:
@@ -23,55 +31,159 @@ def _field(number: int, value: int | bytes) -> bytes:
 
 
 def _message(number: int, fields: dict[int, int | bytes]) -> bytes:
-    return _field(number, b"".join(_field(*field) for field in fields.items()))
+    return _field(number, b"".join([_field(*field) for field in fields.items()]))
 
 
-def pprof(profile: Profile) -> bytes:
-    """Each event has two values, EVENT_samples and EVENT. Each function is one location."""
+def pprof(profile: Profile, *, source: bool = True) -> bytes:
+    """Each event has two values, EVENT_samples and EVENT. `source` adds lines and inlined calls."""
     profile = profile.for_sharing()
-    strings = {"": 0}
+    writer = _Writer(profile)
+    writer.add_events()
+    writer.add_locations(source)
+    writer.add_samples()
+    return writer.finish()
 
-    def string(text: str | None) -> int:
-        return strings.setdefault(printable(text or ""), len(strings))
 
-    parts = []
-    for event in profile.events:
-        unit = "nanoseconds" if event.startswith(("cpu-clock", "task-clock")) else "count"
-        parts.append(_message(_SAMPLE_TYPE, {1: string(f"{event}_samples"), 2: string("count")}))
-        parts.append(_message(_SAMPLE_TYPE, {1: string(event), 2: string(unit)}))
-    if profile.events:
-        parts.append(_field(_DEFAULT_SAMPLE_TYPE, string(profile.main_event)))
+def _is_no_program(binary: Binary) -> bool:
+    """pprof takes the first mapping for the main program. Binaries come hottest first."""
+    return binary.kind != "file" or bool(_LIBRARY.search(binary.name))
 
-    by_binary: dict[Binary, list[Function]] = {binary: [] for binary in profile.all_binaries}
-    for function in profile.all_functions:
-        by_binary[function.binary].append(function)
-    names = unique_names(profile.all_functions)
-    ids: dict[Function, bytes] = {}
-    for mapping, (binary, functions) in enumerate(by_binary.items(), 1):
+
+def _is_by_thread(profile: Profile) -> bool:
+    """Whether it was loaded with `stacks_by_thread`, as a saved profile can't be."""
+    return bool(profile.tables.get("stack_threads", {}).get("tid"))
+
+
+def _threads(profile: Profile) -> Iterable[tuple[int, int]]:
+    """The pid and tid of each count."""
+    if _is_by_thread(profile):
+        return zip(*profile.tables["stack_threads"].values(), strict=True)
+    threads = profile.threads
+    return repeat((threads[0].pid, threads[0].tid) if len(threads) == 1 else _UNKNOWN_THREAD)
+
+
+def _stacks_have_addresses(profile: Profile) -> bool:
+    """Those saved in version 1 have only functions, and so don't end at the sampled addresses."""
+    tables = profile.tables
+    frames, ends = tables["frames"]["location"], accumulate(tables["stacks"]["depth"])
+    return {frames[end - 1] for end in ends} == set(tables["location_counts"]["row"])
+
+
+class _Writer:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._data = bytearray()
+        self._strings = {"": 0}
+        self._functions: dict[tuple[str, str | None], int] = {}
+        # A saved profile's stacks without callers say no more than its locations do.
+        self._uses_stacks = _is_by_thread(profile) or profile.has_callers()
+
+    def _string(self, text: str | None) -> int:
+        return self._strings.setdefault(printable(text or ""), len(self._strings))
+
+    def _value_type(self, event: str) -> dict[int, int | bytes]:
+        unit = "nanoseconds" if is_clock(event) else "count"
+        return {1: self._string(event), 2: self._string(unit)}
+
+    def add_events(self) -> None:
+        profile, string = self._profile, self._string
+        for event in profile.events:
+            self._data += _message(
+                _SAMPLE_TYPE, {1: string(f"{event}_samples"), 2: string("count")}
+            )
+            self._data += _message(_SAMPLE_TYPE, self._value_type(event))
+        if event := profile.main_event:
+            self._data += _field(_DEFAULT_SAMPLE_TYPE, string(event))
+            self._data += _message(_PERIOD_TYPE, self._value_type(event))
+            mean = round(profile.period.get(event, 0) / profile.samples[event])
+            self._data += _field(_PERIOD, mean)
+
+    def add_locations(self, wants_source: bool) -> None:
+        """With their functions and mappings. A location's id is its row plus one."""
+        profile = self._profile
+        functions = profile.location_functions()
+        addresses: Sequence[int] = profile.tables["locations"]["address"]
+        sources: Sequence[Source | None] = [None] * len(functions)
+        if self._uses_stacks and not _stacks_have_addresses(profile):
+            addresses = [0] * len(functions)
+        elif wants_source:
+            sources = profile.location_sources()
+        with_lines = {f.binary for f, source in zip(functions, sources, strict=True) if source}
+        mappings = {}
+        for number, binary in enumerate(sorted(profile.all_binaries, key=_is_no_program), 1):
+            self._add_mapping(number, binary, binary in with_lines)
+            mappings[binary] = _field(2, number)
+        names = unique_names(profile.all_functions)
+        places = zip(functions, addresses, sources, strict=True)
+        for number, (function, address, source) in enumerate(places, 1):
+            head = _field(1, number) + mappings[function.binary] + _field(3, address)
+            lines = self._lines(names[function], source)
+            self._data += _field(_LOCATION, head + lines)
+
+    def _add_mapping(self, number: int, binary: Binary, has_lines: bool) -> None:
         limit = 2**64 - 1  # With this, pprof takes addresses as the binary's own.
-        parts.append(
-            _message(
-                _MAPPING,
-                {1: mapping, 3: limit, 5: string(binary.path), 6: string(binary.build_id), 7: 1},
-            )
-        )
-        for function in functions:
-            number = len(ids) + 1
-            ids[function] = varint(number)
-            # With no system name, pprof leaves the name whole, and so overloads apart.
-            parts.append(_message(_FUNCTION, {1: number, 2: string(names[function])}))
-            parts.append(
-                _message(
-                    _LOCATION, {1: number, 2: mapping, 3: function.address, 4: _field(1, number)}
-                )
-            )
+        path, build_id = self._string(binary.path), self._string(binary.build_id)
+        has = {7: True, 8: has_lines, 9: has_lines, 10: has_lines}  # names, files, lines, inlining
+        self._data += _message(_MAPPING, {1: number, 3: limit, 5: path, 6: build_id, **has})
 
-    for stack in profile.stacks_or_functions():
-        locations = b"".join(map(ids.__getitem__, reversed(stack.functions)))
-        values = b"".join(
-            varint(stack.samples.get(event, 0)) + varint(stack.period.get(event, 0))
-            for event in profile.events
-        )
-        parts.append(_field(_SAMPLE, _field(1, locations) + _field(2, values)))
-    parts += (_field(_STRING_TABLE, text.encode()) for text in strings)
-    return compress(b"".join(parts))
+    def _lines(self, name: str, source: Source | None) -> bytes:
+        """Innermost first. The last is in the compiled function, which is called `name`."""
+        if not source:
+            return self._line(name, None, 0)
+        *inlined, last = source.inline_chain
+        lines = [self._line(f.function or "[unknown]", f.file, f.line) for f in inlined]
+        return b"".join(lines) + self._line(name, last.file, last.line)
+
+    def _line(self, name: str, file: str | None, line: int) -> bytes:
+        number = self._functions.setdefault((name, file), len(self._functions) + 1)
+        return _field(4, _field(1, number) + _field(2, line))
+
+    def _labels(self) -> dict[tuple[int, int], bytes]:
+        """By pid and tid. Where those were reused under another name, neither name is given."""
+        comms: dict[tuple[int, int], str | None] = {_UNKNOWN_THREAD: None}
+        for thread in self._profile.threads:
+            ids = thread.pid, thread.tid
+            comms[ids] = thread.comm if comms.get(ids, thread.comm) == thread.comm else None
+        labels = {}
+        for ids, comm in comms.items():
+            named = _message(3, {1: self._string("comm"), 2: self._string(comm)}) if comm else b""
+            # pprof drops a label of 0 that has no unit.
+            labels[ids] = named + b"".join(
+                _message(3, {1: self._string(key), 3: value, 4: self._string(key)})
+                for key, value in zip(("pid", "tid"), ids, strict=True)
+                if value >= 0
+            )
+        return labels
+
+    def _stack_encoder(self) -> Callable[[int], bytes]:
+        """From a row of the counts to the ids of its locations, innermost first."""
+        tables = self._profile.tables
+        ids = [varint(row + 1) for row in range(len(tables["locations"]["address"]))]
+        if not self._uses_stacks:
+            return ids.__getitem__
+        frames = tables["frames"]["location"]
+        starts = list(accumulate(tables["stacks"]["depth"], initial=0))
+        return lambda row: b"".join([ids[n] for n in frames[starts[row] : starts[row + 1]][::-1]])
+
+    def add_samples(self) -> None:
+        """One for each stack, thread and event."""
+        profile, labels, encode = self._profile, self._labels(), self._stack_encoder()
+        counts = profile.tables["stack_counts" if self._uses_stacks else "location_counts"]
+        slots = {profile.tables["events"].index(name): n for n, name in enumerate(profile.events)}
+        rows = zip(_threads(profile), *counts.values(), strict=False)
+        for thread, row, event, samples, period in rows:
+            if event in slots:
+                values = bytearray(2 * len(slots))
+                values[2 * slots[event] : 2 * slots[event] + 2] = varint(samples) + varint(period)
+                sample = _field(1, encode(row)) + _field(2, bytes(values)) + labels[thread]
+                self._data += _field(_SAMPLE, sample)
+
+    def finish(self) -> bytes:
+        for (name, file), number in self._functions.items():
+            # With no system name, pprof leaves the name whole, and so overloads apart.
+            self._data += _message(
+                _FUNCTION, {1: number, 2: self._string(name), 4: self._string(file)}
+            )
+        for text in self._strings:
+            self._data += _field(_STRING_TABLE, text.encode())
+        return compress(bytes(self._data))

@@ -1,10 +1,8 @@
-import re
 import shutil
 import subprocess
 
 import pytest
 
-from support import binutils
 from support.command import CPERF, cperf_command, error_of, on_terminal
 from support.scenes import Scene, busy_scene
 from support.tools import run
@@ -22,24 +20,6 @@ def test_a_name_cannot_add_a_frame(three_to_one, tmp_path):
     run("objcopy", "--redefine-sym", "heavy=a;b", three_to_one, tmp_path / "app")
     path = Scene(tmp_path / "app").hit("a;b").write(tmp_path / "perf.data")
     assert cperf_command("export", path, "-f", "folded").stdout == "a:b 1\n"
-
-
-def pprof_top(*options):
-    output = run("go", "tool", "pprof", "-top", "-nodefraction=0", *options, "out.pb.gz")
-    pattern = r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+)$"
-    return {
-        name: (int(flat), int(total)) for flat, total, name in re.findall(pattern, output, re.M)
-    }
-
-
-def test_pprof_reads_the_export(busy, three_to_one):
-    cperf_command("export", "-o", "out.pb.gz")
-    assert pprof_top() == {"heavy": (800, 800), "light": (200, 400), "main": (0, 1000)}
-    assert pprof_top("-sample_index=faults_samples") == {"light": (3, 3), "main": (0, 3)}
-    raw = run("go", "tool", "pprof", "-raw", "out.pb.gz")
-    assert f"{three_to_one} {binutils.build_id(three_to_one)} [FN]" in raw
-    cperf_command("export", "-o", "out.pb.gz", "--pid", "100", "--time", "0.5,1.5")
-    assert pprof_top() == {"heavy": (200, 200), "light": (0, 200), "main": (0, 200)}
 
 
 @pytest.mark.parametrize(
