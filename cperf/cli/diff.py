@@ -10,21 +10,20 @@ examples:
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentTypeError
 
 from cperf.base.suffixes import check_suffix
 from cperf.cli import diff_text, silence_output
-from cperf.cli.options import Parser, chosen_events, count, loader_for, source_for
+from cperf.cli.diff_inputs import diff_files
+from cperf.cli.options import Parser, chosen_events, count
 from cperf.cli.output import check_output, format_for, write_output
-from cperf.cli.terminal import PROGRESS, say
-from cperf.comparing.changes import Diff, diff, percent_change
-from cperf.errors import UsageError
-from cperf.reading.workers import map_on_all_cores
+from cperf.cli.terminal import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
+
+    from cperf.comparing.changes import Diff
 
 EXIT_GATE_TRIPPED = 1
 SUFFIXES = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
@@ -49,6 +48,21 @@ def main(arguments: list[str]) -> int:
         help="recordings or saved profiles; just two need no --vs",
     )
     add("--vs", nargs="+", metavar="NEW", help="the runs of the new build")
+    parser.add_events()
+    add_output_flags(parser)
+    parser.add_load_flags()
+    options = parser.parse_intermixed_args(arguments)
+    if not options.vs:
+        if len(options.base) != 2:
+            parser.error("give two files, or put --vs between the two builds' runs")
+        options.vs = [options.base.pop()]
+    settle_output(options, options.base + options.vs)
+    return diff_files(options, show)
+
+
+def add_output_flags(parser: Parser) -> None:
+    """The flags that `compare` has too."""
+    add = parser.add_argument
     add(
         "--fail-over",
         type=_percentage,
@@ -56,7 +70,6 @@ def main(arguments: list[str]) -> int:
         help="exit with 1 if a function is surely over PCT percent slower",
     )
     add("--function", metavar="NAME", help="show its two listings side by side")
-    parser.add_events()
     add(
         "-n",
         "--top",
@@ -71,51 +84,30 @@ def main(arguments: list[str]) -> int:
         help="default: by OUT's suffix, or text",
     )
     add("-o", "--output", metavar="OUT", help="default: standard output")
-    parser.add_load_flags()
-    options = parser.parse_intermixed_args(arguments)
-    if not options.vs:
-        if len(options.base) != 2:
-            parser.error("give two files, or put --vs between the two builds' runs")
-        options.vs = [options.base.pop()]
-    if options.fail_over is not None and min(len(options.base), len(options.vs)) < 2:
-        raise UsageError(
-            "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
-        )
-    for side in options.base, options.vs:
-        _check_side(side)
-    if options.base != options.vs and (both := set(options.base) & set(options.vs)):
-        raise UsageError(f"{min(both)} is on both sides of --vs")
+
+
+def settle_output(options: Namespace, inputs: list[str]) -> None:
+    """Choose the format, and refuse a bad name for the output before any work is done."""
     options.format = options.format or format_for(options.output, SUFFIXES) or "text"
-    files = options.base + options.vs
-    check_output(options.output, files)
+    check_output(options.output, inputs)
     check_suffix(options.output or "", options.format)
 
-    loader = loader_for(options)
-    runs = map_on_all_cores(
-        lambda file: loader.load(source_for(file)),
-        files,
-        loader,
-        lambda done: PROGRESS("loading", done, len(files)),
-    )
-    if options.format != "text":
-        runs = [run.for_sharing() for run in runs]
-    result = diff(runs[: len(options.base)], runs[len(options.base) :])
+
+def show(result: Diff, options: Namespace) -> int:
+    """Write a diff as the options ask, and return the exit status."""
     events = chosen_events(result.events, options.event)
+    failures = [] if options.fail_over is None else result.failures(options.fail_over, events)
+    return deliver(_render(result, events, options), options.output, failures)
+
+
+def deliver(data: bytes, output: str | None, failures: list[str]) -> int:
     try:
-        write_output(options.output, _render(result, events, options))
+        write_output(output, data)
     except BrokenPipeError:  # The gate must still speak.
         silence_output()
-    return _gate(result, events, options.fail_over)
-
-
-def _check_side(files: list[str]) -> None:
-    """A pattern such as base.data.* easily takes in what isn't a run of this build."""
-    paths = [os.path.realpath(file) for file in files]
-    for file, path in zip(files, paths, strict=True):
-        if paths.count(path) > 1:
-            raise UsageError(f"{file} is given twice, which would hide the spread between runs")
-        if file.endswith((".failed", ".old")) and len(files) > 1:
-            raise UsageError(f"{file} is left from a failed or earlier recording; leave it out")
+    for failure in failures:
+        say(failure)
+    return EXIT_GATE_TRIPPED if failures else 0
 
 
 def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
@@ -138,19 +130,3 @@ def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
         else writer.summary(result, events, options.top)
     )
     return "".join(line + "\n" for line in lines).encode()
-
-
-def _gate(result: Diff, events: list[str], limit: float | None) -> int:
-    """The whole run is gated too, because a function that is new has no interval."""
-    if limit is None:
-        return 0
-    lower_ends = [
-        (f"{change.name} in {change.binary}", change.event, change.interval[0])
-        for change in result.regressions
-        if change.event in events and change.interval
-    ] + [("the whole run", event, result.total_interval(event)[0]) for event in events]
-    over = [entry for entry in lower_ends if entry[2] > 1 + limit / 100]
-    for what, event, ratio in over:
-        least = percent_change(ratio).lstrip("+>")
-        say(f"{what}: {event} is up by at least {least}, which is over {limit:g}%")
-    return EXIT_GATE_TRIPPED if over else 0

@@ -8,13 +8,14 @@ from math import inf
 from cperf._core import HOT_SHARE
 from cperf.base.text import plural, printable
 from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, fit, paint, table
-from cperf.comparing.changes import Change, Diff, percent_change
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from cperf.comparing.alignment import Line
+    from cperf.comparing.changes import Change, Diff
+    from cperf.comparing.statistics import Comparison
 
 DEFAULT_ROWS = 20
 _TEXT_WIDTH = 44
@@ -28,12 +29,11 @@ def _worth_showing(changes: list[Change], total: float) -> list[Change]:
     return [change for change in changes if change.verdict != "noise" or change in chosen]
 
 
-def _cells(change: Change) -> list[str]:
-    interval = " to ".join(map(percent_change, change.interval or ()))
+def _cells(change: Comparison) -> list[str]:
     return [
         change.verdict,
         change.describe(),
-        interval,
+        change.describe_interval(),
         f"{change.base:,.0f}",
         f"{change.new:,.0f}",
     ]
@@ -69,8 +69,7 @@ class Plain:
     def summary(self, diff: Diff, events: list[str], top: int | None) -> Iterator[str]:
         for event in events:
             base, new = diff.totals(event)
-            ratio = f" ({percent_change(new / base)})" if base else ""
-            yield from self.heading(f"{self.name(event)}: {base:,.0f} to {new:,.0f} a run{ratio}")
+            yield from self.heading(diff.headline(event, self.name))
             changes = [change for change in diff.changes if change.event == event]
             shown = (
                 _worth_showing(changes, max(base, new)) if top is None else changes[: top or None]
@@ -78,12 +77,17 @@ class Plain:
             yield from self.changes(shown)
             if rest := len(changes) - len(shown):
                 yield from ["", f"{plural(rest, 'smaller change')} not shown; --top 0 shows all."]
+            if (pooled := diff.pooled[event]) and pooled.stands_out:
+                few = plural(sum(change.is_pooled for change in changes), "function")
+                yield from ["", f"{few} with few samples, together: {pooled.summary()}"]
             yield ""
         yield diff.conclusion(events)
 
     def listings(self, diff: Diff, changes: list[Change]) -> Iterator[str]:
         from cperf.comparing.alignment import align
 
+        for event in dict.fromkeys(change.event for change in changes):
+            yield from [diff.headline(event, self.name), ""]
         for change in changes:
             yield from self.heading(f"{self.name(change.name)}: {self.name(change.event)}")
             yield from self.changes([change])
@@ -141,6 +145,13 @@ class Markdown(Plain):
         return ["    " + line for line in table(grid, alignments)]
 
 
+def figures(row: Comparison) -> dict[str, object]:
+    """What JSON says of any row. It has no infinity."""
+    fields = "base", "new", "ratio", "significant", "verdict"
+    interval = row.interval and [end if end < inf else None for end in row.interval]
+    return {field: getattr(row, field) for field in fields} | {"interval": interval}
+
+
 def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
     import json
 
@@ -148,12 +159,12 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         return {name: getattr(each, name) for name in each.__slots__} if each else None
 
     def entry(change: Change) -> dict[str, object]:
-        fields = "name", "binary", "event", "base", "new", "ratio", "significant", "verdict"
-        result = {field: getattr(change, field) for field in fields}
-        # JSON has no infinity.
-        result["interval"] = change.interval and [
-            end if end < inf else None for end in change.interval
-        ]
+        result = {
+            "name": change.name,
+            "binary": change.binary,
+            "event": change.event,
+            **figures(change),
+        }
         result["base_functions"] = sorted({function.name for function in change.base_functions})
         result["new_functions"] = sorted({function.name for function in change.new_functions})
         if with_listings:
@@ -166,9 +177,10 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         return result
 
     document = {
+        "totals": {event: figures(whole) for event, whole in diff.whole.items()},
         "runs": {"base": len(diff.base), "new": len(diff.new)},
         "conclusion": diff.conclusion(diff.events),
-        "totals": {e: dict(zip(("base", "new"), diff.totals(e), strict=True)) for e in diff.events},
+        "pooled": {event: figures(pool) for event, pool in diff.pooled.items() if pool},
         "changes": [entry(change) for change in changes],
     }
     return json.dumps(document, indent=1).encode() + b"\n"

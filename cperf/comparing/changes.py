@@ -2,125 +2,111 @@
 
 from __future__ import annotations
 
-from cperf.base.text import plural
+from cperf.base.text import amount, is_clock, plural, printable
+from cperf.comparing.matching import match_functions
+from cperf.comparing.programs import repeat_runs
+from cperf.comparing.statistics import Comparison, judge, whole_run
 from cperf.errors import UsageError, warn
+from cperf.model.events import with_common_events
 from cperf.model.names import label, look_up, spellings
-from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from cperf.comparing.matching import Match
-    from cperf.comparing.statistics import Judge
     from cperf.model.parts import Function
+    from cperf.model.profile import Profile
 
 
-class Change:
+class Change(Comparison):
     """One function's change in one event. Its compiler-made clones count as part of it."""
 
-    __slots__ = (
-        "_match", "_stands_out", "base", "base_functions", "binary", "event", "interval", "name",
-        "new", "new_functions", "ratio", "significant",
-    )  # fmt: skip
+    __slots__ = ("_match", "base_functions", "binary", "event", "name", "new_functions")
 
-    def __init__(self, match: Match, event: str, judge: Judge, has_repeats: bool) -> None:
-        from cperf.comparing.statistics import Runs
-
+    def __init__(self, match: Match, event: str) -> None:
         self.name = label(match.parent, match.unit, match.number)
         self._match = match
         self.binary = match.binary  #: Its name; the new one if it was renamed.
         self.event = event
         self.base_functions: list[Function] = [f for run in match.runs[0] for f in run]
         self.new_functions: list[Function] = [f for run in match.runs[1] for f in run]
-        periods = [
-            [sum(f.period.get(event, 0) for f in run) for run in side] for side in match.runs
-        ]
-        samples = [
-            sum(f.samples.get(event, 0) for f in functions)
-            for functions in (self.base_functions, self.new_functions)
-        ]
-        # The sides may have been sampled at different rates.
-        weights = [sum(own) / (count or 1) for own, count in zip(periods, samples, strict=True)]
-        base, new = (Runs(periods[side], weights[side] or max(weights)) for side in (0, 1))
-        self.base = base.mean  #: The mean period of a run, like `new`.
-        self.new = new.mean
-        self.ratio = new.mean / base.mean if base.mean and new.mean else None
-        self.interval = judge.interval(base, new) if self.ratio else None
-        self._stands_out = judge.differ(base, new)
-        self.significant = self._stands_out if has_repeats else None
-
-    @property
-    def verdict(self) -> str:
-        """`regressed`, `improved` or `noise`; without repeats, `higher?` or `lower?` at most."""
-        if not self._stands_out:
-            return "noise"
-        up, down = ("regressed", "improved") if self.significant else ("higher?", "lower?")
-        return up if self.new > self.base else down
-
-    def describe(self) -> str:
-        """`+30.2%`, `new` or `gone`."""
-        if self.ratio is None:
-            return "new" if self.new else "gone"
-        return percent_change(self.ratio)
-
-    def __repr__(self) -> str:
-        interval = " to ".join(map(percent_change, self.interval or ()))
-        verdict = {True: ", significant", False: ", noise", None: ""}[self.significant]
-        return (
-            f"<Change {self.name} in {self.binary}: {self.event} {self.describe()}"
-            f"{interval and f' ({interval})'}{verdict}>"
+        super().__init__(
+            [[sum(f.period.get(event, 0) for f in run) for run in side] for side in match.runs],
+            [sum(f.samples.get(event, 0) for run in side for f in run) for side in match.runs],
         )
 
-
-def percent_change(ratio: float) -> str:
-    if ratio >= 10:
-        return f"{ratio:.0f}x" if ratio < 1000 else ">999x"
-    return f"{ratio - 1:+.1%}"
+    def __repr__(self) -> str:
+        return f"<Change {self.name} in {self.binary}: {self.event} {self.summary()}>"
 
 
 class Diff:
-    """What `cperf.diff` returns. `changes` has the largest real change first."""
+    """What `cperf.diff` returns. `changes` has the largest real change first.
 
-    def __init__(self, base: list[Profile], new: list[Profile]) -> None:
-        from cperf.comparing.matching import match_functions
-        from cperf.comparing.statistics import Judge
+    If `paired`, the nth runs of the builds were made one after the other. `among` is how many diffs
+    share one chance of a false alarm, as a suite's do.
+    """
 
-        self.base = base  #: The runs, like `new`.
-        self.new = new
-        self.events = _common_events(base + new)
+    def __init__(
+        self, base: list[Profile], new: list[Profile], *, paired: bool = False, among: int = 1
+    ) -> None:
+        self.events, runs = with_common_events(base + new)
+        _warn_of_low_counts(runs)
+        sides = runs[: len(base)], runs[len(base) :]
+        self.base, self.new = sides  #: The runs.
+        self.paired = paired
         self.has_repeats = len(base) > 1 and len(new) > 1
-        tests = [
-            (match, event)
-            for match in match_functions([base, new])
-            for event in self.events
-            if any(event in f.period for side in match.runs for run in side for f in run)
-        ]
-        judge = Judge(len(tests), self.has_repeats)
+        self.changes: list[Change] = []
+        self.whole: dict[str, Comparison] = {}  #: The whole run's change in each event.
+        #: For each event, the sum of the functions that have too few samples to be judged alone.
+        self.pooled: dict[str, Comparison | None] = {}
+        matches = match_functions(sides)
+        families = among * len(self.events)
+        for event in self.events:
+            changes = [change for m in matches if any((change := Change(m, event)).samples)]
+            self.pooled[event] = judge(changes, paired=paired, families=families)
+            self.changes += changes
+            self.whole[event] = whole_run(
+                [[run.period[event] for run in side] for side in sides],
+                [sum(run.samples[event] for run in side) for side in sides],
+                paired=paired,
+                families=families,
+            )
         scale = {event: max(self.totals(event)) for event in self.events}
-        self.changes = sorted(
-            (Change(match, event, judge, self.has_repeats) for match, event in tests),
-            key=lambda c: (not c._stands_out, -abs(c.new - c.base) / scale[c.event]),
+        self.changes.sort(
+            key=lambda c: (not c.stands_out, c.is_pooled, -abs(c.new - c.base) / scale[c.event])
         )
 
     def totals(self, event: str) -> tuple[float, float]:
         """The mean period of a whole run, before and after."""
-        base, new = (
-            sum(profile.period.get(event, 0) for profile in side) / len(side)
-            for side in (self.base, self.new)
-        )
-        return base, new
+        return self.whole[event].base, self.whole[event].new
 
     def total_interval(self, event: str) -> tuple[float, float]:
         """The 95% interval on the ratio of whole runs."""
-        from cperf.comparing.statistics import Judge, Runs
+        return self.whole[event].interval or (0.0, float("inf"))
 
-        base, new = (
-            Runs(periods, max(sum(periods), 1) / sum(run.samples[event] for run in side))
-            for side in (self.base, self.new)
-            for periods in [[run.period.get(event, 0) for run in side]]
-        )
-        return Judge(1, self.has_repeats).interval(base, new)
+    def headline(self, event: str, name: Callable[[str], str] = printable) -> str:
+        """The whole run's change, in one line. `name` makes the event's name safe to show."""
+        base, new = (amount(event, total) for total in self.totals(event))
+        is_plain = len(self.events) == 1 and is_clock(event)
+        which = "" if is_plain else f" ({name(event)})"
+        return f"whole run{which}: {base} to {new}, {self.whole[event].summary()}"
+
+    def failures(self, percent: float, events: Iterable[str] | None = None) -> list[str]:
+        """A sentence for each thing that is surely over `percent` slower; none if the gate holds.
+
+        A function that is new has no ratio, and counts through the whole run.
+        """
+        events = list(events or self.events)
+        rows: list[tuple[str, str, Comparison]] = [
+            *(("the whole run", event, self.whole[event]) for event in events),
+            *((f"{c.name} in {c.binary}", c.event, c) for c in self.regressions),
+        ]
+        return [
+            f"{what}: {event} {excess}"
+            for what, event, row in rows
+            if event in events and (excess := row.excess(percent))
+        ]
 
     @property
     def regressions(self) -> list[Change]:
@@ -151,9 +137,10 @@ class Diff:
             sum(change.event in events for change in changes)
             for changes in (self.regressions, self.improvements)
         )
+        judged = sum(not change.is_pooled for change in self.changes)
         return (
             f"{plural(up, 'regression')} and {plural(down, 'improvement')}, from {len(self.base)} "
-            f"and {len(self.new)} runs. Intervals allow for all {len(self.changes):,} comparisons."
+            f"and {len(self.new)} runs. Intervals allow for {plural(judged, 'comparison')}."
         ) + " With so few runs, only a very large change stands out; record five of each." * (
             min(len(self.base), len(self.new)) < 4
         )
@@ -181,44 +168,11 @@ class Diff:
 
 def diff(base: Profile | Iterable[Profile], new: Profile | Iterable[Profile]) -> Diff:
     """Compare two builds by absolute period. Each is a Profile, or several from repeat runs."""
-    return Diff(_runs(base, "base"), _runs(new, "new"))
+    return Diff(repeat_runs(base, "base"), repeat_runs(new, "new"))
 
 
-def _runs(side: Profile | Iterable[Profile], what: str) -> list[Profile]:
-    runs = [side] if isinstance(side, Profile) else list(side)
-    if not all(isinstance(run, Profile) for run in runs):
-        raise TypeError(f"{what} must be a Profile or several; cperf.load reads one from a file")
-    if not runs:
-        raise UsageError(f"{what} has no runs")
-    if len(set(map(id, runs))) < len(runs):
-        raise UsageError(f"{what} has one run twice, which would hide the spread between runs")
-    builds: dict[str, set[str]] = {}
-    for run in runs:
-        for binary in run.binaries:
-            if binary.build_id and run.share(binary) > 0.05:
-                builds.setdefault(binary.path, set()).add(binary.build_id)
-    mixed = [path for path, ids in builds.items() if len(ids) > 1]
-    warn(
-        [
-            f"the {what} runs are of several builds of {path}; leave out the stale ones"
-            for path in mixed
-        ]
-    )
-    return runs
-
-
-def _common_events(runs: list[Profile]) -> list[str]:
-    events = list(dict.fromkeys(event for run in runs for event in run.events))
-    common = [event for event in events if all(event in run.samples for run in runs)]
-    if not all(run.samples for run in runs):
-        raise UsageError("some runs have no samples; check the filters, or record for longer")
-    if not common:
-        kinds = " and ".join(dict.fromkeys(", ".join(run.events) for run in runs))
-        raise UsageError(f"the runs have no event in common ({kinds}); record all with the same -e")
-    if others := [event for event in events if event not in common]:
-        warn([f"not comparing {', '.join(others)}, of which some runs have no samples"])
+def _warn_of_low_counts(runs: list[Profile]) -> None:
     if any(run.throttled for run in runs):
         warn(["the kernel throttled sampling in some runs, so their counts are too low"])
     if any(run.partial for run in runs):
         warn(["some runs were only read in part, so their counts are too low"])
-    return common

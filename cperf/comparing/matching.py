@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cperf.comparing.keys import match_key
 from cperf.model.names import parent_name
 
 TYPE_CHECKING = False
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 _RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 # Symbols that unrelated binaries share.
 _BOILERPLATE = re.compile(r"_init$|_fini$|_start$|\.plt|__do_global")
+# `perf inject --jit` writes a file for each function that each process compiles.
+_INJECTED = re.compile(r"jitted-\d+-\d+\.so")
 
 BASE, NEW = 0, 1
 
@@ -49,28 +52,51 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
             functions.setdefault(function.binary, []).append(function)
     run_counts = [len(side) for side in sides]
     matches = []
-    for program in _join_renamed(_match_binaries(sides), functions):
-        by_name: dict[tuple[str, object], list[_Seen]] = {}
-        for side, run, binary in program.members:
-            # Within a build, addresses are fixed. The kernel's may count from another start.
-            moves = binary.kind in ("kernel", "module")
-            build = (side, run) if moves else binary.build_id or (side, binary.path)
-            for function in functions.get(binary, ()):
-                name = function.name
-                key = (name, build) if function.kind == "nameless" else (parent_name(name), None)
-                by_name.setdefault(key, []).append((side, run, build, function))
+    for program in _join_renamed(_match_binaries(sides), functions, sides):
         binary = program.members[-1][2]
-        for (name, _), seen in by_name.items():
-            families = [seen] if binary.kind == "jit" else _tell_apart(name, seen)
-            units = [_identity(family[-1][3])[0] for family in families]
-            for number, family in enumerate(families, 1):
-                unit = units[number - 1]
-                unit = unit if len(families) > 1 and units.count(unit) == 1 else None
-                match = Match(name, unit, 0 if unit else number, binary.name, run_counts)
+        is_jit = _is_jit(binary)
+        for key, seen in _by_key(program, functions).items():
+            families = [seen] if is_jit else _tell_apart(key[0], seen)
+            labels = [(_name(key[0], f), _identity(f[-1][3])[0]) for f in families]
+            names = [name for name, _ in labels]
+            for index, (family, (name, unit)) in enumerate(zip(families, labels, strict=True)):
+                if names.count(name) == 1 or labels.count((name, unit)) > 1:
+                    unit = None
+                number = 0 if unit else names[: index + 1].count(name)
+                match = Match(name, unit, number, "[jit]" if is_jit else binary.name, run_counts)
                 for side, run, _, function in family:
                     match.runs[side][run].append(function)
                 matches.append(match)
     return matches
+
+
+def _is_jit(binary: Binary) -> bool:
+    return binary.kind == "jit" or bool(_INJECTED.fullmatch(binary.name))
+
+
+def _by_key(
+    program: _Program, functions: dict[Binary, list[Function]]
+) -> dict[tuple[str, object], list[_Seen]]:
+    """A program's functions by name. Nameless code is only the same within one build."""
+    by_key: dict[tuple[str, object], list[_Seen]] = {}
+    keys: dict[str, str] = {}  # One symbol has one key, however each run's nm spelled it.
+    for side, run, binary in program.members:
+        # Within a build, addresses are fixed. The kernel's may count from another start.
+        moves = binary.kind in ("kernel", "module")
+        build = (side, run) if moves else binary.build_id or (side, binary.path)
+        for function in functions.get(binary, ()):
+            name = function.name
+            key = keys.setdefault(parent_name(function.symbol or name), match_key(name))
+            scope = build if function.kind == "nameless" else None
+            by_key.setdefault((key, scope), []).append((side, run, build, function))
+    return by_key
+
+
+def _name(key: str, family: list[_Seen]) -> str:
+    """Its name in the newest build that has it, unless it is a sum of several functions."""
+    newest = max(each[0] for each in family)
+    names = {parent_name(function.name) for side, _, _, function in family if side == newest}
+    return names.pop() if len(names) == 1 else key
 
 
 def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
@@ -87,8 +113,8 @@ def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
     jit = _Program()  # Each process has its own, and they share their names.
     for side, profiles in enumerate(sides):
         for run, profile in enumerate(profiles):
-            jit.members += [(side, run, b) for b in profile.binaries if b.kind == "jit"]
-            binaries = [binary for binary in profile.binaries if binary.kind != "jit"]
+            jit.members += [(side, run, b) for b in profile.binaries if _is_jit(b)]
+            binaries = [binary for binary in profile.binaries if not _is_jit(binary)]
             found: dict[Binary, _Program] = {}
             taken: set[_Program] = set()
             for key, index in zip(keys, known, strict=True):
@@ -107,16 +133,25 @@ def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
 
 
 def _join_renamed(
-    programs: list[_Program], functions: dict[Binary, list[Function]]
+    programs: list[_Program],
+    functions: dict[Binary, list[Function]],
+    sides: Sequence[Sequence[Profile]],
 ) -> list[_Program]:
-    """Join a program that went with one that came, if they share their hot functions' names."""
+    """Join a program that went with one that came, if they share their hot functions' names.
+
+    Failing that, the one executable that went is the one that came, whatever was inlined where.
+    """
+
+    def is_executable(program: _Program) -> bool:
+        side, run, binary = program.members[0]
+        return any(thread.comm == binary.name[:15] for thread in sides[side][run].threads)
 
     def shares(program: _Program) -> dict[str, float]:
         samples: dict[str, int] = {}
         for _, _, binary in program.members:
             for function in functions.get(binary, ()):
                 if function.kind == "symbol" and not _BOILERPLATE.match(function.name):
-                    name = parent_name(function.name)
+                    name = match_key(function.name)
                     samples[name] = samples.get(name, 0) + sum(function.samples.values())
         total = sum(samples.values())
         return {name: count / total for name, count in samples.items()}
@@ -136,6 +171,10 @@ def _join_renamed(
             a.members += b.members
             b.members = []
             del went[a], came[b]
+    old_ones, new_ones = (list(filter(is_executable, side)) for side in (went, came))
+    if len(old_ones) == len(new_ones) == 1:
+        old_ones[0].members += new_ones[0].members
+        new_ones[0].members = []
     return [program for program in programs if program.members]
 
 
@@ -149,13 +188,19 @@ def _identity(function: Function) -> tuple[str | None, str]:
     return None if _RUST.match(symbol) else function.unit, symbol
 
 
-def _tell_apart(name: str, seen: list[_Seen]) -> list[list[_Seen]]:
+def _tell_apart(key: str, seen: list[_Seen]) -> list[list[_Seen]]:
     """Split namesakes by identity, and those that share even that by the order of addresses."""
     addresses: dict[tuple[object, object], set[int]] = {}
     identities = [_identity(each[3]) for each in seen]
+    if "{lambda}" in key and len({build for _, _, build, _ in seen}) > 1:
+        # One more lambda renumbers the rest, so their symbols mean nothing to the other side.
+        identities = [
+            (unit, f"{symbol} {each[0]}")
+            for each, (unit, symbol) in zip(seen, identities, strict=True)
+        ]
     for (_, _, build, function), identity in zip(seen, identities, strict=True):
         own = addresses.setdefault((build, identity), set())
-        if function.name == name and not _RUST.match(identity[1]):
+        if function.name == parent_name(function.name) and not _RUST.match(identity[1]):
             own.add(function.address)
     if len(set(identities)) == 1 and all(len(own) < 2 for own in addresses.values()):
         return [seen]

@@ -1,8 +1,14 @@
-"""Telling a change from noise: Welch's t test, and Fieller's interval for a ratio of means."""
+"""Telling a change from noise, for any family of rows: functions, loops or whole runs.
+
+Each side's mean gets limits on a scale that is logarithmic for many samples and a square root for
+few, which suits counts whose rate varies from run to run. The two sides' limits are then combined
+into limits for their ratio. docs/diff.md has the reasons and the measured error rates.
+"""
 
 from __future__ import annotations
 
 import math
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,6 +16,208 @@ if TYPE_CHECKING:
 
 #: The chance that a comparison of equal builds flags anything at all.
 FALSE_ALARM_RATE = 0.05
+#: A row with fewer samples than this, in all runs of both builds, is only judged in a pool.
+FEWEST_SAMPLES = 20
+#: For how many runs the usual spread of a family counts, beside a row's own.
+_BORROWED_FREEDOM = 4
+
+
+def percent_change(ratio: float) -> str:
+    if ratio >= 10:
+        return f"{ratio:.0f}x" if ratio < 1000 else ">999x"
+    return f"{ratio - 1:+.1%}"
+
+
+class Comparison:
+    """One row's cost in two builds. It has an interval and a verdict once `judge` has seen it."""
+
+    __slots__ = (
+        "base", "interval", "new", "periods", "ratio", "samples", "significant", "stands_out",
+    )  # fmt: skip
+
+    def __init__(self, periods: Sequence[Sequence[float]], samples: Sequence[float]) -> None:
+        self.periods = periods  #: For the base and the new build, its period in each run.
+        self.samples = samples  #: For each build, how many samples all its runs have.
+        #: The mean period of a run.
+        self.base, self.new = (sum(side) / len(side) for side in periods)
+        self.ratio = self.new / self.base if self.base and self.new else None
+        self.interval: tuple[float, float] | None = None  #: Of `ratio`, if there is one.
+        self.stands_out = False  #: From the noise that is known, even without repeats.
+        self.significant: bool | None = None  #: None without repeats.
+
+    @property
+    def is_pooled(self) -> bool:
+        return sum(self.samples) < FEWEST_SAMPLES
+
+    @property
+    def verdict(self) -> str:
+        """`regressed`, `improved` or `noise`; without repeats, `higher?` or `lower?` at most."""
+        if not self.stands_out:
+            return "noise"
+        up, down = ("regressed", "improved") if self.significant else ("higher?", "lower?")
+        return up if self.new > self.base else down
+
+    def describe(self) -> str:
+        """`+30.2%`, `new` or `gone`."""
+        if self.ratio is None:
+            return "new" if self.new else "gone"
+        return percent_change(self.ratio)
+
+    def describe_interval(self) -> str:
+        """`+20.0% to +41.3%`, or nothing."""
+        return " to ".join(map(percent_change, self.interval or ()))
+
+    def summary(self) -> str:
+        """`+30.2% (+20.0% to +41.3%), regressed`."""
+        interval = f" ({self.describe_interval()})" if self.interval else ""
+        return f"{self.describe()}{interval}, {self.verdict}"
+
+    def excess(self, percent: float) -> str | None:
+        """If it is surely more than `percent` higher, the end of a sentence that says so."""
+        if not (self.significant and self.interval and self.interval[0] > 1 + percent / 100):
+            return None
+        least = percent_change(self.interval[0]).lstrip("+>")
+        return f"is up by at least {least}, which is over {percent:g}%"
+
+
+def judge(
+    rows: Sequence[Comparison], *, paired: bool = False, families: int = 1
+) -> Comparison | None:
+    """Give verdicts to rows of one event, and return the sum of those with too few samples.
+
+    This family and `families - 1` others keep to FALSE_ALARM_RATE together (Bonferroni).
+    If `paired`, the nth runs of the two builds were made one after the other.
+    """
+    few = [row for row in rows if row.is_pooled]
+    pools = [_sum(few)] if few else []
+    judged = [row for row in (*rows, *pools) if not row.is_pooled]
+    tail = FALSE_ALARM_RATE / max(len(judged), 1) / families
+    spreads = {row: _spreads(row, paired) for row in (*rows, *pools)}
+    # The spread of a row that is seldom sampled is all sampling noise, and tells nothing.
+    lenders = [row for row in judged if sum(row.samples) >= 10 * sum(map(len, row.periods))]
+    usual = [_weighted_median([(spreads[r][s], r.samples[s]) for r in lenders]) for s in (0, 1)]
+    borrowed = min(_BORROWED_FREEDOM, max(len(lenders) - 1, 0) / 2)
+    for row, own in spreads.items():
+        freedoms = [len(side) - 1 for side in row.periods]
+        moderated = [
+            max(spread, (freedom * spread + borrowed * prior) / (freedom + borrowed or 1))
+            for spread, freedom, prior in zip(own, freedoms, usual, strict=True)
+        ]
+        _decide(row, moderated, borrowed, tail, paired)
+    return pools[0] if pools else None
+
+
+def whole_run(
+    periods: Sequence[Sequence[float]],
+    samples: Sequence[float],
+    *,
+    paired: bool = False,
+    families: int = 1,
+) -> Comparison:
+    """Judge the totals of runs, on their own."""
+    counts = [len(side) for side in periods]
+    if min(counts) > 1:
+        # Chance decides which function a sample hits, but a run's total is off by one sample at
+        # most. A Poisson count is as exact as that if it is the square of the number of samples.
+        samples = [max(n, n * n / runs) for n, runs in zip(samples, counts, strict=True)]
+    row = Comparison(periods, samples)
+    _decide(row, _spreads(row, paired), 0, FALSE_ALARM_RATE / families, paired)
+    return row
+
+
+def _sum(rows: Sequence[Comparison]) -> Comparison:
+    return Comparison(
+        [list(map(sum, zip(*(row.periods[s] for row in rows), strict=True))) for s in (0, 1)],
+        [sum(row.samples[s] for row in rows) for s in (0, 1)],
+    )
+
+
+def _weighted_median(values: list[tuple[float, float]]) -> float:
+    left = sum(weight for _, weight in values) / 2
+    for value, weight in sorted(values):
+        if (left := left - weight) < 0:
+            return value
+    return 0.0
+
+
+def _spreads(row: Comparison, paired: bool) -> list[float]:
+    """For each side, the relative variance of a run, less what sampling noise explains."""
+    errors = [
+        [period / mean - 1 if mean else 0.0 for period in side]
+        for side, mean in zip(row.periods, (row.base, row.new), strict=True)
+    ]
+    noises = [len(side) / n if n else 0.0 for side, n in zip(errors, row.samples, strict=True)]
+    if paired and row.ratio:
+        # What the two runs of a pair have in common cancels. Each side gets half of the rest.
+        errors = [[(new - base) / math.sqrt(2) for base, new in zip(*errors, strict=True)]] * 2
+        noises = [sum(noises) / 2] * 2
+    spreads = [
+        max(sum([error * error for error in side]) / max(len(side) - 1, 1) - noise, 0.0)
+        for side, noise in zip(errors, noises, strict=True)
+    ]
+    # A few runs often agree by luck, so they count as no steadier than the other side's many.
+    counts = [len(side) for side in errors]
+    if counts[0] != counts[1]:
+        spreads[counts.index(min(counts))] = max(spreads)
+    return spreads
+
+
+def _decide(
+    row: Comparison, spreads: list[float], borrowed: float, tail: float, paired: bool
+) -> None:
+    counts = [len(side) for side in row.periods]
+    has_repeats = min(counts) > 1
+    freedom = math.inf
+    if paired and has_repeats:
+        freedom = counts[0] - 1 + borrowed
+    elif has_repeats:  # Welch and Satterthwaite's formula
+        parts = [spreads[s] / counts[s] + 1 / max(row.samples[s], FEWEST_SAMPLES) for s in (0, 1)]
+        freedom = sum(parts) ** 2 / sum(parts[s] ** 2 / (counts[s] - 1 + borrowed) for s in (0, 1))
+        # Rounding down errs on the safe side, and leaves few critical values to find.
+        freedom = math.floor(4 * freedom + 1e-9) / 4
+    critical = critical_value(tail, freedom)
+    # The sides may have been sampled at different rates.
+    weights = [sum(row.periods[s]) / (row.samples[s] or 1) for s in (0, 1)]
+    (base_low, base_high), (new_low, new_high) = (
+        _limits(row.periods[s], weights[s] or max(weights) or 1, spreads[s], critical)
+        for s in (0, 1)
+    )
+    low = _least_ratio(row.new, new_low, row.base, base_high)
+    inverse = _least_ratio(row.base, base_low, row.new, new_high)
+    if row.is_pooled:
+        low, inverse = min(low, 1), min(inverse, 1)
+    row.stands_out = max(low, inverse) > 1
+    row.significant = row.stands_out if has_repeats else None
+    row.interval = (low, 1 / inverse if inverse else math.inf) if row.ratio else None
+
+
+def _limits(
+    periods: Sequence[float], weight: float, spread: float, critical: float
+) -> tuple[float, float]:
+    """How low and how high a side's true mean may be. `weight` is the period of a sample."""
+    runs = len(periods)
+    error = math.sqrt(spread / runs) or 1e-12
+
+    def moved(samples: float, errors: float) -> float:
+        # On this scale a negative binomial count has the same variance whatever its mean is.
+        angle = math.asinh(error * math.sqrt(samples)) + errors * error / 2
+        return (math.sinh(min(max(angle, 0), 100)) / error) ** 2 * weight / runs
+
+    # A burst in a minority of the runs is no evidence that the next run will have one.
+    typical = min(sum(periods), 2 * runs * sorted(periods)[(runs - 1) // 2])
+    return moved(typical / weight, -critical), moved(sum(periods) / weight + 1, critical)
+
+
+def _least_ratio(top: float, top_low: float, bottom: float, bottom_high: float) -> float:
+    """The lower limit of top / bottom, either of which may be 0.
+
+    It is the r at which top - r * bottom is just as large as its error, the two sides' errors being
+    added in squares.
+    """
+    a = bottom_high * (2 * bottom - bottom_high)
+    b = top * bottom
+    c = top_low * (2 * top - top_low)
+    return c / (b + math.sqrt(max(b * b - a * c, 0))) if c > 0 else 0.0
 
 
 def _incomplete_beta(a: float, b: float, x: float) -> float:
@@ -35,66 +243,17 @@ def two_sided_tail(t: float, freedom: float) -> float:
     return _incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t))
 
 
+@cache
 def critical_value(tail: float, freedom: float) -> float:
-    """The inverse of `two_sided_tail`, by bisection."""
-    low, high = 0.0, 2.0
-    while two_sided_tail(high, freedom) > tail:
-        low, high = high, 2 * high
-    while high - low > high * 1e-7:
-        middle = (low + high) / 2
-        low, high = (middle, high) if two_sided_tail(middle, freedom) > tail else (low, middle)
-    return high
+    """The inverse of `two_sided_tail`, by the secant method on logarithms, starting from above."""
 
+    def miss(log_t: float) -> float:
+        return math.log(two_sided_tail(math.exp(log_t), freedom) / tail)
 
-class Runs:
-    """One function's period in each run of one build."""
-
-    __slots__ = ("count", "mean", "variance")
-
-    def __init__(self, periods: Sequence[int], weight: float) -> None:
-        """`weight` is the period of a typical sample."""
-        self.count = count = len(periods)
-        self.mean = mean = sum(periods) / count
-        spread = sum((period - mean) ** 2 for period in periods) / max(count - 1, 1)
-        # The number of samples is at best a Poisson count, and a count of 0 is as unsure as 1.
-        sampling_noise = weight * max(mean, weight / count)
-        self.variance = max(spread, sampling_noise) / count  #: Of the mean.
-
-
-class Judge:
-    """Makes a number of tests, so that together they keep to FALSE_ALARM_RATE (Bonferroni)."""
-
-    def __init__(self, tests: int, has_repeats: bool) -> None:
-        self._tail = FALSE_ALARM_RATE / max(tests, 1)
-        self._has_repeats = has_repeats
-        self._critical: dict[float, float] = {}
-
-    def _critical_value(self, base: Runs, new: Runs) -> float:
-        freedom = math.inf
-        if self._has_repeats:
-            # This is Welch's form of 1947. Satterthwaite's comes out too low for so few runs.
-            parts = base.variance**2 / (base.count + 1) + new.variance**2 / (new.count + 1)
-            freedom = min((base.variance + new.variance) ** 2 / parts, base.count + new.count) - 2
-            # Rounding down errs on the safe side, and leaves few critical values to find.
-            freedom = math.floor(10 * freedom + 1e-9) / 10
-        if freedom not in self._critical:
-            self._critical[freedom] = critical_value(self._tail, freedom)
-        return self._critical[freedom]
-
-    def interval(self, base: Runs, new: Runs) -> tuple[float, float]:
-        """The ratios r for which the test can't tell `new` from r times `base`.
-
-        It reaches 0 if `new` can't be told from nothing, and infinity if `base` can't.
-        """
-        square = self._critical_value(base, new) ** 2
-        # The ends are the roots of a r^2 - 2 b r + c.
-        a = base.mean**2 - square * base.variance
-        b = base.mean * new.mean
-        c = new.mean**2 - square * new.variance
-        far = b + math.sqrt(max(b * b - a * c, 0))
-        return c / far if c > 0 else 0.0, far / a if a > 0 else math.inf
-
-    def differ(self, base: Runs, new: Runs) -> bool:
-        """Whether the interval leaves out 1. Either mean may be 0."""
-        margin = self._critical_value(base, new) * math.sqrt(base.variance + new.variance)
-        return abs(new.mean - base.mean) > margin
+    square = -2 * math.log(tail)
+    at = math.log(square if math.isinf(freedom) else freedom * math.expm1(square / freedom)) / 2
+    step, last = 0.01, miss(at + 0.01)
+    while abs(now := miss(at)) > 1e-8:
+        step *= now / (last - now)
+        at, last = at - step, now
+    return math.exp(at)

@@ -57,7 +57,7 @@ def test_live_the_slowed_function_is_the_only_regression(builds, tmp_path):
 
 def test_text_leads_with_the_real_change(runs):
     lines = cperf_command("diff", *runs).stdout.splitlines()
-    assert lines[0] == "cpu-clock: 3,700 to 4,700 a run (+27.0%)"
+    assert re.fullmatch(r"whole run: 3.70 µs to 4.70 µs, \+27.0% \(.* to .*\), regressed", lines[0])
     assert re.fullmatch(
         r"regressed +\+50.0% +\+\d\d.\d% to \+\d\d.\d% +2,000 +3,000 +new +slowed", lines[2]
     )

@@ -3,8 +3,10 @@ import re
 import pytest
 
 import cperf
+from cperf.comparing.keys import match_key
+from support import binutils
 from support.profiles import profile_of
-from support.scenes import BASE
+from support.scenes import BASE, Scene
 from support.tools import build, run
 from support.writer import Recording
 
@@ -20,6 +22,9 @@ def changes(base, new):
         ("f", "f.isra.0.part.1.cold"),
         ("f", "f.llvm.1234567890"),
         ("f", "f.lto_priv.0"),
+        ("f", "f.__part.2"),
+        ("f", "f.warm"),
+        ("f", "f.argprom.argelim"),
         ("f(int)", "f(int) [clone .constprop.0] [clone .cold]"),
         ("f(int)", "f(int) (.llvm.123)"),
     ],
@@ -132,3 +137,90 @@ def test_mixed_builds_on_one_side_are_pointed_out():
     runs = [profile_of({"f": 1}, build_id=build_id) for build_id in ("00", "11")]
     with pytest.warns(cperf.ProfileWarning, match="base runs are of several builds of app"):
         cperf.diff(runs, runs[0])
+
+
+LAMBDAS = """
+#include <string>
+#include <vector>
+#define APART __attribute__((noinline))
+template <class F> APART int apply(F f, int n) { return f(n); }
+APART std::string tagged(std::nullptr_t, std::vector<std::vector<int>> *) { return ""; }
+volatile int v;
+int main(int n, char **) {
+#ifdef EXTRA
+    v = [] { return 0; }();
+#endif
+    return apply([](int x) APART { return x * v; }, n)
+         + apply([](int x) APART { return x * v + v / 3 + v * v; }, n);
+}
+"""
+
+
+def lambdas(path, compiler, *flags, nm="nm"):
+    """The short lambda has 10 samples, and the long one 200."""
+    run(compiler, "-O1", "-xc++", "-", "-o", path, *flags, input=LAMBDAS)
+    by_size = [line.split()[-1] for line in run("nm", "--size-sort", path).splitlines()]
+    short, long = (name for name in by_size if name.startswith("_ZZ4main"))
+    tagged = next(name for name in binutils.symbols(path) if "tagged" in name)
+    scene = Scene(path).hit(short, 10).hit(long, 200).hit(tagged, 5)
+    return cperf.load(scene.write(path.with_suffix(".data")), nm=nm)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_lambdas_may_be_renumbered_and_demangled_by_another_nm(tmp_path, compiler):
+    base = lambdas(tmp_path / "a", compiler)
+    new = lambdas(tmp_path / "b", compiler, "-DEXTRA", nm="llvm-nm")
+    assert pairs(base, new) == [(5, 5), (10, 10), (200, 200)]
+
+
+def test_lambdas_match_across_compilers(tmp_path):
+    diff = cperf.diff(lambdas(tmp_path / "a", "g++"), lambdas(tmp_path / "b", "clang++"))
+    assert {change.ratio for change in diff.changes} == {1}
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["f<g()::{lambda(int (*)())#2}>()", "f<g()::'lambda0'(int (*)())>()", "f<g()::$_7>()"],
+        ["f(v<v<int> >, decltype(nullptr))", "f(v<v<int>>, std::nullptr_t) (.cold)"],
+        ["a::f::{{closure}}", "a[5f2e8c1b90d3a4e7]::f::{closure#1}"],
+        ["<a::T as b::U>::f", "_$LT$a..T$u20$as$u20$b..U$GT$::f::h0123456789abcdef"],
+    ],
+)
+def test_spellings_of_one_name_have_one_key(spellings):
+    assert len(set(map(match_key, spellings))) == 1
+    assert match_key(spellings[0]) != match_key(spellings[0].replace("f", "h", 1))
+
+
+def test_injected_code_is_pooled():
+    base = profile_of({"/t/jitted-7-1.so": {"hot": 1}, "/t/jitted-7-2.so": {"hot": 2, "other": 9}})
+    new = profile_of({"/t/jitted-8-5.so": {"other": 9}, "/t/jitted-8-6.so": {"hot": 6}})
+    assert changes(base, new) == {("hot", "[jit]"): (3, 6), ("other", "[jit]"): (9, 9)}
+
+
+def test_names_that_only_look_special_are_matched(tmp_path):
+    def load(name, rounds):
+        source = f"int sub_f32() {{ return {rounds}; }} int main() {{}}"
+        run("gcc", "-xc", "-", "-o", tmp_path / name, input=source)
+        return cperf.load(Scene(tmp_path / name).hit("sub_f32", rounds).write(tmp_path / "data"))
+
+    assert changes(load("a.kokkos", 1), load("b.kokkos", 3)) == {("sub_f32", "b.kokkos"): (1, 3)}
+
+
+def test_executables_match_though_no_function_does():
+    base = profile_of({"old": {"work": 5, "main": 0}, "libc.so": {"x": 1}})
+    new = profile_of({"new": {"main": 5}, "libc.so": {"x": 1}}, build_id="11")
+    for profile, comm in (base, "old"), (new, "new"):
+        profile.tables["threads"] = {"pid": [1], "tid": [1], "comm": [comm]}
+    assert {change.binary for change in cperf.diff(base, new).changes} == {"new", "libc.so"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("cpu-clock", "cpu-clock:ppp"), ("cycles:uP", "cycles:u"), ("a/b/", "a/b/ppH")],
+)
+def test_precision_makes_no_other_event(old, new):
+    diff = cperf.diff(profile_of({"f": 1}, event=old), profile_of({"f": 2}, event=new))
+    assert [(change.event, change.ratio) for change in diff.changes] == [(old, 2)]
+    with pytest.raises(cperf.UsageError, match="no event in common"):
+        cperf.diff(profile_of({"f": 1}, event=old), profile_of({"f": 2}, event=new + ":k"))

@@ -1,14 +1,11 @@
 import math
-import random
+from statistics import fmean
 
 import pytest
 
 import cperf
-from cperf.comparing.statistics import critical_value
+from cperf.comparing.statistics import Comparison, critical_value, judge, whole_run
 from support.profiles import profile_of
-
-INTERVAL = 1000
-FUNCTIONS = 200
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 4.3, 8, 30, 400, math.inf])
@@ -18,26 +15,59 @@ def test_critical_values_are_scipys(tail, freedom):
     assert critical_value(tail, freedom) == pytest.approx(stats.t.isf(tail / 2, freedom), rel=1e-5)
 
 
-def test_the_intervals_ends_are_where_welchs_test_tips():
+@pytest.mark.parametrize("paired", [False, True])
+def test_with_many_samples_the_interval_is_students_on_logarithms(paired):
     stats = pytest.importorskip("scipy.stats")
-    base, new = [1000, 1100, 950, 1020, 990], [1300, 1500, 1210, 1420]
-    sides = ([profile_of({"f": p * 10**6, "g": 10**9}) for p in side] for side in (base, new))
-    (change,) = cperf.diff(*sides).function("f")
-    assert change.ratio == pytest.approx(1357.5 / 1012)
-    parts = stats.sem(base) ** 2, stats.sem(new) ** 2
-    critical = stats.t.isf(
-        0.05 / 2 / 2, sum(parts) ** 2 / (parts[0] ** 2 / 6 + parts[1] ** 2 / 5) - 2
+    base, new = [1000, 1030, 980, 1020, 990], [1300, 1350, 1270, 1315, 1275]
+    row = Comparison([base, new], [10**9, 10**9])
+    judge([row], paired=paired)
+    logs = [list(map(math.log, side)) for side in (new, base)]
+    test = stats.ttest_rel(*logs) if paired else stats.ttest_ind(*logs, equal_var=False)
+    assert list(map(math.log, row.interval)) == pytest.approx(test.confidence_interval(), abs=5e-4)
+
+
+def test_rows_with_few_samples_are_pooled_and_widen_nothing():
+    def compare(rare):
+        sides = [
+            [profile_of({"f": 1000 + n} | {f"r{i}": each for i in range(rare)}) for n in range(3)]
+            for each in (1, 5)
+        ]
+        return cperf.diff(*sides)
+
+    few, many = compare(2), compare(500)
+    assert few.function("f")[0].interval == pytest.approx(many.function("f")[0].interval, rel=0.02)
+    assert many.regressions == []
+    assert (many.pooled["cycles"].ratio, many.pooled["cycles"].verdict) == (5, "regressed")
+
+
+@pytest.mark.parametrize("usual", [0, 10])
+def test_a_burst_in_one_run_is_no_change(usual):
+    rows = [Comparison([[usual] * 5, [usual] * 4 + [50_000]], [5 * usual, 4 * usual + 50_000])]
+    rows += [Comparison([[1000] * 5] * 2, [5000] * 2) for _ in range(9)]
+    judge(rows)
+    assert rows[0].verdict == "noise"
+
+
+def test_a_whole_run_is_as_exact_as_its_repeats_are():
+    assert whole_run([[400, 401, 399], [412, 413, 411]], [1200, 1236]).verdict == "regressed"
+    assert whole_run([[400], [412]], [400, 412]).verdict == "noise"
+
+
+def test_the_gate_names_what_is_surely_slower():
+    base, new = (
+        [profile_of({"f": f + n, "g": 10**6}) for n in range(3)] for f in (10**5, 2 * 10**5)
     )
-    for end in change.interval:
-        test = stats.ttest_ind([end * period for period in base], new, equal_var=False)
-        assert abs(test.statistic) == pytest.approx(critical, rel=0.02)
+    diff = cperf.diff(base, new)
+    assert [text.split(":")[0] for text in diff.failures(5)] == ["the whole run", "f in app"]
+    assert [text.split(":")[0] for text in diff.failures(50)] == ["f in app"]
+    assert diff.failures(100) == []
 
 
 def test_a_function_that_was_hardly_sampled_can_regress():
     base = [profile_of({"f": period, "g": 10**6}, 1000) for period in (0, 1000, 0)]
     new = [profile_of({"f": period, "g": 10**6}, 1000) for period in (990_000, 10**6, 1_010_000)]
     (change,) = cperf.diff(base, new).regressions
-    assert 100 < change.interval[0] < change.ratio < change.interval[1] == math.inf
+    assert 100 < change.interval[0] < change.ratio < change.interval[1]
 
 
 def test_runs_that_agree_by_luck_are_no_better_than_sampling_allows():
@@ -49,7 +79,7 @@ def test_one_run_a_side_gives_no_verdict():
     diff = cperf.diff(profile_of({"f": 10_000}), profile_of({"f": 20_000}))
     (change,) = diff.changes
     assert (change.ratio, change.significant) == (2, None)
-    assert change.interval[1] == pytest.approx(2 + 1.96 * 2 * math.sqrt(1e-4 + 0.5e-4), rel=1e-3)
+    assert change.interval[1] == pytest.approx(2 * math.exp(1.96 * math.sqrt(1.5e-4)), rel=1e-3)
     for verdicts in "regressions", "improvements":
         with pytest.raises(cperf.Error, match="cperf record -r 5"):
             getattr(diff, verdicts)
@@ -69,27 +99,71 @@ def test_periods_are_compared_and_not_shares():
     assert [change.name for change in diff.improvements] == ["gone"]
 
 
-def simulated_run(sampler, noise, slowdown):
-    """f0 has 2,000 samples and 2% spread. The others have 400 down to 2, and up to 15%."""
-    periods = {}
-    for number in range(FUNCTIONS):
-        samples, spread = (400 / number, number % 6 * 0.03) if number else (2000 * slowdown, 0.02)
-        steps, rest = divmod(
-            round(samples * INTERVAL * noise.lognormvariate(0, spread)), INTERVAL - 1
-        )
-        periods[f"f{number}"] = sum(map(sampler.sample, [INTERVAL - 1] * steps + [rest]))
-    return profile_of(periods, INTERVAL)
+def side(runs, means=(2000,) * 20, spreads=(0.1,) * 200, first=None, common=0.0):
+    """Makes each function's samples in each run. `first` is the mean of the first function."""
+    numpy = pytest.importorskip("numpy")
+    means = numpy.array([means[0] if first is None else first, *means[1:]])[:, None]
+    spreads = numpy.array(spreads[: len(means)])[:, None]
+
+    def draw(random, drift):
+        shift = random.normal(0, common, runs) + drift[:runs]
+        noise = random.normal(0, spreads, (len(means), runs))
+        return random.poisson(means * numpy.exp(shift + noise)).tolist()
+
+    return draw
 
 
-def test_false_alarms_are_rare_and_a_real_change_is_found():
-    sampler, noise = cperf.Sampler(INTERVAL, 1), random.Random(1)
-    trials, alarms, found = 200, 0, 0
+def flagged(base, new, drift=0.0, trials=300):
+    """For each trial, the verdicts of the functions. With a drift, runs are paired."""
+    random = pytest.importorskip("numpy.random").default_rng(1)
+    base, new = side(**base), side(**new)
     for _ in range(trials):
-        base, same, slower = (
-            [simulated_run(sampler, noise, slowdown) for _ in range(5)] for slowdown in (1, 1, 1.2)
-        )
-        alarms += any(change.significant for change in cperf.diff(base, same).changes)
-        found += "f0" in [change.name for change in cperf.diff(base, slower).regressions]
-    print(f"false alarms: {alarms / trials:.1%}; found: {found / trials:.1%}")
-    assert alarms <= 0.05 * trials
-    assert found >= 0.85 * trials
+        shifts = random.normal(0, drift, 20)
+        counts = zip(base(random, shifts), new(random, shifts), strict=True)
+        rows = [Comparison(own, list(map(sum, own))) for own in counts]
+        judge(rows, paired=drift > 0)
+        yield [row.significant for row in rows]
+
+
+ZIPF = {"means": [2000] + [400 / n for n in range(1, 200)]}
+MIXED = ZIPF | {"spreads": [0.02] + [n % 6 * 0.03 for n in range(1, 200)]}
+NOISY = ZIPF | {"spreads": [0.3] * 200, "runs": 5}
+STEADY = {"spreads": [0.02] * 20}
+WILD = {"spreads": [0.3 if n % 10 == 5 else 0.02 for n in range(20)]}
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "drift"),
+    [
+        (MIXED | {"runs": 5}, MIXED | {"runs": 5}, 0),
+        ({"runs": 20}, {"runs": 3}, 0),
+        ({"runs": 10}, {"runs": 2}, 0),
+        (STEADY | {"runs": 5}, {"runs": 5}, 0),
+        (STEADY | {"runs": 10, "common": 0.1}, STEADY | {"runs": 3, "common": 0.1}, 0),
+        (WILD | {"runs": 10}, WILD | {"runs": 3}, 0),
+        (WILD | {"runs": 10, "common": 0.05}, WILD | {"runs": 10, "common": 0.05}, 0.3),
+    ],
+    ids=["200 functions", "20 and 3", "10 and 2", "one noisy side", "shifts", "wild", "drift"],
+)
+def test_false_alarms_are_rare(base, new, drift):
+    rate = fmean(map(any, flagged(base, new, drift)))
+    print(f"false alarms: {rate:.1%}")
+    assert rate <= 0.07
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "drift", "least"),
+    [
+        (MIXED | {"runs": 5}, MIXED | {"runs": 5, "first": 2400}, 0, 0.9),
+        ({"runs": 3}, {"runs": 3, "first": 4000}, 0, 0.95),
+        ({"runs": 10}, {"runs": 3, "first": 3000}, 0, 0.78),
+        (NOISY | {"first": 0.4}, NOISY | {"first": 96}, 0, 0.95),
+        (NOISY | {"first": 80}, NOISY | {"first": 0}, 0, 0.95),
+        (STEADY | {"runs": 10}, STEADY | {"runs": 10, "first": 2200}, 0.3, 0.9),
+    ],
+    ids=["20% among 200", "2x, 3 and 3", "50%, 10 and 3", "240x", "gone", "10% under drift"],
+)
+def test_real_changes_are_found(base, new, drift, least):
+    rate = fmean(verdicts[0] for verdicts in flagged(base, new, drift))
+    print(f"found: {rate:.1%}")
+    assert rate >= least

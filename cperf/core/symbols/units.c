@@ -5,8 +5,9 @@
 
 /* What compilers append, after a dot and before any numbers, to name a function made from another.
  */
-static const char *const CLONE_KINDS[] = {"constprop", "isra",       "part",        "cold",  "llvm",
-                                          "lto_priv",  "localalias", "specialized", "__uniq"};
+static const char *const CLONE_KINDS[] = {
+    "constprop",   "isra",   "part",   "cold", "llvm",    "lto_priv", "localalias",
+    "specialized", "__uniq", "__part", "warm", "argprom", "argelim"};
 
 static bool has_before(const char *name, size_t end, const char *text)
 {

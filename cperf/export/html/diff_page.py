@@ -7,7 +7,7 @@ import os
 from cperf._core import HOT_SHARE, label, namesake_numbers
 from cperf.base.text import printable
 from cperf.comparing.alignment import Line, align, prepare
-from cperf.comparing.changes import Change, Diff, percent_change
+from cperf.comparing.changes import Change, Diff
 from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.document import document
 from cperf.export.html.facts import event_data, facts, warnings
@@ -43,7 +43,7 @@ def diff_page(
                 "text": change.describe(),
                 "interval": change.interval
                 and [min(max(end, 1e-3), 1e3) for end in change.interval],
-                "intervalText": " to ".join(map(percent_change, change.interval or ())),
+                "intervalText": change.describe_interval(),
                 "listing": listings.get(change),
             }
             for change in changes
@@ -63,7 +63,9 @@ def _event(diff: Diff, event: str) -> dict[str, object]:
         **event_data(event),
         "base": base,
         "new": new,
-        "text": percent_change(new / base) if base else "",
+        "text": diff.whole[event].describe(),
+        "verdict": diff.whole[event].verdict,
+        "intervalText": diff.whole[event].describe_interval(),
         "conclusion": diff.conclusion([event]),
     }
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 
-from cperf.base.text import plural, printable
+from cperf.base.text import is_clock, plural, printable
 from cperf.model.profile import Profile
-
-_COUNTS_NANOSECONDS = re.compile(r"\b(?:cpu|task)-clock\b")
 
 
 def event_data(event: str) -> dict[str, object]:
-    return {"name": printable(event), "isTime": bool(_COUNTS_NANOSECONDS.search(event))}
+    return {"name": printable(event), "isTime": is_clock(event)}
 
 
 def facts(runs: list[Profile], files: list[str]) -> list[tuple[str, str]]:

@@ -76,7 +76,7 @@ function changeColumns(event, changes) {
 
 const diffHeadline = (diff, event) => [
   figure(`${amount(event.base, event)} → ${amount(event.new, event)}`, `${event.name} a run`),
-  figure(event.text, "in all"),
+  figure(`${event.text}, ${event.verdict}`, `in all (${event.intervalText})`),
   el("p.conclusion", prose(event.conclusion)),
   ...warningsLink(diff.warnings),
 ];
