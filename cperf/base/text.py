@@ -59,7 +59,7 @@ def is_clock(event: str) -> bool:
 def short_name(name: str, width: int = 80) -> str:
     """A C++ or Rust name within a width. What goes last is the function's own name.
 
-    First go the contents of brackets, from the innermost out, and then the scopes from the left.
+    First go its return type, then arguments from the innermost out, then scopes from the left.
     """
     if len(name) <= width:
         return name
@@ -77,27 +77,35 @@ def short_name(name: str, width: int = 80) -> str:
     name = re.sub(r"^<.*>(?=::)", lambda found: re.sub(r"\b\w+::", "", found[0]), name)
     # A closure's own name is that of the function that it is in.
     scopes = re.split(r"::(?:\{|\$_\d|'lambda)", name)[0]
-    ends = [found.end() for found in re.finditer(r"::|(?<!operator) (?=[\w:]+[<(])", scopes)]
+    ends = [found.end() for found in re.finditer("::", scopes)]
     if len(name) > width and ends:
         name = "…" + name[next((end for end in ends if len(name) - end < width), ends[-1]) :]
-    return name if len(name) <= width else name[: width - 1] + "…"
+    return name if len(name) <= width else name[: width - 1].removesuffix("…") + "…"
 
 
 def _nested_pieces(name: str) -> list[tuple[str, int, bool]]:
     """A name in pieces, each with how many lists of arguments it is in, and whether it is first."""
     import re
 
-    pieces = []
+    pieces: list[tuple[str, int, bool]] = []
     brackets: list[bool] = []  # whether each open one holds arguments
     depth, opens, last = 0, False, " "
-    for text in re.findall(r"\boperator(?:\(\)|[<>=-]+ ?)|->|\w+|::|.", name, re.DOTALL):
+    start = 0  # after the last space, which ends a template function's return type
+    has_parameters = False
+    for text in re.findall(r"\boperator(?:\(\)|[<>=-]+ ?)|->|<impl |\w+|::|.", name, re.DOTALL):
         if text in (">", ")") and brackets:
             depth -= brackets.pop()
+        if not brackets and not has_parameters:
+            has_parameters = text == "(" and last not in (" ", "::")
+            if text == " " and last != "operator":
+                start = len(pieces) + 1
+            elif has_parameters and last == ">":
+                del pieces[:start]
         pieces.append((text, depth, opens))
         opens = False
-        if text in ("<", "("):
-            # Not so in (anonymous namespace), <Type as Trait> or a label's (binary).
-            opens = depth > 0 or (last not in (" ", "::"))
+        if text in ("<", "(", "<impl "):
+            # Not so in (anonymous namespace), <Type as Trait>, <impl Type> or a label's (binary).
+            opens = depth > 0 or last not in (" ", "::") or (last, text) == ("::", "<")
             brackets.append(opens)
             depth += opens
         last = text

@@ -1,20 +1,23 @@
 """Show a function's instructions, each with its share of the function.
 
-Without a FUNCTION, show all that have over 0.5% of an event, and code to show.
+FUNCTION may also be the name of an inlined function, or a regular expression.
+Without one, show all that have over 0.5% of an event, and code to show.
 
 examples:
   cperf annotate
   cperf annotate main
   cperf annotate perf.data 'Parser::next' --source
+  cperf annotate '^lua[HV]_' --hot --remarks build/
 """
 
 from __future__ import annotations
 
-import codecs
 import os
+import re
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import instruction_text, plural, printable
+from cperf.base.text import instruction_text, plural, printable, short_name
+from cperf.cli.arrows import Margin
 from cperf.cli.options import (
     Parser,
     chosen_events,
@@ -24,25 +27,20 @@ from cperf.cli.options import (
     source_text_for,
 )
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
-from cperf.code import flow
 from cperf.code.source_text import SourceText, describe
 from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
-    from cperf.model.parts import Function, Instruction
+    from cperf.model.loops import Loop
+    from cperf.model.parts import Function
     from cperf.model.profile import Profile
     from cperf.model.tables import Counted
 
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_GOES_UP, _GOES_DOWN, _ARRIVES = 16, 17, 18
-_BOX = " │││─┘┐┤─└┌├─┴┬┼↑↓►"  # by the sum of the directions that a cell joins, then those three
-_PASSING = "".join("│" if cell & _UP and cell < _GOES_UP else " " for cell in range(len(_BOX)))
-_ADD_VERTICAL, _ADD_HORIZONTAL = (
-    bytes(cell | added for cell in range(256)) for added in (_UP | _DOWN, _LEFT | _RIGHT)
-)
+_LABEL = re.compile(r"([^<]* <)(.*?)((?:\+0x[0-9a-f]+|@[\w@.]+)*>)")
+_LABEL_WIDTH = 60
 
 
 def main(arguments: list[str]) -> int:
@@ -53,11 +51,19 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_events()
     parser.add_argument("-s", "--source", action="store_true", help="show source lines too")
+    parser.add_argument("--hot", action="store_true", help="only the sampled loops and blocks")
+    parser.add_remarks()
     parser.add_source_dirs()
+    parser.add_perf_flags("--stdio", "--stdio2", "--no-source")
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
     options.source |= bool(options.source_dirs)
-    if options.function is None and _is_function(options.file):
+    if options.input:
+        if options.function is not None:
+            parser.error("give the file once, with -i or without")
+        options.function = None if options.file == "perf.data" else options.file
+        options.file = options.input
+    elif options.function is None and _is_function(options.file):
         options.file, options.function = "perf.data", options.file
 
     loader = loader_for(options)
@@ -65,18 +71,87 @@ def main(arguments: list[str]) -> int:
     profile = loader.load(source_for(options.file))
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
-        functions = [profile.function(options.function)]
+        from cperf.cli.selection import select
+
+        chosen = select(profile, options.function)
     else:
-        functions = _hot_with_code(profile, events)
+        chosen = {function: [] for function in _hot_with_code(profile, events)}
     if not profile.samples:
         say(no_samples(profile))
-    prepare_listings(functions, source=options.source)
+    shows_loops = options.hot or options.remarks
+    prepare_listings(chosen, source=bool(options.source or shows_loops or any(chosen.values())))
     sources = source_text_for(options, profile) if options.source else None
-    for function in functions:
-        show([""] * (function is not functions[0]))
-        show(_heading(profile, function, events, sources))
-        show(_listing(function, events, sources))
+    excerpts = [_Excerpt(f, inlined, events, options.hot) for f, inlined in chosen.items()]
+    if any(chosen.values()):
+        excerpts.sort(key=lambda each: [-each.period[event] for event in events])
+    if shows_loops:
+        _note_loops(profile, excerpts, options.remarks)
+    for excerpt in excerpts:
+        show([""] * (excerpt is not excerpts[0]))
+        show(_heading(profile, excerpt, sources))
+        show(_listing(excerpt, sources))
     return 0
+
+
+class _Excerpt:
+    """The rows to show of a function's listing, and the counts that their shares are of."""
+
+    def __init__(
+        self, function: Function, inlined: list[str], events: list[str], hot: bool
+    ) -> None:
+        self.function = function
+        self.inlined = inlined
+        self.events = events
+        self.notes: dict[int, list[str]] = {}  # lines to go above rows
+        listing = function.listing
+        self.rows: Sequence[int] = range(listing.size)
+        counted: Sequence[int] | set[int] = self.rows
+        if inlined or hot:
+            from cperf.cli.selection import hot_rows, inlined_rows
+
+            self.rows = inlined_rows(function, inlined) if inlined else self.rows
+            counted = set(self.rows)
+            self.rows = hot_rows(function, self.rows, events) if hot else self.rows
+        self.sampled = {row for row in listing.location_rows.values() if row in counted}
+        self.samples = {e: sum(listing.samples[n].get(e, 0) for n in self.sampled) for e in events}
+        self.period = {e: sum(listing.period[n].get(e, 0) for n in self.sampled) for e in events}
+
+    def share(self, rows: Sequence[int], event: str) -> float:
+        period = self.function.listing.period
+        own = sum([period[row].get(event, 0) for row in rows if row in self.sampled])
+        return own / (self.period[event] or 1)
+
+
+def _note_loops(profile: Profile, excerpts: list[_Excerpt], remarks: str | None) -> None:
+    """Head each hot loop with what it is. The first copy of a source loop gets its remarks."""
+    hot: dict[tuple[_Excerpt, object], tuple[list[str], list[Loop]]] = {}
+    for excerpt in excerpts:
+        shown = set(excerpt.rows)
+        for loop in excerpt.function.loops:
+            share = max([excerpt.share(loop.code.rows, e) for e in excerpt.events], default=0)
+            if share > HOT_SHARE:
+                first = next(row for row in loop.code.rows if row in shown)
+                notes = excerpt.notes.setdefault(first, [])
+                notes.append(_loop_note(loop, share))
+                hot.setdefault((excerpt, loop.code.key), (notes, []))
+        for loop in excerpt.function.loops if remarks else ():
+            hot.get((excerpt, loop.code.key), ([], []))[1].append(loop)
+    if remarks:
+        from cperf.cli.remarks import remark_lines, remarks_for
+
+        wanted = [(excerpt.function, loops) for (excerpt, _), (_, loops) in hot.items()]
+        for (notes, _), own in zip(
+            hot.values(), remarks_for(profile, remarks, wanted), strict=True
+        ):
+            notes += (f"  {line}" for line in remark_lines(own))
+
+
+def _loop_note(loop: Loop, share: float) -> str:
+    place = describe(loop.source) if loop.source else f"{loop.address:x}"
+    kind = f"{loop.vector_bits}-bit vectors" if loop.vector_bits else "scalar"
+    inner = " outside its inner loops" * bool(loop.code.children)
+    size = plural(loop.code.instructions, "instruction")
+    return f"loop at {place}: {kind}, {share:.2%} in {size}{inner}"
 
 
 def _hot_with_code(profile: Profile, events: list[str]) -> list[Function]:
@@ -105,72 +180,77 @@ def _is_function(word: str) -> bool:
     return not looks_like_file and os.path.exists("perf.data")
 
 
-def _heading(
-    profile: Profile, function: Function, events: list[str], sources: SourceText | None
-) -> Iterator[str]:
-    yield paint(printable(f"{function.name} in {function.binary.name}"), BOLD)
-    for event in events:
-        samples = plural(function.samples.get(event, 0), "sample")
-        yield f"{profile.share(function, event):.2%} of {printable(event)}, {samples}"
-    if all(instruction.text is None for instruction in function.instructions):
+def _heading(profile: Profile, excerpt: _Excerpt, sources: SourceText | None) -> Iterator[str]:
+    function = excerpt.function
+    title = function.name
+    if names := excerpt.inlined:
+        more = f" and {plural(len(names) - 1, 'other')}" * (len(names) > 1)
+        title = f"{short_name(names[0])}{more}, inlined into {short_name(title)}"
+    yield paint(printable(f"{title} in {function.binary.name}"), BOLD)
+    for event in excerpt.events:
+        share = excerpt.period[event] / profile.period.get(event, 1)
+        yield f"{share:.2%} of {printable(event)}, {plural(excerpt.samples[event], 'sample')}"
+    if not function.listing.has_code:
         reason = function.binary.problem or "only its sampled addresses are known"
         yield paint(f"no code to show: {printable(reason)}", DIM)
-    elif sources and not any(instruction.source for instruction in function.instructions):
-        yield paint("no source lines: build with -g, and save profiles with --source", DIM)
+    elif sources and not any(function.listing.sources):
+        yield paint("no source lines: build with -g", DIM)
 
 
-def _listing(function: Function, events: list[str], sources: SourceText | None) -> list[str]:
-    instructions = function.instructions
-    cells = _arrow_cells(instructions)
-    margins = _draw(cells, _BOX, len(instructions))
+def _listing(excerpt: _Excerpt, sources: SourceText | None) -> list[str]:
+    function, rows, events = excerpt.function, excerpt.rows, excerpt.events
+    listing = function.listing
+    addresses = list(map(listing.addresses.__getitem__, rows))
+    texts = list(map(listing.texts.__getitem__, rows))
+    margin = Margin(addresses, texts, listing.arch)
     blank = " " * 8 * len(events)
     width = len(f"{function.address + function.size:x}")
     layout = f"{blank} %{width}x %s %s"  # faster than a nested f-string
-    lines = [
-        layout % (instruction.address, margin, instruction_text(instruction.text))
-        for instruction, margin in zip(instructions, margins, strict=True)
-    ]
-    for row in [row for row, instruction in enumerate(instructions) if instruction.period]:
-        shares = [instructions[row].period.get(e, 0) / function.period.get(e, 1) for e in events]
+    margins = margin.beside()
+    lines = [layout % n for n in zip(addresses, margins, _short_texts(texts), strict=True)]
+    for n in [n for n, row in enumerate(rows) if row in excerpt.sampled]:
+        shares = [excerpt.share([rows[n]], event) for event in events]
         columns = "".join([f"{share:7.2%} " if share else " " * 8 for share in shares])
-        lines[row] = paint(columns + lines[row][len(blank) :], heat(max(shares)))
-    if not sources:
-        return lines
-    last_source = None
-    for row, gap in enumerate(_draw(cells, _PASSING, len(instructions))):
-        if (source := instructions[row].source) and source is not last_source:
-            last_source = source
-            note = paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN)
-            lines[row] = f"{blank} {'':{width}} {gap} {note}\n{lines[row]}"
+        lines[n] = paint(columns + lines[n][len(blank) :], heat(max(shares)))
+    if sources or excerpt.notes or len(rows) < listing.size:
+        margins = margin.above()
+        for n, notes in enumerate(_lines_above(excerpt, sources)):
+            if notes:
+                start = f"{blank} {'':{width}} {margins[n]} "
+                lines[n] = "".join([f"{start}{note}\n" for note in notes]) + lines[n]
+        if rows and (rest := listing.size - rows[-1] - 1):
+            lines.append(f"{blank} {'':{width}} {' ' * len(margins[0])} {_gap(rest)}")
     return lines
 
 
-def _arrow_cells(instructions: list[Instruction]) -> bytearray:
-    """Row after row: a cell for each lane, and one for the arrows' tips."""
-    arrows = flow.arrows([i.address for i in instructions], [i.text for i in instructions])
-    width = max((arrow.lane + 2 for arrow in arrows if arrow.lane is not None), default=1)
-    cells = bytearray(width * len(instructions))
-    for arrow in arrows:
-        tip = (arrow.source + 1) * width - 1
-        if arrow.lane is None:
-            cells[tip] = _GOES_UP if arrow.target < arrow.source else _GOES_DOWN
-            continue
-        cells[tip] = _LEFT | _RIGHT
-        top, bottom = sorted(
-            (row + 1) * width - 2 - arrow.lane for row in (arrow.source, arrow.target)
-        )
-        between = slice(top + width, bottom, width)
-        cells[between] = cells[between].translate(_ADD_VERTICAL)
-        for corner, turn in (top, _DOWN), (bottom, _UP):
-            cells[corner] |= _RIGHT | turn * (top != bottom)
-            inside = slice(corner + 1, corner + 1 + arrow.lane)
-            cells[inside] = cells[inside].translate(_ADD_HORIZONTAL)
-    for arrow in arrows:
-        cells[(arrow.target + 1) * width - 1] = _ARRIVES
-    return cells
+def _short_texts(texts: list[str | None]) -> list[str]:
+    """A C++ function's name, which can fill a screen, is in the label of each of its jumps."""
+    shown = list(map(instruction_text, texts))
+    names: dict[str, str] = {}
+    for row in [row for row, text in enumerate(shown) if len(text) > _LABEL_WIDTH]:
+        if found := _LABEL.fullmatch(shown[row]):
+            name = names[found[2]] = names.get(found[2]) or short_name(found[2], _LABEL_WIDTH)
+            shown[row] = found[1] + name + found[3]
+    return shown
 
 
-def _draw(cells: bytearray, characters: str, rows: int) -> list[str]:
-    text = codecs.charmap_decode(cells, "strict", characters)[0]
-    width = len(text) // max(rows, 1) or 1
-    return [text[start : start + width] for start in range(0, len(text), width)]
+def _lines_above(excerpt: _Excerpt, sources: SourceText | None) -> Iterator[list[str]]:
+    """For each row: a mark if rows were left out, notes on its loop, and its source if new."""
+    listing = excerpt.function.listing
+    last_row, last_source = -1, None
+    for row in excerpt.rows:
+        lines = []
+        if row > last_row + 1:
+            lines.append(_gap(row - last_row - 1))
+            last_source = None
+        lines += [paint(note, BOLD) for note in excerpt.notes.get(row, ())]
+        if sources and (source := listing.sources[row]) and source is not last_source:
+            if source != last_source:
+                lines.append(paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN))
+            last_source = source
+        last_row = row
+        yield lines
+
+
+def _gap(rows: int) -> str:
+    return paint(f"⋮ {plural(rows, 'instruction')}", DIM)

@@ -20,6 +20,26 @@ if TYPE_CHECKING:
     from cperf.model.profile import Profile
 
 
+# What to use in place of perf's flags, where a command has none of that name.
+_PERF_FLAGS = {
+    "-i --input": "give the file with no flag",
+    "-s --sort -F --fields": "`report --by` chooses the rows",
+    "-S --symbol --symbols": "`annotate NAME` shows one function",
+    "-d --dsos": "`report --by binary,line` and the like show each row's binary",
+    "-g --call-graph -G --inverted": "`report --children` shows inclusive cost",
+    "-l --print-line": "`annotate --source` shows lines",
+    "--inline": "use `report --by inlined`",
+    "--percent-limit": "`report --top` and `annotate --hot` show less",
+    "-t --field-separator": "use `report --format csv`",
+    "--tui --gtk": "`export -o report.html` writes a page to browse",
+    "-f --force": "cperf reads any user's recording unasked",
+    "-c --comms": "use --comm",
+    "-k": "use --vmlinux",
+    "-M --disassembler-style": "use --objdump 'objdump -M intel'",
+    "--prefix --prefix-strip": "use --source-dirs",
+}
+
+
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         super().__init__(prog, max_help_position=28, width=100)
@@ -40,7 +60,14 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}; see `{self.prog} --help`")
+        unknown = message.partition("unrecognized arguments:")[2].replace("=", " ").split()
+        hints = (hint for flags, hint in _PERF_FLAGS.items() if {*flags.split()} & {*unknown})
+        raise UsageError("; ".join([message, *hints, f"see `{self.prog} --help`"]))
+
+    def add_perf_flags(self, *needless: str) -> None:
+        """Accept perf's -i, and those of its flags that ask for what cperf does anyway."""
+        self.add_argument("-i", "--input", metavar="FILE", help="the same as FILE")
+        self.add_argument(*needless, action="store_true", dest="ignored", help=argparse.SUPPRESS)
 
     def add_file(self) -> None:
         self.add_argument(
@@ -55,6 +82,12 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "--source-dirs", type=_folder, action="append", default=[], metavar="DIR",
             help="a folder with the source files, even if moved, newer or private; may be repeated",
+        )  # fmt: skip
+
+    def add_remarks(self) -> None:
+        self.add_argument(
+            "--remarks", type=os.path.expanduser, metavar="PATH",
+            help="a file or folder from -fsave-optimization-record, to show beside hot loops",
         )  # fmt: skip
 
     def add_load_flags(self) -> None:
@@ -78,6 +111,7 @@ class Parser(argparse.ArgumentParser):
         ):
             default = os.environ.get(variable) or None
             add(flag, default=default, metavar=metavar, help=f"{purpose} (default: ${variable})")
+        add("--symfs", dest="root", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         add(
             "--debug-dirs",
             action="append",

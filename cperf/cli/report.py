@@ -3,13 +3,15 @@
 examples:
   cperf report
   cperf report perf.data --by line --top 10
+  cperf report --by loop --remarks build/
+  cperf report --by binary,inlined --format csv
   cperf report --children --event cycles
   perf record -o - ./bench | cperf report -
 """
 
 from __future__ import annotations
 
-from cperf.base.text import plural, printable
+from cperf.base.text import amount, is_clock, plural, printable
 from cperf.cli.options import (
     Parser,
     chosen_events,
@@ -18,128 +20,191 @@ from cperf.cli.options import (
     no_samples,
     source_for,
 )
-from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, show, table
+from cperf.cli.terminal import (
+    BOLD,
+    CYAN,
+    DIM,
+    INLINED_IN,
+    cut_name,
+    fit,
+    heat,
+    paint,
+    say,
+    show,
+    table,
+    terminal_width,
+)
 from cperf.model.names import label, numbers_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from argparse import Namespace
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
 
     from cperf.model.profile import Profile
     from cperf.model.tables import Counted
 
-    Rows = dict[Counted, tuple[str, ...]]
+    #: The headings of the columns of text, all that may get a row, and what makes an event's row.
+    Layout = tuple[list[str], Sequence[Counted], Callable[[Any, str], "Row"]]
+
+_PERF_KEYS = {
+    "dso": "binary", "sym": "function", "symbol": "function", "srcline": "line",
+    "pid": "thread", "tid": "thread", "tgid": "process",
+}  # fmt: skip
+_TOP = 20
+# Where source text follows: the most that a name gets, and the least that is worth it for the text.
+_NAME_WIDTH, _SOURCE_WIDTH = 72, 32
+
+
+class Row:
+    """The cells that follow a row's figures, its source text, and lines to go under it."""
+
+    def __init__(self, cells: list[str], source: str = "", notes: Sequence[str] = ()) -> None:
+        self.cells = list(map(printable, cells))
+        self.source = source
+        self.notes = notes
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("report", "[FILE] [options]", __doc__)
-    parser.add_file()
-    parser.add_argument(
-        "--by",
-        choices=list(GROUPINGS),
-        default="function",
-        help="what a row is (default: function)",
-    )
-    parser.add_events()
-    parser.add_argument(
-        "-n",
-        "--top",
-        type=count,
-        default=20,
-        metavar="N",
-        help="how many rows (default: 20); 0 for all",
-    )
-    parser.add_argument(
-        "--children", action="store_true", help="add inclusive cost, and sort by it"
-    )
-    parser.add_load_flags()
-    options = parser.parse_args(arguments)
-    if options.children and options.by not in ("function", "binary"):
-        parser.error("--children goes with --by function or --by binary")
-
+    options = _parse(arguments)
     profile = loader_for(options, stacks=options.children).load(source_for(options.file))
     if not profile.samples:
         say(no_samples(profile))
-        return 0
-    events = chosen_events(profile.events, options.event)
-    rows = GROUPINGS[options.by][1](profile)
-    for event in events:
-        inclusive = (
-            profile.inclusive(event, by_binary=options.by == "binary") if options.children else None
-        )
-        show([""] * (event != events[0]))
-        show(_event_lines(profile, event, options.by, rows, inclusive, options.top))
+    events = chosen_events(profile.events, options.event) if profile.samples else []
+    if options.format != "text":
+        from cperf.cli.report_groups import as_data
+
+        show([as_data(profile, options, events).removesuffix("\n")])
+    elif events:
+        layout = _layout(profile, options)
+        for event in events:
+            show([""] * (event != events[0]))
+            show(_event_lines(profile, event, layout, options))
     return 0
 
 
-def _functions(profile: Profile) -> Rows:
-    """Namesakes in one binary are numbered, as annotate takes them."""
-    functions = profile.all_functions
-    return {
-        function: (function.binary.name, label(function.name, None, number))
-        for function, number in zip(functions, numbers_of(functions), strict=True)
-    }
-
-
-def _binaries(profile: Profile) -> Rows:
-    return {binary: (binary.name, binary.path) for binary in profile.all_binaries}
-
-
-def _threads(profile: Profile) -> Rows:
-    return {each: (f"{each.pid}/{each.tid}", each.comm or "?") for each in profile.threads}
-
-
-def _lines(profile: Profile) -> Rows:
-    """What has no line stays with its function."""
-    sources = profile.location_sources()
-    if not any(sources):
-        say("there are no source lines: build with -g, and save profiles with --source")
-    lines = profile.group_locations(
-        (function.binary, f"{source.file}:{source.line}", None)
-        if source
-        else (function.binary, f"{function.name} (no line)", function)
-        for function, source in zip(profile.location_functions(), sources, strict=True)
+def _parse(arguments: list[str]) -> Namespace:
+    parser = Parser("report", "[FILE] [options]", __doc__)
+    parser.add_file()
+    add = parser.add_argument
+    add(
+        "--by", "--sort", "-s", type=_keys, metavar="KEYS",
+        help="what a row is: function (the default), binary, inlined, line or loop; "
+        "or thread, process or comm. Join several with commas",
+    )  # fmt: skip
+    parser.add_events()
+    add(
+        "-n",
+        "--top",
+        type=count,
+        metavar="N",
+        help="how many rows (default: 20 as text); 0 for all",
     )
-    return {counts: (binary.name, place) for (binary, place, _), counts in lines.items()}
+    add("--children", action="store_true", help="add inclusive cost, and sort by it")
+    add("--format", choices=["text", "json", "csv"], default="text", help="(default: text)")
+    parser.add_remarks()
+    parser.add_source_dirs()
+    parser.add_perf_flags("--stdio", "--no-children")
+    parser.add_load_flags()
+    options = parser.parse_args(arguments)
+    if options.input and options.file != "perf.data":
+        parser.error("give the file once, with -i or without")
+    options.file = options.input or options.file
+    options.by = options.by or ["loop" if options.remarks else "function"]
+    if options.top is None and options.format == "text":
+        options.top = _TOP
+    if options.remarks and "loop" not in options.by:
+        parser.error("--remarks goes with --by loop")
+    if options.children and not (_is_plain(options.by) and options.format == "text"):
+        parser.error("--children goes with --by function or --by binary, as text")
+    if not _is_plain(options.by):
+        from cperf.model.groups import fields_of
+
+        fields_of(options.by)  # A mistake shouldn't wait for the recording to be read.
+    return options
 
 
-GROUPINGS: dict[str, tuple[tuple[str, str], Callable[[Profile], Rows]]] = {
-    "function": (("binary", "function"), _functions),
-    "binary": (("binary", "path"), _binaries),
-    "thread": (("pid/tid", "thread"), _threads),
-    "line": (("binary", "line"), _lines),
-}
+def _keys(text: str) -> list[str]:
+    words = text.lower().replace(",", " ").split() or [text]
+    return list(dict.fromkeys(_PERF_KEYS.get(word, word) for word in words))
 
 
-def _event_lines(
-    profile: Profile,
-    event: str,
-    noun: str,
-    rows: Rows,
-    inclusive: dict[Counted, int] | None,
-    top: int,
-) -> Iterator[str]:
+def _is_plain(keys: list[str]) -> bool:
+    """Whether the rows are parts that a profile has at hand."""
+    return {*keys} <= {"binary", "function"}
+
+
+def _layout(profile: Profile, options: Namespace) -> Layout:
+    if not _is_plain(options.by):
+        from cperf.cli.report_groups import layout
+
+        return layout(profile, options)
+    if options.by == ["binary"]:
+        return ["binary", "path"], profile.all_binaries, lambda b, _: Row([b.name, b.path])
+    # Namesakes in one binary are numbered, as annotate takes them.
+    functions = profile.all_functions
+    numbers = dict(zip(functions, numbers_of(functions), strict=True))
+    return (
+        ["binary", "function"],
+        functions,
+        lambda f, _: Row([f.binary.name, label(f.name, None, numbers[f])]),
+    )
+
+
+def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespace) -> Iterator[str]:
+    headings, parts, describe = layout
     total = profile.period.get(event, 0)
     samples = profile.samples[event]
-    cost = inclusive or {part: part.period.get(event, 0) for part in rows if event in part.samples}
-    parts = sorted((part for part in rows if part in cost), key=lambda part: -cost[part])
-    shown = parts[: top or None]
+    inclusive = options.children and profile.inclusive(event, by_binary=options.by == ["binary"])
+    cost = inclusive or {part: part.period.get(event, 0) for part in parts if event in part.samples}
+    parts = sorted((part for part in parts if part in cost), key=lambda part: -cost[part])
+    shown = parts[: options.top or None]
 
     def cells(samples: int, period: int) -> list[str]:
-        return [f"{period / (total or 1):.2%}", f"{samples:,}", f"{period:,}"]
+        return [f"{period / (total or 1):.2%}", f"{samples:,}", amount(event, period)]
 
-    grid = [["self" if inclusive else "share", "samples", "period", *GROUPINGS[noun][0]]]
+    unit = "time" if is_clock(event) else "period"
+    figures = [["self" if inclusive else "share", "samples", unit]]
     owns = [(part.samples.get(event, 0), part.period.get(event, 0)) for part in shown]
-    grid += ([*cells(*own), *map(printable, rows[p])] for p, own in zip(shown, owns, strict=True))
+    figures += (cells(*own) for own in owns)
+    rows = [Row(headings), *(describe(part, event) for part in shown)]
     if rest := samples - sum(own[0] for own in owns):
+        noun = (
+            options.by[-1] if options.by[-1] in ("function", "binary", "thread", "line") else "row"
+        )
         others = f"({plural(len(parts) - len(shown), f'other {noun}')})"
-        grid.append([*cells(rest, total - sum(own[1] for own in owns)), "", others])
+        figures.append(cells(rest, total - sum(own[1] for own in owns)))
+        rows.append(Row([""] * (len(headings) - 1) + [others]))
     if inclusive:
         column = ["total", *(f"{inclusive[part] / total:.2%}" for part in shown), ""]
-        grid = [[first, *row] for first, row in zip(column, grid, strict=False)]
+        figures = [[first, *row] for first, row in zip(column, figures, strict=False)]
 
     lost = f" ({plural(profile.lost, 'sample')} lost in all)" if profile.lost else ""
-    yield paint(f"{printable(event)}: {plural(samples, 'sample')}, period {total:,}{lost}", BOLD)
+    whole = "period " * (unit == "period") + amount(event, total)
+    yield paint(f"{printable(event)}: {plural(samples, 'sample')}, {whole}{lost}", BOLD)
     styles = [DIM, *(heat(cost[part] / (total or 1) / 2) for part in shown), DIM]
-    for line, style in zip(table(grid, ">" * (len(grid[0]) - 2) + "<<"), styles, strict=False):
-        yield paint(fit(line), style)
+    yield from _table_lines(figures, rows, styles)
+
+
+def _table_lines(
+    figures: list[list[str]], rows: list[Row], styles: list[str | None]
+) -> Iterator[str]:
+    """Source text goes beside its row or, if a terminal has no room there, under it."""
+    grid = [[*own, *row.cells] for own, row in zip(figures, rows, strict=True)]
+    has_source = any(row.source or INLINED_IN in row.cells[-1] for row in rows)
+    for cells in grid if has_source else ():
+        cells[-1] = cut_name(cells[-1], _NAME_WIDTH)
+    alignments = ">" * len(figures[0]) + "<" * len(rows[0].cells)
+    lines = table(grid, alignments, _NAME_WIDTH * 2 // 3) if has_source else table(grid, alignments)
+    width = max(map(len, lines)) + 2
+    is_beside = not 0 < terminal_width() < width + _SOURCE_WIDTH
+    for line, row, style in zip(lines, rows, styles, strict=False):
+        if row.source and is_beside:
+            beside = fit(f"{'':{width}}{row.source}")[len(line) :]
+            yield paint(line, style) + paint(beside, CYAN)
+        else:
+            yield paint(fit(line), style)
+            if row.source:
+                yield paint(fit(f"{'':8}{row.source}"), CYAN)
+        yield from (f"{'':8}{note}" for note in row.notes)

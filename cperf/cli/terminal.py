@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from cperf.base.text import printable
+from cperf.base.text import printable, short_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, HOT = "1", "2", "31", "32", "33", "36", "1;31"
 
-# On a narrow terminal, how much of a function's name and of its binary's is worth showing.
-_NAME_WIDTH, _BINARY_WIDTH = 24, 12
+# On a narrow terminal, how much of a function's name is worth showing. Its binary's gets half.
+_NAME_WIDTH = 24
+
+#: What stands between an inlined function's name and that of the function that it is in.
+INLINED_IN = " in "
 
 
 def uses_colour() -> bool:
@@ -35,7 +38,7 @@ class _Row(str):
     narrow: str
 
 
-def _terminal_width() -> int:
+def terminal_width() -> int:
     """0 if there is no limit."""
     return os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
 
@@ -44,12 +47,22 @@ def _cut(text: str, width: int) -> str:
     if not 0 < width < len(text):
         return text
     # A path's end says the most: it has the file's name, and maybe a line.
-    return "…" + text[len(text) - width + 1 :] if text[0] == "/" else text[: width - 1] + "…"
+    is_path = text[0] == "/" or text.rpartition(":")[2][:1].isdigit()
+    return "…" + text[len(text) - width + 1 :] if is_path else text[: width - 1] + "…"
+
+
+def cut_name(text: str, width: int) -> str:
+    """Shorten a function's name, or an inlined one's and its host's. The first counts for more."""
+    if len(text) <= width or text[0] == "/" or width < _NAME_WIDTH:
+        return _cut(text, width)
+    name, joint, host = text.partition(INLINED_IN)
+    host = short_name(host, max(width // 3, width - len(name + joint)))
+    return short_name(name, width - len(joint + host)) + joint + host
 
 
 def fit(line: str) -> str:
     """On a terminal, a table's row is cut short and doesn't wrap: C++ names run to pages."""
-    return line.narrow if isinstance(line, _Row) else _cut(line, _terminal_width())
+    return line.narrow if isinstance(line, _Row) else _cut(line, terminal_width())
 
 
 def heat(share: float) -> str | None:
@@ -72,38 +85,39 @@ def show(lines: Iterable[str]) -> None:
     sys.stdout.write(text)
 
 
-def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+def table(rows: Sequence[Sequence[str]], alignments: str, least: int = _NAME_WIDTH) -> list[str]:
     """Lay out rows, with < or > for each column. The last column is not padded.
 
-    If it ends in two columns of text, such as binary and function, `fit` keeps the last in view.
+    If it ends in two columns of text, such as binary and function, `fit` keeps the last in view,
+    with at least `least` characters.
     """
     lines = _lay_out(rows, alignments)
-    width = _terminal_width()
+    width = terminal_width()
     if not alignments.endswith("<<") or not 0 < width < max(map(len, lines)):
         return lines
     fitted: list[str] = []
-    for line, narrow in zip(lines, _narrow(rows, alignments, width), strict=True):
+    for line, narrow in zip(lines, _narrow(rows, alignments, width, least), strict=True):
         row = _Row(line)
         row.narrow = narrow
         fitted.append(row)
     return fitted
 
 
-def _narrow(rows: Sequence[Sequence[str]], alignments: str, width: int) -> list[str]:
+def _narrow(rows: Sequence[Sequence[str]], alignments: str, width: int, least: int) -> list[str]:
     """The binary gives way to the name. If that is not enough, the name gets a line of its own."""
     *figures, longest_binary, longest_name = _widths(rows)
     room = width - sum(figures) - 2 * len(figures) - 2  # for the two of them
-    name_width = min(longest_name, max(_NAME_WIDTH, room * 2 // 3))
-    binary_width = min(longest_binary, max(_BINARY_WIDTH, room - name_width))
+    name_width = min(longest_name, max(least, room * 2 // 3))
+    binary_width = min(longest_binary, max(least // 2, room - name_width))
     name_width = room - binary_width
-    if name_width >= min(longest_name, _NAME_WIDTH):
+    if name_width >= min(longest_name, least):
         cells = [
-            [*row[:-2], _cut(row[-2], binary_width), _cut(row[-1], name_width)] for row in rows
+            [*row[:-2], _cut(row[-2], binary_width), cut_name(row[-1], name_width)] for row in rows
         ]
         return _lay_out(cells, alignments)
     starts = _lay_out([row[:-1] for row in rows], alignments[:-1])
     return [
-        f"{_cut(start, width)}\n    {_cut(row[-1], width - 4)}"
+        f"{_cut(start, width)}\n    {cut_name(row[-1], width - 4)}"
         for start, row in zip(starts, rows, strict=True)
     ]
 

@@ -167,8 +167,13 @@ class MachineLoop:
     @cached_property
     def rows(self) -> list[int]:
         """The positions of its instructions in the listing, in order."""
+        return [row for block in self.blocks for row in block]
+
+    @property
+    def blocks(self) -> list[range]:
+        """The same, by basic block."""
         starts = self._function.graph.starts
-        return [row for block in self._blocks for row in range(starts[block], starts[block + 1])]
+        return [range(starts[block], starts[block + 1]) for block in self._blocks]
 
     @property
     def instructions(self) -> int:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import stat
 
-from cperf.base.text import printable
+from cperf.base.text import printable, short_name
 from cperf.code.source_search import SourceSearch
 from cperf.errors import warn
 
@@ -194,5 +194,5 @@ def describe(source: Source) -> str:
     ]
     if len(places) == 1:
         return printable(places[0])
-    inner = source.inline_chain[0].function
+    inner = short_name(source.inline_chain[0].function or "?", 60)
     return printable(f"{places[0]} (in {inner}, inlined at {', '.join(places[1:])})")

@@ -59,8 +59,11 @@ class Group(Counted):
     loops: Sequence[Loop]  #: With the key `loop`: all that were made from its source loop.
 
 
-def groups(profile: Profile, keys: Sequence[str]) -> list[Group]:
-    """The groups that have samples, in no particular order."""
+def groups(profile: Profile, keys: Sequence[str], *, by_call: bool = False) -> list[Group]:
+    """The groups that have samples, in no particular order.
+
+    `by_call` splits inlined code further, by the line of the compiled function that it is at.
+    """
     fields = fields_of(keys)
     if keys and keys[0] in THREAD_KEYS:
         return _thread_groups(profile, fields)
@@ -68,13 +71,17 @@ def groups(profile: Profile, keys: Sequence[str]) -> list[Group]:
     sampled = sorted(set(profile.tables["location_counts"]["row"]))
     sources: Sequence[Source | None] = [None] * len(functions)
     loops: Sequence[Sequence[Loop]] = [()] * len(functions)
+    searched: set[Function] = set()
     if "loop" in keys:
+        from cperf.model.loops import can_find_loops
+
         loops = _source_loops(profile)
+        searched = {f for f in profile.functions if can_find_loops(f.listing)}
         sources = [own[0].source if own else None for own in loops]
     if "line" in keys or "inlined" in keys:
         sources = profile.location_sources()
     places = sources if "line" in keys else [own[0].source if own else None for own in loops]
-    names = _function_names(profile, "binary" in keys)
+    names = function_names(profile, beside_binary="binary" in keys)
     binaries = _binary_names(profile.binaries)
 
     def inlined(n: int) -> str:
@@ -85,8 +92,8 @@ def groups(profile: Profile, keys: Sequence[str]) -> list[Group]:
         return parent_name(function.name) if names[function] == function.name else names[function]
 
     def vector_bits(n: int) -> int | None:
-        known = functions[n].listing.has_code
-        return max([loop.vector_bits for loop in loops[n]], default=0) if known else None
+        bits = [loop.vector_bits for loop in loops[n]]
+        return max(bits, default=0) if functions[n] in searched else None
 
     values: dict[str, Callable[[int], Any]] = {
         "binary": lambda n: binaries[functions[n].binary],
@@ -97,10 +104,14 @@ def groups(profile: Profile, keys: Sequence[str]) -> list[Group]:
         "loop": lambda n: loops[n][0].address if loops[n] else None,
         "vector_bits": vector_bits,
     }
+    if by_call:
+        fields.append("call")
+        values["call"] = lambda n: place.inline_chain[-1].line if (place := places[n]) else None
     columns = [list(map(values[field], sampled)) for field in fields]
     found = _summed(profile, "location", sampled, fields, columns)
     for n, group in found.items():
-        group.function, group.source, group.loops = functions[n], sources[n], loops[n]
+        group.function, group.loops = functions[n], loops[n]
+        group.source = places[n] or sources[n]
     return list(found.values())
 
 
@@ -147,7 +158,7 @@ def _thread_groups(profile: Profile, fields: list[str]) -> list[Group]:
     return list(found.values())
 
 
-def _function_names(profile: Profile, beside_binary: bool) -> dict[Function, str]:
+def function_names(profile: Profile, *, beside_binary: bool) -> dict[Function, str]:
     """Labels that tell namesakes apart, and that `Profile.function` takes."""
     functions = profile.all_functions
     return {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cperf.code.architectures import UNKNOWN
+from cperf.code.instructions import architecture_of
 from cperf.code.loops import find_loops
 from cperf.model.parts import Instruction
 from cperf.model.tables import Counted, lazy
@@ -79,7 +81,13 @@ class Loop(Counted):
         return self._describe(f"at {self.address:#x}")
 
 
+def can_find_loops(listing: Listing) -> bool:
+    return listing.has_code and architecture_of(listing.arch, listing.texts) is not UNKNOWN
+
+
 def loops_of(listing: Listing) -> list[Loop]:
+    if not can_find_loops(listing):
+        return []
     found = find_loops(listing.addresses, listing.texts, listing.arch, _Chains(listing))  # type: ignore[arg-type]
     owners = [len(found)] * listing.size
     for code in found:

@@ -54,8 +54,14 @@ def _without_template(name: str) -> str:
     return _without_last(name, "<", ">") if name.endswith(">") else name
 
 
-def look_up(typed: str, candidates: Mapping[_T, tuple[str, Sequence[str]]]) -> _T:
-    """The one candidate that a typed name means. The most exact way to read it wins.
+def name_entries(functions: Sequence[Function]) -> dict[Function, tuple[str, Sequence[str]]]:
+    """The candidates that `look_up` takes."""
+    numbered = zip(functions, numbers_of(functions), strict=True)
+    return {f: (f.name, spellings(f.name, f.binary.name, number)) for f, number in numbered}
+
+
+def matching(typed: str, candidates: Mapping[_T, tuple[str, Sequence[str]]]) -> list[_T]:
+    """The candidates that a typed name may mean. The most exact way to read it wins.
 
     Each candidate has its name and its spellings, the first of which no other has.
     """
@@ -70,27 +76,36 @@ def look_up(typed: str, candidates: Mapping[_T, tuple[str, Sequence[str]]]) -> _
         lambda name, labels: f" {_without_template(name)}".endswith(endings),
     ]
     for test in tests:
-        found = [candidate for candidate, names in candidates.items() if test(*names)]
-        whole = [each for each in found if candidates[each][0] == parent_name(candidates[each][0])]
-        if len(whole or found) == 1:
-            return (whole or found)[0]
-        if found:
-            names = [candidates[each][0] for each in found]
-            choices = ", ".join(
-                repr(candidates[each][1][0] if names.count(name) > 1 else name)
-                for each, name in zip(found[:20], names, strict=False)
-            )
-            more = ", ..." if len(found) > 20 else ""
-            raise FunctionLookupError(
-                f"{len(found)} functions are called {typed!r}; choose one of {choices}{more}"
-            )
-    hint = _suggestion(typed, [without_parameters(name) for name, _ in candidates.values()])
-    raise FunctionLookupError(f"no sampled function is called {typed!r}{hint}")
+        if found := [candidate for candidate, names in candidates.items() if test(*names)]:
+            return found
+    return []
 
 
-def _suggestion(typed: str, names: list[str]) -> str:
+def look_up(typed: str, candidates: Mapping[_T, tuple[str, Sequence[str]]]) -> _T:
+    """The one candidate that a typed name means. A function wins over its clones."""
+    found = matching(typed, candidates)
+    whole = [each for each in found if candidates[each][0] == parent_name(candidates[each][0])]
+    if len(whole or found) == 1:
+        return (whole or found)[0]
+    if not found:
+        raise not_found(typed, [name for name, _ in candidates.values()])
+    names = [candidates[each][0] for each in found]
+    choices = ", ".join(
+        repr(candidates[each][1][0] if names.count(name) > 1 else name)
+        for each, name in zip(found[:20], names, strict=False)
+    )
+    more = ", ..." if len(found) > 20 else ""
+    raise FunctionLookupError(
+        f"{len(found)} functions are called {typed!r}; choose one of {choices}{more}"
+    )
+
+
+def not_found(typed: str, names: Sequence[str]) -> FunctionLookupError:
+    """The error for a name that is none of these. It suggests the nearest."""
     import difflib
 
+    names = list(map(without_parameters, names))
     containing = [name for name in names if typed.lower() in name.lower()]
     near = dict.fromkeys(containing[:3] + difflib.get_close_matches(typed, set(names), 3))
-    return f"; did you mean {', '.join(map(repr, near))}?" if near else ""
+    hint = f"; did you mean {', '.join(map(repr, near))}?" if near else ""
+    return FunctionLookupError(f"no sampled function is called {typed!r}{hint}")

@@ -181,12 +181,9 @@ class Profile(Counted):
         `name (binary)`, and within one binary as `name (binary) #2`, in address order. Raises
         `FunctionLookupError`, a `KeyError`, with near names or with the candidates.
         """
-        from cperf.model.names import look_up, numbers_of, spellings
+        from cperf.model.names import look_up, name_entries
 
-        numbered = zip(self.all_functions, numbers_of(self.all_functions), strict=True)
-        return look_up(
-            name, {f: (f.name, spellings(f.name, f.binary.name, n)) for f, n in numbered}
-        )
+        return look_up(name, name_entries(self.all_functions))
 
     def for_sharing(self) -> Profile:
         """The same, but with no address that tells where the kernel was in memory."""

@@ -126,3 +126,19 @@ def test_importing_loads_little():
     code = "import os, sys; before = {*sys.modules}; import cperf; print(*{*sys.modules} - before)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name for name in loaded if not name.startswith("cperf")} <= {"__future__", "io"}
+
+
+def test_a_share_is_only_of_the_profiles_own_parts(three_to_one, tmp_path):
+    path = Scene(three_to_one).hit("heavy").write(tmp_path / "perf.data")
+    one, other = cperf.load_many([path, path])
+    heavy = one.function("heavy")
+    for part in heavy, heavy.binary, heavy.instructions[0], heavy.loops[0], one.threads[0]:
+        assert one.share(part) in (0, 1)
+        with pytest.raises(cperf.UsageError, match="another profile"):
+            other.share(part)
+
+
+def test_inclusive_without_stacks_warns(three_to_one, tmp_path):
+    profile = cperf.load(busy_scene(three_to_one).write(tmp_path / "perf.data"))
+    with pytest.warns(cperf.ProfileWarning, match="stacks=True"):
+        profile.inclusive("faults")

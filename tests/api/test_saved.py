@@ -9,6 +9,7 @@ from multiprocessing import get_context
 import pytest
 
 import cperf
+from support.command import error_of
 from support.scenes import Scene, busy_scene, everything
 from support.tools import REPOSITORY
 
@@ -108,3 +109,36 @@ def test_a_failed_save_leaves_the_old_file(three_to_one, tmp_path):
         cperf.load(path, objdump="false").save(tmp_path / "saved.json")
     assert {p.name: p for p in tmp_path.iterdir()}.keys() == {"perf.data", "saved.json"}
     assert (tmp_path / "saved.json").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["x.html", "x.pb.gz", "x.speedscope.json"])
+def test_a_suffix_of_another_format_is_refused(tmp_path, name):
+    with pytest.raises(cperf.UsageError, match="stands for"):
+        cperf.load(VERSION_1).save(tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_null_for_an_instructions_text_is_no_traceback(tmp_path):
+    newer = json.loads(cperf.load(VERSION_1).to_bytes())
+    newer["instructions"]["text"][1] = None
+    older = changed(lambda d: d["functions"][0]["instructions"][1].__setitem__(1, None))
+    for data in json.dumps(newer).encode(), older:
+        (tmp_path / "saved.json").write_bytes(data)
+        assert "damaged" in error_of(
+            "export", tmp_path / "saved.json", "-o", tmp_path / "a.lntprof"
+        )
+
+
+def test_lines_can_be_left_out(profile):
+    assert profile.functions[0].instructions[0].source
+    assert b"three_to_one.c" in profile.to_bytes()
+    assert b"three_to_one.c" not in profile.to_bytes(source=False)
+
+
+def test_lines_that_cannot_be_read_do_not_lose_the_rest(profile, monkeypatch):
+    def fail(*_):
+        raise cperf.ToolError("no addr2line")
+
+    monkeypatch.setattr(cperf._core, "lines", fail)
+    with pytest.warns(cperf.ProfileWarning, match="not saved: no addr2line"):
+        assert everything(pickle.loads(pickle.dumps(profile))) == everything(profile)

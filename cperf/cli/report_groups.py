@@ -1,0 +1,162 @@
+"""The rows of `report` that come from `Profile.table`: as text, JSON or CSV."""
+
+from __future__ import annotations
+
+import os
+
+from cperf._core import HOT_SHARE
+from cperf.base.text import plural
+from cperf.cli.options import source_text_for
+from cperf.cli.report import Row
+from cperf.cli.terminal import INLINED_IN, say
+from cperf.model.groups import FIGURES, THREAD_KEYS, fields_of, function_names, groups, ranked, row
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+    from collections.abc import Callable, Iterable, Sequence
+
+    from cperf.cli.report import Layout
+    from cperf.code.remarks import Remark
+    from cperf.model.groups import Group
+    from cperf.model.parts import Function
+    from cperf.model.profile import Profile
+
+_LINE_0 = "(the compiler gave this code no line)"
+
+
+def layout(profile: Profile, options: Namespace) -> Layout:
+    keys = options.by
+    return _threads(profile, keys) if keys[0] in THREAD_KEYS else _code(profile, options)
+
+
+def _threads(profile: Profile, keys: list[str]) -> Layout:
+    """A process goes by the name of its hottest thread."""
+    ids = ["pid", "tid"] if "thread" in keys else ["pid"] if "process" in keys else []
+
+    def describe(group: Group, event: str) -> Row:
+        numbers = "/".join(str(getattr(group.thread, each)) for each in ids)
+        return Row([numbers] * bool(ids) + [group.thread.comm or "?"])
+
+    found = groups(profile, [*THREAD_KEYS] if "thread" in keys else keys)
+    return ["/".join(ids)] * bool(ids) + [keys[-1]], found, describe
+
+
+def _code(profile: Profile, options: Namespace) -> Layout:
+    keys, fields = options.by, fields_of(options.by)
+    found = groups(profile, keys)
+    # A row may have code from several lines and calls. It shows the hottest.
+    finer: dict[tuple[object, ...], list[Group]] = {}
+    parts = groups(profile, keys if "file" in fields else [*keys, "line"], by_call=True)
+    for part in parts:
+        finer.setdefault(tuple(part.fields[field] for field in fields), []).append(part)
+    frames = [frame for part in parts if part.source for frame in part.source.inline_chain]
+    if not frames and keys != ["loop"]:
+        say("there are no source lines: build with -g")
+    file_name = _file_names({frame.file or "?" for frame in frames})
+    names = function_names(profile, beside_binary=True)
+    text = source_text_for(options, profile)
+    remarks = _remarks(profile, found, options.remarks)
+
+    def describe(group: Group, event: str) -> Row:
+        parts = finer[tuple(group.fields.values())]
+        line = _hottest_line(parts, event)
+        cells = [_loop_kind(group)] if "loop" in keys else []
+        cells += [group.fields["binary"]] if "binary" in keys else []
+        cells += _place(line, file_name), _name(ranked(parts, event), names)
+        number = line[0].fields["line"]
+        source = text.line(line[0].source) if line[0].source and number else _LINE_0 * (number == 0)
+        return Row(cells, source, remarks.get(group, ()))
+
+    place = "line" if "line" in keys else "loop" if "loop" in keys else "hottest line"
+    headings = ["kind"] * ("loop" in keys) + ["binary"] * ("binary" in keys)
+    return [*headings, place, "function"], found, describe
+
+
+def _hottest_line(parts: list[Group], event: str) -> list[Group]:
+    """The parts with that line, hottest first. Line 0 and no line come after any real one."""
+    lines: dict[tuple[str | None, int | None], list[Group]] = {}
+    for part in ranked(parts, event):
+        lines.setdefault((part.fields["file"], part.fields["line"]), []).append(part)
+    return lines[
+        max(lines, key=lambda at: (bool(at[1]), sum(p.period.get(event, 0) for p in lines[at])))
+    ]
+
+
+def _loop_kind(group: Group) -> str:
+    bits = group.fields["vector_bits"]
+    if not group.loops:
+        return "unknown" if bits is None else "no loop"
+    return f"{bits}-bit" if bits else "scalar"
+
+
+def _place(parts: Sequence[Group], file_name: Callable[[str], str]) -> str:
+    """Their line, and the compiled function's that it was inlined at; else their binary."""
+    first = parts[0]
+    if first.fields["line"] is None or not first.source:
+        binary = first.function.binary.name
+        return f"{binary}+{first.loops[0].address:#x}" if first.loops else binary
+    own, *callers = first.source.inline_chain
+    places = [f"{file_name(f.file or '?')}:{f.line}" for f in (own, *callers[-1:])]
+    calls = {p.source.inline_chain[-1] for p in parts if p.source}
+    return " at ".join(places) + " etc." * bool(callers and len(calls) > 1)
+
+
+def _name(parts: Sequence[Group], names: dict[Function, str]) -> str:
+    """The source function, and the compiled ones that it is in."""
+    inlined: str = parts[0].fields["inlined"]
+    hosts = list(dict.fromkeys(part.function for part in parts))
+    host = names[hosts[0]] if len(hosts) == 1 else plural(len(hosts), "function")
+    if any(part.source and len(part.source.inline_chain) > 1 for part in parts):
+        return inlined + INLINED_IN + host
+    return host if len(hosts) == 1 else inlined
+
+
+def _file_names(paths: Iterable[str]) -> Callable[[str], str]:
+    """For each of these paths, as little of its end as tells it from the others."""
+    by_name: dict[str, set[str]] = {}
+    for path in paths:
+        by_name.setdefault(os.path.basename(path), set()).add(os.path.normpath(path))
+
+    def file_name(path: str) -> str:
+        others = by_name[os.path.basename(path)] - {os.path.normpath(path)}
+        parts = os.path.normpath(path).split("/")
+        ends = ("/".join(parts[-count:]) for count in range(1, len(parts) + 1))
+        return next((e for e in ends if not any(f"/{o}".endswith(f"/{e}") for o in others)), path)
+
+    return file_name
+
+
+def _hot_remarks(profile: Profile, found: list[Group], path: str) -> dict[Group, list[Remark]]:
+    from cperf.cli.remarks import remarks_for
+
+    hot = [group for group in found if group.loops and profile.share(group) > HOT_SHARE]
+    answers = remarks_for(profile, path, [(group.function, group.loops) for group in hot])
+    return dict(zip(hot, answers, strict=True))
+
+
+def _remarks(profile: Profile, found: list[Group], path: str | None) -> dict[Group, list[str]]:
+    if not path:
+        return {}
+    from cperf.cli.remarks import remark_lines
+
+    return {group: remark_lines(own) for group, own in _hot_remarks(profile, found, path).items()}
+
+
+def as_data(profile: Profile, options: Namespace, events: list[str]) -> str:
+    from cperf.cli.tabular import as_csv, as_json
+
+    found = groups(profile, options.by)
+    fields = [*FIGURES, *fields_of(options.by)]
+    if options.remarks:
+        fields.append("remarks")
+        remarks = _hot_remarks(profile, found, options.remarks)
+        for group in found:
+            own = remarks.get(group, ())
+            group.fields["remarks"] = (
+                [vars(remark) for remark in own]
+                if options.format == "json"
+                else " | ".join(f"{remark.kind}: {remark.text}" for remark in own)
+            )
+    rows = [row(profile, g, e) for e in events for g in ranked(found, e)[: options.top or None]]
+    return as_json(rows) if options.format == "json" else as_csv(fields, rows)

@@ -1,0 +1,91 @@
+"""What `annotate` shows: the code that a typed name means, and the hot part of a listing."""
+
+from __future__ import annotations
+
+import re
+
+from cperf.cli.terminal import say
+from cperf.code import flow
+from cperf.errors import FunctionLookupError
+from cperf.model.names import matching, name_entries, not_found
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from cperf.model.parts import Function
+    from cperf.model.profile import Profile
+
+_CONTEXT = 2  # instructions
+_MAX_WHOLE = 100  # A longer loop, such as an interpreter's, or block is shown only in parts.
+
+
+def select(profile: Profile, typed: str) -> dict[Function, list[str]]:
+    """Functions, each with the inlined functions to show in it, or with none if all of it is meant.
+
+    A compiled function's name wins over an inlined one's, and that over a regular expression.
+    """
+    if matching(typed, name_entries(profile.all_functions)):
+        return {profile.function(typed): []}
+    hosts = _hosts(profile)
+    whole: list[Function] = []
+    inlined = matching(typed, {name: (name, ()) for name in hosts})
+    if not inlined:
+        whole, inlined = _search(typed, profile.functions, hosts)
+    chosen: dict[Function, list[str]] = {}
+    for name in inlined:
+        for function in hosts[name]:
+            chosen.setdefault(function, []).append(name)
+    chosen |= {function: [] for function in whole}
+    return {function: chosen[function] for function in profile.functions if function in chosen}
+
+
+def _hosts(profile: Profile) -> dict[str, set[Function]]:
+    """For each inlined function, the compiled ones in which it has samples."""
+    hosts: dict[str, set[Function]] = {}
+    places = zip(profile.location_functions(), profile.location_sources(), strict=True)
+    for function, source in profile.group_locations(places):
+        for frame in source.inline_chain[:-1] if source else ():
+            hosts.setdefault(frame.function or "[unknown]", set()).add(function)
+    return hosts
+
+
+def _search(
+    typed: str, functions: list[Function], inlined: Collection[str]
+) -> tuple[list[Function], list[str]]:
+    error = not_found(typed, [*(function.name for function in functions), *inlined])
+    try:
+        search = re.compile(typed).search
+    except re.error as fault:
+        raise FunctionLookupError(f"{error} (nor is it a regular expression: {fault})") from None
+    found = [f for f in functions if search(f.name)], list(filter(search, inlined))
+    if not any(found):
+        raise error
+    if re.escape(typed) == typed:
+        say(f"no sampled function is called {typed!r}; these have it in their names")
+    return found
+
+
+def inlined_rows(function: Function, names: Collection[str]) -> list[int]:
+    """The rows of its listing that came from these functions, or from any inlined into them."""
+    wanted = set(names)
+    return [
+        row
+        for row, source in enumerate(function.listing.sources)
+        if source and any((f.function or "[unknown]") in wanted for f in source.inline_chain[:-1])
+    ]
+
+
+def hot_rows(function: Function, rows: Sequence[int], events: list[str]) -> list[int]:
+    """Of these rows, those in or next to the loops and basic blocks that have samples."""
+    listing = function.listing
+    sampled = {row for row in rows if not listing.samples[row].keys().isdisjoint(events)}
+    starts = sorted(flow.block_starts(listing.addresses, listing.texts, listing.arch))
+    blocks = map(range, starts, [*starts[1:], listing.size])
+    kept = set(sampled)
+    for part in *blocks, *(loop.code.rows for loop in function.loops):
+        if len(part) <= _MAX_WHOLE and not sampled.isdisjoint(part):
+            kept.update(part)
+    kept = {row + step for row in kept for step in range(-_CONTEXT, _CONTEXT + 1)}
+    # A gap of one row would take a line too.
+    return [row for row in rows if row in kept or {row - 1, row + 1} <= kept]
