@@ -125,14 +125,9 @@ static uint64_t nameless_relocations(const Elf *elf, const Section *relocations)
     return applies ? MIN(count, UINT32_MAX) : 0;
 }
 
-static bool is_in_got(const Elf *elf, const Section **latest, uint64_t address)
+static bool holds(const Section *section, uint64_t address)
 {
-    if (!*latest || address - (*latest)->address >= (*latest)->size)
-        FOR_EACH (section, elf->sections)
-            if (section->flags & SHF_ALLOC && !(section->flags & SHF_TLS) &&
-                address - section->address < section->size)
-                *latest = section;
-    return *latest && starts_with((*latest)->name, ".got");
+    return section && address - section->address < section->size;
 }
 
 /* An ifunc's slot has its resolver's address in `size`. */
@@ -140,16 +135,18 @@ static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
                        const Section *relocations, Arena *arena, Symbols *slots)
 {
     ElfSymbols names = elf_symbols(elf, SHT_DYNSYM);
+    const Section *got = elf_section_named(elf, ".got");
+    const Section *got_plt = elf_section_named(elf, ".got.plt");
     bool wide = elf->target.wide;
     bool has_addends = relocations->type == SHT_RELA;
     uint64_t entry_size = (uint64_t)(wide ? 8 : 4) * (has_addends ? 3 : 2);
     Cursor entries =
         cursor_from(relocations->contents, nameless_relocations(elf, relocations) * entry_size);
-    for (const Section *latest = NULL; entries.left >= entry_size;) {
+    while (entries.left >= entry_size) {
         Symbol slot = {.address = elf_word(elf, &entries), .kind = SYMBOL_DATA};
         uint64_t info = elf_word(elf, &entries);
         uint64_t addend = has_addends ? elf_word(elf, &entries) : 0;
-        if (!is_in_got(elf, &latest, slot.address))
+        if (!holds(got, slot.address) && !holds(got_plt, slot.address))
             continue;
         uint64_t index = wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
         uint64_t type = wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);

@@ -91,10 +91,12 @@ HOT_INLINE ElfSymbol elf_symbol(const ElfSymbols *symbols, uint64_t index)
     };
 }
 
+/* It doesn't look at the name, which would be a cache miss. */
 static inline const char *elf_symbol_name(const ElfSymbols *symbols, ElfSymbol symbol)
 {
-    Cursor name = cursor_from(symbols->names, symbol.name_at);
-    return cursor_string(&name);
+    Cursor names = symbols->names;
+    bool is_ended = symbol.name_at < names.left && names.at[names.left - 1] == '\0';
+    return is_ended ? (const char *)names.at + symbol.name_at : "";
 }
 
 /* As Symbol's `version`. */

@@ -7,11 +7,55 @@ void attribution_destroy(Attribution *attribution)
     arena_destroy(&attribution->arena);
 }
 
-/* Makes a hit for each offset, and sorts them by function. */
-static bool find_hits(Task *task, const SymbolSource *source, Attribution *attribution)
+typedef VEC(SymbolQuery) Queries;
+
+/* Finds the ranges of addresses outside which no function has over the scope's share, in order.
+ * Any run of counters with that share holds one of the few that are asked about here. */
+static bool find_ranges_in_scope(Task *task, const AttributionContext *context,
+                                 const SymbolSource *source, Attribution *attribution,
+                                 Queries *ranges)
 {
-    TRY(vec_reserve(task, &attribution->hits, attribution->counters.size));
-    AUTO_FREE VEC(SymbolQuery) queries = {0};
+    double since_query = 0;
+    FOR_EACH (counter, attribution->counters) {
+        cperf_count count = counter_count(counter);
+        since_query += counts_share((cperf_counts){&count, 1}, context->totals);
+        SymbolQuery query = {0};
+        if (since_query > context->scope.min_share * 0.99 && /* a margin for rounding */
+            symbol_source_address(source, counter->key.value, &query.address)) {
+            TRY(vec_push(task, ranges, query));
+            since_query = 0;
+        }
+    }
+    TRY(symbol_table_find(task, source->table, FIND_EXTENT, ranges->items, ranges->size,
+                          &attribution->arena));
+    FOR_EACH (range, *ranges)
+        range->address = range->symbol.address;
+    TRY(vec_sort(task, ranges));
+    /* Each is made to reach as far as any before it, so that one look-up will do. */
+    uint64_t end = 0;
+    FOR_EACH (range, *ranges) {
+        end = MAX(end, range->address + range->symbol.size);
+        range->symbol.size = end - range->address;
+    }
+    return true;
+}
+
+static bool is_in_ranges(const Queries *ranges, uint64_t address)
+{
+    size_t passed = vec_count_up_to(ranges, address);
+    return passed && symbol_covers(&ranges->items[passed - 1].symbol, address);
+}
+
+/* Makes a hit for each offset that may be in scope, and sorts them by function. */
+static bool find_hits(Task *task, const AttributionContext *context, const SymbolSource *source,
+                      Attribution *attribution)
+{
+    /* Without frames, samples that have no name may deserve a warning, so all are looked up. */
+    bool has_ranges = context->scope.min_share > 0 && source->table && source->table->frames.count;
+    AUTO_FREE Queries ranges = {0};
+    if (has_ranges)
+        TRY(find_ranges_in_scope(task, context, source, attribution, &ranges));
+    AUTO_FREE Queries queries = {0};
     FOR_EACH (counter, attribution->counters) {
         Hit *last = vec_last(&attribution->hits);
         if (last && last->counters.items->key.value == counter->key.value) {
@@ -19,8 +63,10 @@ static bool find_hits(Task *task, const SymbolSource *source, Attribution *attri
             continue;
         }
         Hit hit = {.counters = {counter, 1}};
-        if (symbol_source_address(source, counter->key.value, &hit.query.address) &&
-            source->table) {
+        bool is_code = symbol_source_address(source, counter->key.value, &hit.query.address);
+        if (has_ranges && !is_in_ranges(&ranges, hit.query.address))
+            continue;
+        if (is_code && source->table) {
             TRY(vec_push(task, &queries, hit.query));
             hit.function = queries.size; /* until the query is answered */
         }
@@ -135,7 +181,7 @@ bool attribute(Task *task, const AttributionContext *context, Attribution *attri
         TRY(describe_file(task, context->search, &source, attribution));
     Coverage coverage = {0};
     if (source.has_code || !needs_code) {
-        TRY(find_hits(task, &source, attribution));
+        TRY(find_hits(task, context, &source, attribution));
         TRY(find_functions(task, context, &source, attribution, &coverage));
     }
     return explain_missing_names(task, context, &source, coverage, attribution);

@@ -2,7 +2,7 @@
 
 #include "symbols/entries.h"
 
-enum { SYMBOLS_IN_A_BUCKET = 4 };
+enum { SYMBOLS_IN_A_BUCKET = 2 };
 
 typedef struct {
     uint32_t first; /* an entry, or 0: the table's own first entry is never a symbol */
@@ -89,7 +89,7 @@ static bool add_bucket(Task *task, const SymbolTable *table, uint32_t bucket, Sy
             continue;
         symbol.name = elf_symbol_name(entries, entry);
         symbol.version = elf_symbol_version(entries, number);
-        if (*symbol.name)
+        if (entry.name_at)
             TRY(vec_push(task, symbols, symbol));
     }
     return true;

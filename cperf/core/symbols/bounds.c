@@ -15,7 +15,7 @@ const Symbol *bounds_function_at(const Bounds *bounds, uint64_t address)
 {
     const Symbol *function = symbol_before(&bounds->functions, address);
     while (function && !symbol_covers(function, address))
-        function = function->outer ? &bounds->functions.items[function->outer - 1] : NULL;
+        function = bounds_outer(bounds, function);
     return function;
 }
 
@@ -87,7 +87,9 @@ static bool add_function(Task *task, const SymbolTable *table, const Aliases *al
                          Bounds *bounds)
 {
     Symbol function = *aliases->code;
-    const Symbol *outer = bounds_function_at(bounds, function.address);
+    const Symbol *outer = vec_last(&bounds->functions);
+    while (outer && !symbol_covers(outer, function.address))
+        outer = bounds_outer(bounds, outer);
     function.outer = outer ? (uint32_t)(outer - bounds->functions.items) + 1 : 0;
     function.size = aliases->size ? aliases->size : implied_size(table, aliases, outer);
     if (aliases->section)

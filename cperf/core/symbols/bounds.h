@@ -16,5 +16,11 @@ bool bounds_work_out(Task *task, const SymbolTable *table, Symbols *symbols, Are
                      Bounds *bounds);
 void bounds_destroy(Bounds *bounds);
 
+/* The function that another starts inside, or NULL. */
+static inline const Symbol *bounds_outer(const Bounds *bounds, const Symbol *function)
+{
+    return function->outer ? &bounds->functions.items[function->outer - 1] : NULL;
+}
+
 /* The innermost function at an address, or NULL. */
 const Symbol *bounds_function_at(const Bounds *bounds, uint64_t address);

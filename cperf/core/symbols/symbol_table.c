@@ -120,10 +120,24 @@ static Symbol frame_at(const SymbolTable *table, uint64_t address)
     return (Symbol){frame.start, MIN(frame.end - frame.start, room), "", .kind = SYMBOL_FRAME};
 }
 
+static Symbol extent_around(const Bounds *bounds, const Symbol *function, const SymbolQuery *query)
+{
+    const Symbol *frame = &query->symbol;
+    Extent all =
+        frame->size ? extent_of(frame->address, frame->size) : extent_of(query->address, 0);
+    for (; function; function = bounds_outer(bounds, function)) {
+        all.start = MIN(all.start, function->address);
+        all.end = MAX(all.end, extent_of(function->address, function->size).end);
+    }
+    return (Symbol){all.start, .size = all.end - all.start};
+}
+
 static Symbol answer(const SymbolTable *table, const Bounds *bounds, QueryKind kind,
                      const SymbolQuery *query)
 {
     const Symbol *found = bounds_function_at(bounds, query->address);
+    if (kind == FIND_EXTENT)
+        return extent_around(bounds, found, query);
     /* A frame that starts in a named function is a part of that one, and no function itself. */
     if (!found && query->symbol.size && !bounds_function_at(bounds, query->symbol.address))
         return query->symbol;

@@ -67,6 +67,7 @@ typedef struct {
 typedef enum {
     FIND_FUNCTION, /* the innermost function there */
     FIND_LABEL,    /* what a listing calls the address: any symbol at or before it */
+    FIND_EXTENT,   /* a range, with no name, that holds every function around the address */
 } QueryKind;
 
 /* Answers many questions at once. The names last as long as both the table and the arena do. */
