@@ -1,9 +1,7 @@
 /* importPerf's result: a cperf_writer that makes Python's own objects. */
 #include "binding.h"
 
-#include <string.h>
-
-enum { MAX_DEPTH = 8, TEXT_SLOT_BITS = 11 };
+enum { MAX_DEPTH = 8 };
 
 /* A list or a dict that is being filled. Its parent owns it. */
 typedef struct {
@@ -15,11 +13,6 @@ typedef struct {
 typedef struct {
     Container open[MAX_DEPTH];
     size_t depth;
-    /* Half of all instructions have the text of an earlier one, and can share its object. */
-    struct {
-        const char *text; /* which belongs to the object */
-        PyObject *object;
-    } texts[1 << TEXT_SLOT_BITS];
 } Builder;
 
 /* Takes over a reference, which is NULL after a failure. */
@@ -69,32 +62,9 @@ static bool add_number(void *builder, uint64_t number)
     return add(builder, PyLong_FromUnsignedLongLong(number));
 }
 
-/* Hashes the start, middle and end, which is enough for the short texts that repeat. */
-static size_t slot_of(const char *text)
+static bool add_text(void *builder, const char *text)
 {
-    uint64_t hash = 0;
-    size_t size = strlen(text);
-    for (size_t part = 0; part < 3; part++) {
-        uint64_t word = size + (uint8_t)text[size / 2];
-        if (size >= sizeof word)
-            memcpy(&word, text + (size - sizeof word) * part / 2, sizeof word);
-        hash = (hash + word) * 0x9e3779b97f4a7c15U;
-    }
-    return (size_t)(hash >> (64 - TEXT_SLOT_BITS));
-}
-
-static bool add_text(void *context, const char *text)
-{
-    Builder *builder = context;
-    __typeof__(*builder->texts) *slot = &builder->texts[slot_of(text)];
-    if (slot->text && strcmp(slot->text, text) == 0)
-        return add(builder, Py_NewRef(slot->object));
-    Py_XDECREF(slot->object);
-    slot->object = text_object(text);
-    slot->text = slot->object ? PyUnicode_AsUTF8AndSize(slot->object, NULL) : NULL;
-    if (slot->object && !slot->text) /* It wasn't UTF-8, and is not shared. */
-        PyErr_Clear();
-    return add(builder, Py_XNewRef(slot->object));
+    return add(builder, text_object(text));
 }
 
 PyObject *import_object(const cperf_tables *tables)
@@ -109,8 +79,6 @@ PyObject *import_object(const cperf_tables *tables)
     bool is_written = cperf_write_import(tables, &writer, &error);
     for (size_t i = 0; i <= builder.depth; i++)
         Py_XDECREF(builder.open[i].key);
-    for (size_t i = 0; i < 1 << TEXT_SLOT_BITS; i++)
-        Py_XDECREF(builder.texts[i].object);
     if (is_written)
         return Py_NewRef(PyList_GetItem(top, 0));
     return PyErr_Occurred() ? NULL : raise_error(&error);
