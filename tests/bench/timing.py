@@ -11,9 +11,11 @@ import threading
 import time
 from pathlib import Path
 
-from support.tools import run
+from support.tools import REPOSITORY, run
 
 CPERF = Path(sys.executable).with_name("cperf")
+STANDALONE = REPOSITORY / "build" / "plain" / "cperf-standalone"
+PERF = os.environ.get("PERF", "perf")  # The rival. Recordings are made by the one on PATH.
 ROUNDS = 15
 ENOUGH_SECONDS = 8  # A slow rival gets fewer rounds, but at least one.
 PATIENCE = 10  # A rival that takes longer is stopped, and counts as having taken this long.
@@ -67,6 +69,19 @@ def command(*words, fills=None, may_stop=False):
         return elapsed
 
     return seconds
+
+
+def perf(name, path, *options):
+    return command(PERF, name, "-i", path, *options, may_stop=True)
+
+
+def peak_megabytes(*words):
+    """Of a whole process, or of its largest child."""
+    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, words
+    return usage.ru_maxrss / 1024
 
 
 def medians(*rivals, rounds=ROUNDS):

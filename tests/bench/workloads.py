@@ -10,6 +10,7 @@ from array import array
 from support.tools import PROGRAMS, REPOSITORY, run
 
 FOLDER = REPOSITORY / "build" / "bench"
+MANY_SYMBOLS = FOLDER / "programs" / "many-symbols"
 PYTHON = os.path.realpath(sys.executable)
 
 PYTHON_WORK = """
@@ -143,6 +144,15 @@ def gcc_runs(path):
 @kept
 def ten_million(path):
     repeat(cpython(), path, samples=10_000_000)
+
+
+@kept
+def million_symbols(path):
+    cold = FOLDER / "cold.s"
+    function = ".globl f{0}; .type f{0}, @function; f{0}: ret; .size f{0}, . - f{0}\n"
+    cold.write_text("".join(map(function.format, range(1_000_000))))
+    source = '#include "spin.h"\nSPINNER(hot, 7)\nint main(void) { return hot(200000000) == 1; }'
+    record(path, compile_c(MANY_SYMBOLS.name, source, cold, "-Wa,--noexecstack"))
 
 
 @kept
