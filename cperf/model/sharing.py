@@ -33,15 +33,16 @@ def without_kernel_addresses(tables: Tables) -> Tables:
     owners = map(binary_of.__getitem__, locations["function"])
     places = list(zip(owners, locations["address"], strict=True))
     for binary, address in places + [start[:2] for start in starts if start[2]]:
-        if binary in lowest:
+        # Version 1 gives `[unknown]` a location at 0, which is no run-time address.
+        if binary in lowest and address:
             lowest[binary] = min(lowest[binary], address - address % _PAGE)
     # Elsewhere, the kernel has no half of the addresses to itself.
     limit = _KERNEL_HALF if "64" in (tables["machine"]["arch"] or "64") else 0
 
     def hidden(binary: int, address: int) -> int:
-        return (
-            min(address, limit) if kinds[binary] == "unknown" else address - lowest.get(binary, 0)
-        )
+        if kinds[binary] == "unknown":
+            return min(address, limit)
+        return max(address - lowest.get(binary, 0), 0)
 
     return tables | {
         "functions": functions

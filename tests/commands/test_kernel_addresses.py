@@ -48,7 +48,9 @@ def write_version_1(folder, shift):
     old = json.loads((REPOSITORY / "tests" / "fixtures" / "profile-v1.json").read_text())
     places = [
         ("[kernel]", "do_syscall", TEXT + 0x100, TEXT + 0x110),
+        ("[kernel]", "[unknown]", None, TEXT + 0x9000),
         ("[snd]", "play", MODULE, MODULE + 8),
+        ("[unlisted]", "[unknown]", None, MODULE + 0x8008),
         ("bpf_prog_12ab_filter", "bpf_prog_12ab_filter", BPF, BPF + 4),
         ("[unknown]", "[unknown]", None, UNMAPPED),
     ]
