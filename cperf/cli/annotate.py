@@ -137,7 +137,8 @@ def _note_loops(profile: Profile, excerpts: list[_Excerpt], remarks: str | None)
         for loop in excerpt.function.loops if remarks else ():
             hot.get((excerpt, loop.code.key), ([], []))[1].append(loop)
     if remarks:
-        from cperf.cli.remarks import remark_lines, remarks_for
+        from cperf.cli.remarks import remark_lines
+        from cperf.model.remarks import remarks_for
 
         wanted = [(excerpt.function, loops) for (excerpt, _), (_, loops) in hot.items()]
         for (notes, _), own in zip(
@@ -245,7 +246,7 @@ def _lines_above(excerpt: _Excerpt, sources: SourceText | None) -> Iterator[list
             last_source = None
         lines += [paint(note, BOLD) for note in excerpt.notes.get(row, ())]
         if sources and (source := listing.sources[row]) and source is not last_source:
-            if source != last_source:
+            if not last_source or source.line != last_source.line or source != last_source:
                 lines.append(paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN))
             last_source = source
         last_row = row

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from cperf._core import HOT_SHARE
 from cperf.base.text import plural
 from cperf.cli.options import source_text_for
 from cperf.cli.report import Row
@@ -128,11 +127,10 @@ def _file_names(paths: Iterable[str]) -> Callable[[str], str]:
 
 
 def _hot_remarks(profile: Profile, found: list[Group], path: str) -> dict[Group, list[Remark]]:
-    from cperf.cli.remarks import remarks_for
+    from cperf.model.remarks import hot_remarks
 
-    hot = [group for group in found if group.loops and profile.share(group) > HOT_SHARE]
-    answers = remarks_for(profile, path, [(group.function, group.loops) for group in hot])
-    return dict(zip(hot, answers, strict=True))
+    answers = hot_remarks(profile, path, [(group.function, group.loops) for group in found])
+    return dict(zip(found, answers, strict=True))
 
 
 def _remarks(profile: Profile, found: list[Group], path: str | None) -> dict[Group, list[str]]:

@@ -183,15 +183,15 @@ def _binary_names(binaries: Sequence[Binary]) -> dict[Binary, str]:
 
 def _source_loops(profile: Profile) -> list[Sequence[Loop]]:
     """For each location, the machine loops of its innermost source loop, the hottest first."""
+    from cperf.model.loops import source_loops
+
     prepare_listings(profile.functions)
     looping = [f for f in profile.functions if any(loop.samples for loop in f.loops)]
     prepare_listings(looping, source=True)
     by_location: list[Sequence[Loop]] = [()] * len(profile.tables["locations"]["address"])
     for function in looping:
-        by_key: dict[object, list[Loop]] = {}
-        for loop in sorted(function.loops, key=lambda loop: -profile.share(loop.own)):
-            by_key.setdefault(loop.code.key, []).append(loop)
-        by_row = {row: own for own in by_key.values() for loop in own for row in loop.code.rows}
+        found = source_loops(profile, function)
+        by_row = {row: own for own in found for loop in own for row in loop.code.rows}
         for location, instruction in function.listing.location_rows.items():
             by_location[location] = by_row.get(instruction, ())
     return by_location

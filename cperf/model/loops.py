@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from cperf._types import Counts
     from cperf.code.loops import MachineLoop
     from cperf.model.listings import Listing
+    from cperf.model.parts import Function
+    from cperf.model.profile import Profile
     from cperf.model.values import Frame
 
 
@@ -104,3 +106,11 @@ def loops_of(listing: Listing) -> list[Loop]:
                 for event, count in more.items():
                     sums[event] = sums.get(event, 0) + count
     return loops
+
+
+def source_loops(profile: Profile, function: Function) -> list[list[Loop]]:
+    """The machine loops of each of its source loops, the hottest first."""
+    by_key: dict[object, list[Loop]] = {}
+    for loop in sorted(function.loops, key=lambda loop: -profile.share(loop.own)):
+        by_key.setdefault(loop.code.key, []).append(loop)
+    return list(by_key.values())

@@ -1,0 +1,73 @@
+"""Which of a compiler's remarks bear on a loop's hot code."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from cperf._core import HOT_SHARE
+from cperf.base.text import short_name
+from cperf.code.remarks import find_remarks
+from cperf.errors import warn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from cperf.code.remarks import Remark
+    from cperf.model.loops import Loop
+    from cperf.model.parts import Function
+    from cperf.model.profile import Profile
+
+
+def hot_remarks(
+    profile: Profile, path: str, wanted: Sequence[tuple[Function, Sequence[Loop]]]
+) -> list[list[Remark]]:
+    """As `remarks_for`, but a source loop with no more than 0.5% of any event gets none."""
+    hot = [
+        n
+        for n, (_, loops) in enumerate(wanted)
+        if sum(profile.share(loop.own) for loop in loops) > HOT_SHARE
+    ]
+    answers = dict(zip(hot, remarks_for(profile, path, [wanted[n] for n in hot]), strict=True))
+    return [answers.get(n, []) for n in range(len(wanted))]
+
+
+def remarks_for(
+    profile: Profile, path: str, wanted: Sequence[tuple[Function, Sequence[Loop]]]
+) -> list[list[Remark]]:
+    """For each source loop: the verdicts on it, then those on its sampled calls, hottest first."""
+    answers = find_remarks(
+        path, [(f.symbol or f.name, [loop.code for loop in loops]) for f, loops in wanted]
+    )
+    if wanted and not any(answers):
+        has_lines = any(loop.source for _, loops in wanted for loop in loops)
+        cause = "are they of this build?" if has_lines else "build with -g, to give them lines"
+        warn([f"no remark in {path} is about these loops; {cause}"])
+    names = {f.symbol: short_name(f.name) for f in profile.all_functions if f.symbol}
+
+    def demangled(remark: Remark) -> Remark:
+        text = re.sub(r"\b_[ZR][\w$.]*\w", lambda found: names.get(found[0], found[0]), remark.text)
+        return replace(remark, text=text)
+
+    chosen = []
+    for (function, loops), remarks in zip(wanted, answers, strict=True):
+        heat = _samples_at_calls(function, loops)
+        calls = [r for r in remarks if r.kind == "not inlined" and heat.get((r.file, r.line))]
+        calls.sort(key=lambda remark: -heat[remark.file, remark.line])
+        verdicts = [remark for remark in remarks if remark.kind != "not inlined"]
+        chosen.append(list(map(demangled, verdicts + calls)))
+    return chosen
+
+
+def _samples_at_calls(function: Function, loops: Sequence[Loop]) -> dict[tuple[str, int], int]:
+    """For the line of each call, the samples of its basic block."""
+    listing = function.listing
+    heat: dict[tuple[str, int], int] = {}
+    for loop in loops:
+        calls = loop.code.calls
+        for block in loop.code.blocks if calls else ():
+            samples = sum(sum(listing.samples[row].values()) for row in block)
+            for source in filter(None, [listing.sources[row] for row in block if row in calls]):
+                heat[source.file, source.line] = heat.get((source.file, source.line), 0) + samples
+    return heat
