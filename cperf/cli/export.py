@@ -75,6 +75,7 @@ def main(arguments: list[str]) -> int:
     add("--source", action="store_true", help="json: keep source lines (the default)")
     add("--no-source", action="store_true", help="html, json, pprof: leave source lines out")
     parser.add_source_dirs()
+    parser.add_remarks()
     add("--base64", action="store_true", help="lnt: write the string for a report's profile field")
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
@@ -87,10 +88,13 @@ def main(arguments: list[str]) -> int:
         ("source", ["json"]),
         ("no_source", ["html", "json", "pprof"]),
         ("source_dirs", ["html"]),
+        ("remarks", ["html"]),
         ("base64", ["lnt"]),
     ):
         if getattr(options, flag) and options.format not in needed:
             parser.error(f"--{flag.replace('_', '-')} goes with --format {' or '.join(needed)}")
+    if options.remarks and options.no_source:
+        parser.error("--remarks needs source lines, so it can't go with --no-source")
 
     to_folder = len(files) > 1 or bool(output and (output.endswith("/") or os.path.isdir(output)))
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
@@ -135,7 +139,7 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
         from cperf.export.html.profile_page import profile_page
 
         text = None if options.no_source else source_text_for(options, profile, for_sharing=True)
-        return profile_page(profile, file, text)
+        return profile_page(profile, file, text, options.remarks)
     from cperf.export.folded import folded
 
     profile.warn_without_callers()

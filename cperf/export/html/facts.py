@@ -1,15 +1,36 @@
-"""What both pages say about a recording as a whole."""
+"""What pages say about events, names, counts, and a recording as a whole."""
 
 from __future__ import annotations
 
 import shlex
 
-from cperf.base.text import is_clock, plural, printable
+from cperf.base.text import is_clock, plural, printable, short_name
 from cperf.model.profile import Profile
+from cperf.model.tables import Counted
+
+#: How many characters of a name fit in a table beside a listing.
+_BRIEF_WIDTH = 36
 
 
 def event_data(event: str) -> dict[str, object]:
     return {"name": printable(event), "isTime": is_clock(event)}
+
+
+def name_data(name: str, *, shortens: bool = True) -> dict[str, object]:
+    """A function's name, and its shorter forms if it is long."""
+    name = printable(name)
+    if len(name) <= _BRIEF_WIDTH or not shortens:
+        return {"name": name}
+    short = short_name(name)
+    return {"name": name, "short": short, "brief": short_name(short, _BRIEF_WIDTH)}
+
+
+def counts_data(events: list[str], *parts: Counted) -> dict[str, object]:
+    """The sums of some parts, for each event."""
+    return {
+        "samples": [sum([part.samples.get(event, 0) for part in parts]) for event in events],
+        "period": [sum([part.period.get(event, 0) for part in parts]) for event in events],
+    }
 
 
 def facts(runs: list[Profile], files: list[str]) -> list[tuple[str, str]]:

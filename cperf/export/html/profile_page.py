@@ -7,18 +7,31 @@ import os
 from cperf.base.text import printable
 from cperf.code.source_text import SourceText
 from cperf.export.html.document import document
-from cperf.export.html.facts import event_data, facts, warnings
+from cperf.export.html.facts import counts_data, event_data, facts, name_data, warnings
+from cperf.export.html.groups import inlined_data, loops_data
 from cperf.export.html.listing import ListingWriter
 from cperf.export.html.stacks import stacks_data
 from cperf.model.names import unique_names
 from cperf.model.profile import Profile
-from cperf.model.tables import Counted
 
-_SCRIPTS = ["listing.js", "flame_tree.js", "flame.js", "profile.js"]
+_SCRIPTS = [
+    "function.js",
+    "listing.js",
+    "source.js",
+    "groups.js",
+    "flame_tree.js",
+    "flame.js",
+    "profile.js",
+]
 
 
-def profile_page(profile: Profile, file_name: str, source_text: SourceText | None) -> bytes:
-    """With no `source_text`, source lines are neither looked up nor included."""
+def profile_page(
+    profile: Profile, file_name: str, source_text: SourceText | None, remarks: str | None = None
+) -> bytes:
+    """With no `source_text`, source lines are neither looked up nor included.
+
+    `remarks` is a file or a folder of the compiler's optimization remarks.
+    """
     profile = profile.for_sharing()
     events = profile.events
     has_stacks = profile.has_callers()
@@ -26,20 +39,13 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
     names = unique_names(profile.all_functions)
     binaries = {binary: number for number, binary in enumerate(profile.all_binaries)}
     writer = ListingWriter(profile, source_text)
-
-    def counts(part: Counted) -> dict[str, object]:
-        return {
-            "samples": [part.samples.get(event, 0) for event in events],
-            "period": [part.period.get(event, 0) for event in events],
-        }
-
     functions = [
         {
-            "name": printable(names[function]),
+            **name_data(names[function]),
             "binary": binaries[function.binary],
             "inclusive": [totals.get(function, 0) for totals in inclusive],
             "listing": writer.listing(function),
-            **counts(function),
+            **counts_data(events, function),
         }
         for function in profile.all_functions
     ]
@@ -49,13 +55,19 @@ def profile_page(profile: Profile, file_name: str, source_text: SourceText | Non
         "facts": facts([profile], [file_name]),
         "warnings": warnings([profile]),
         "binaries": [
-            {"name": printable(binary.name), "path": printable(binary.path), **counts(binary)}
+            {
+                "name": printable(binary.name),
+                "path": printable(binary.path),
+                **counts_data(events, binary),
+            }
             for binary in binaries
         ],
         "functions": functions,
-        "sources": writer.source_lines,
+        "inlined": inlined_data(profile, writer.numbers) if source_text else [],
+        "loops": loops_data(profile, writer, remarks),
+        "sources": writer.sources and writer.sources.data(),
         "stacks": stacks_data(profile) if has_stacks else None,
-        **counts(profile),
+        **counts_data(events, profile),
     }
     name = os.path.basename(os.path.normpath(file_name))
     return document("standard input" if file_name == "-" else printable(name), _SCRIPTS, data)

@@ -3,7 +3,7 @@
 const LINE_HEIGHT = 20;
 
 // A subclass has load(), which sets `heat` (row to cost) and resets the rows, and also
-// row(index), describe(index), placeOf(index) and indexOf(place).
+// row(index), describe(index), placeOf(index) and indexOf(place). It may have isInPart(index).
 class CodePane {
   constructor() {
     this.rows = new Rows({
@@ -35,18 +35,21 @@ class CodePane {
   }
 
   show(item, event) {
-    const { fn, at } = route.state;
+    const { fn, part, at } = route.state;
     this.node.hidden = !fn;
-    const subject = JSON.stringify([fn, event]);
+    const subject = JSON.stringify([fn, part, event]);
     if (fn && subject !== this.subject) {
       Object.assign(this, { item, event, heat: new Map() });
       this.rows.reset(0, []);
       this.main.hidden = false;
-      this.title.textContent = this.title.title = item?.name ?? fn;
-      for (const part of [this.about, this.note, this.status]) part.replaceChildren();
+      this.title.textContent = item ? shortName(item) : fn;
+      this.title.title = item?.name ?? fn;
+      for (const node of [this.about, this.note, this.status]) node.replaceChildren();
       if (item) this.load();
       else this.note.append("No function of this name has samples of this event.");
-      this.spots = [...this.heat.keys()].sort((a, b) => this.heat.get(b) - this.heat.get(a));
+      this.spots = [...this.heat.keys()]
+        .filter((index) => this.isInPart?.(index) ?? true)
+        .sort((a, b) => this.heat.get(b) - this.heat.get(a));
       this.next.disabled = !this.spots.length;
       this.main.hidden = this.status.hidden = this.tools.hidden = !this.rows.count;
       this.drawMap();
@@ -80,7 +83,7 @@ class CodePane {
   }
 
   close() {
-    route.go({ fn: "", at: "" });
+    route.go({ fn: "", part: "", at: "" });
   }
 
   keys() {

@@ -67,6 +67,10 @@ function amount(period, event) {
   return SHORT.format(period) + units[step];
 }
 
+// The forms of a name that name_data in facts.py makes.
+const shortName = (item) => item.short ?? item.name;
+const briefName = (item) => item.brief ?? shortName(item);
+
 // Undoes address_steps in code.py.
 function readAddresses(steps) {
   let address = 0n;

@@ -103,14 +103,14 @@ class FlameView {
         if (width < NARROWEST_LABEL) continue;
         context.globalAlpha = 1;
         context.fillStyle = isPlain ? text : ink;
-        const label = shorten(context, this.nameOf(node), width - 10);
+        const label = shorten(context, this.itemOf(node), width - 10);
         context.fillText(label, x + 5, y + FRAME_HEIGHT / 2);
       }
     });
   }
 
-  nameOf(node) {
-    return node ? this.profile.functions[this.tree.fn[node]].name : "all";
+  itemOf(node) {
+    return node ? this.profile.functions[this.tree.fn[node]] : { name: "all" };
   }
 
   frameOf(node) {
@@ -136,17 +136,17 @@ class FlameView {
     const hint = "Click a frame to zoom, and double-click to open its listing.";
     const item = profile.functions[tree.fn[node]];
     const share = percent(shareOf(tree.total[node], tree.total[0]));
-    this.canvas.title = `${this.nameOf(node)}\n${share}`;
+    this.canvas.title = `${this.itemOf(node).name}\n${share}`;
     this.status.replaceChildren(
       el("b", `${share} of ${event.name}`),
       el("span", amount(tree.total[node], event)),
-      item ? routeLink("a", this.linkTo(node), item.name) : hint,
+      item ? routeLink("a", this.linkTo(node), shortName(item)) : hint,
       item ? binaryLabel(profile, item.binary) : "",
     );
   }
 
   linkTo(node) {
-    return { view: "", fn: this.profile.functions[this.tree.fn[node]].key, at: "" };
+    return { view: "", by: "", part: "", fn: this.itemOf(node).key, at: "" };
   }
 
   open(node) {
@@ -187,7 +187,9 @@ class FlameView {
   }
 }
 
-function shorten(context, text, room) {
+function shorten(context, item, room) {
+  const fits = context.measureText(shortName(item)).width <= room;
+  const text = fits ? shortName(item) : briefName(item);
   let width = context.measureText(text).width;
   let shown = text;
   for (let length = text.length; width > room && length > 0; ) {

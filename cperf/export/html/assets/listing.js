@@ -10,10 +10,9 @@ function svg(tag, className) {
   return node;
 }
 
-class ListingPane extends CodePane {
+class ListingPane extends FunctionPane {
   constructor(profile) {
-    super();
-    this.profile = profile;
+    super(profile);
     this.arrows = [];
     this.paths = Object.fromEntries(ARROW_KINDS.map((kind) => [kind, svg("path", kind)]));
     this.drawing = svg("svg", "arrows");
@@ -22,33 +21,25 @@ class ListingPane extends CodePane {
     this.rows.body.append(this.drawing);
     this.wantsSource = true;
     const onclick = () => this.toggleSource();
-    this.sourceButton = el("button", { onclick }, "Source ", el("kbd", "s"));
+    this.sourceButton = el("button", { onclick }, "Lines ", el("kbd", "s"));
     this.tools.prepend(this.sourceButton);
   }
 
   load() {
+    super.load();
     const { listing } = this.item;
     const hits = listing.hits[this.event];
-    this.addresses = readAddresses(listing.addresses);
     this.arrows = listing.arrows ?? [];
     this.jumps = new Map(this.arrows.map(([source, target]) => [source, target]));
     this.calls = new Map(listing.calls?.map(([index, ...callee]) => [index, callee]));
     this.samples = new Map(hits.map(([index, samples]) => [index, samples]));
     this.heat = new Map(hits.map(([index, , period]) => [index, period]));
     this.peak = largest([...this.heat.values()]);
-    const changes = new Map(listing.sources);
-    let line;
-    this.lines = this.addresses.map((_, index) => {
-      if (changes.has(index)) line = this.profile.sources[changes.get(index)];
-      return line;
-    });
-    this.hasSource = changes.size > 0;
     this.showSource();
     const lanes = largest(this.arrows.map(([, , lane]) => (lane ?? 0) + 1));
     this.gutter = TIP_WIDTH + lanes * LANE_WIDTH;
     const digits = Math.max(7, this.addresses.at(-1)?.length ?? 0);
     styled(this.node, { "--gutter": `${this.gutter}px`, "--digits": digits });
-    this.about.append(...this.facts());
     this.note.append(...prose(listing.note ?? ""));
     this.rows.reset(this.addresses.length, [
       el(".share", { title: "Share of this function" }, "Share"),
@@ -59,38 +50,26 @@ class ListingPane extends CodePane {
     ]);
   }
 
-  facts() {
-    const { item, event, profile } = this;
-    const share = percent(shareOf(item.period[event], profile.period[event]));
-    const search = { view: "flame", q: `"${item.name}"`, zoom: "" };
-    return [
-      binaryLabel(profile, item.binary),
-      el("span", `${share} of ${profile.events[event].name}`),
-      el("span", counted(item.samples[event], "sample")),
-      ...(profile.stacks ? [routeLink("a", search, "Find in flame graph")] : []),
-    ];
-  }
-
   row(index) {
     const cost = this.heat.get(index);
     const heat = shareOf(cost ?? 0, this.peak);
     const text = this.item.listing.texts?.[index];
     const target = this.target(index);
     const link = target && ((label) => routeLink("a", target, { tabIndex: -1 }, label));
-    const line = this.lines[index] !== this.lines[index - 1] && this.lines[index];
+    const frame = this.frames[index] !== this.frames[index - 1] && this.frames[index];
     const row = el(
-      "",
-      el(".share", cost !== undefined && bar(heat, this.shareText(index))),
+      this.isInPart(index) ? "" : ".outside",
+      el(".share", cost !== undefined && bar(heat, this.shareText(cost))),
       el(".address", this.addresses[index]),
       el(".gutter"),
       text ? instructionCell(text, link) : el(".text"),
-      el(".source", line && sourceParts(line)),
+      el(".source", frame && sourceParts(frame)),
     );
     return cost ? styled(row, { "--heat": heat }) : row;
   }
 
-  shareText(index) {
-    return percent(shareOf(this.heat.get(index), this.item.period[this.event]));
+  isInPart(index) {
+    return this.members?.[index] ?? true;
   }
 
   // Where a jump or a call leads, if that is on the page.
@@ -99,7 +78,7 @@ class ListingPane extends CodePane {
       return { fn: this.item.key, at: this.addresses[this.jumps.get(index)] };
     }
     const [callee, at] = this.calls.get(index) ?? [];
-    return callee === undefined ? null : { fn: this.profile.functions[callee].key, at };
+    return callee === undefined ? null : { fn: this.profile.functions[callee].key, part: "", at };
   }
 
   follow(index) {
@@ -109,9 +88,10 @@ class ListingPane extends CodePane {
 
   describe(index) {
     const samples = this.samples.get(index);
-    const cost = samples && `${counted(samples, "sample")}, ${this.shareText(index)}`;
-    const line = this.lines[index];
-    const source = line ? [el("span", line[0]), el("code", line[1])] : [];
+    const share = this.shareText(this.heat.get(index));
+    const cost = samples && `${counted(samples, "sample")}, ${share}`;
+    const frame = this.frames[index];
+    const source = frame ? [el("span", describeFrame(frame)), el("code", lineText(frame))] : [];
     return [el("span", cost || "No samples"), ...source];
   }
 
@@ -121,6 +101,10 @@ class ListingPane extends CodePane {
 
   indexOf(address) {
     return this.addresses.indexOf(address);
+  }
+
+  otherPlace(index) {
+    return this.frames[index] ? linePlace(this.frames[index]) : "";
   }
 
   toggleSource() {
@@ -169,7 +153,8 @@ class ListingPane extends CodePane {
 }
 
 // With its text at hand, a line's inline chain is left to the tooltip and the footer.
-function sourceParts([place, text]) {
-  const shown = text ? place.split(" (in ")[0] : place;
+function sourceParts(frame) {
+  const [place, text] = [describeFrame(frame), lineText(frame)];
+  const shown = text ? fileAndLine(frame) : place;
   return [{ title: `${place}\n${text}` }, el("span.place", shown), text];
 }

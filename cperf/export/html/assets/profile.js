@@ -37,7 +37,8 @@ function profileHeadline(profile, event) {
   ];
 }
 
-function functionColumns(profile, event, items) {
+// `totalHint` says what Total adds, if the items have one.
+function countColumns(profile, event, items, selfHint, totalHint) {
   const shareColumn = (id, title, hint, value) => {
     const peak = largest(items.map(value));
     const share = (item) => percent(shareOf(value(item), profile.period[event]));
@@ -48,8 +49,8 @@ function functionColumns(profile, event, items) {
   const samples = (item) => item.samples[event];
   const inclusive = (item) => item.inclusive[event];
   return [
-    { ...shareColumn("self", "Self", "In the function itself", period), isDefault: true },
-    profile.stacks && shareColumn("total", "Total", "With all that it calls", inclusive),
+    { ...shareColumn("self", "Self", selfHint, period), isDefault: true },
+    totalHint && shareColumn("total", "Total", totalHint, inclusive),
     { id: "samples", title: "Samples", value: samples, cell: (item) => whole(samples(item)) },
     {
       id: "period",
@@ -58,11 +59,6 @@ function functionColumns(profile, event, items) {
       value: period,
       cell: (item) => amount(period(item), profile.events[event]),
     },
-    nameColumn,
-    binaryColumn(
-      (item) => profile.binaries[item.binary].name,
-      (item) => binaryLabel(profile, item.binary),
-    ),
   ].filter(Boolean);
 }
 
@@ -70,7 +66,7 @@ function profileCards(profile, event) {
   const events = profile.events.map((each, n) => [
     each.name,
     whole(profile.samples[n]),
-    whole(profile.period[n]) + (each.isTime ? " ns" : ""),
+    each.isTime ? amount(profile.period[n], each) : whole(profile.period[n]),
   ]);
   const binaries = binaryShares(profile, event).map(([number, share]) => [
     bar(share, percent(share)),
@@ -89,18 +85,8 @@ function profileCards(profile, event) {
 
 readData().then((profile) => {
   for (const item of profile.functions) item.key = item.name;
-  const table = new TableView({
-    id: "functions",
-    title: "Functions",
-    noun: "function",
-    pane: new ListingPane(profile),
-    binaryOf: (item) => profile.binaries[item.binary].name,
-    content(event) {
-      const items = profile.functions.filter((f) => f.samples[event] || f.inclusive[event]);
-      const columns = functionColumns(profile, event, items);
-      return { items, columns, headline: profileHeadline(profile, event) };
-    },
-  });
+  readFrames(profile.sources);
+  const table = new GroupedTable(profile);
   const flame = profile.stacks ? [new FlameView(profile)] : [];
   const overview = new Overview(profile.warnings, (event) => profileCards(profile, event));
   new Shell(profile, [table, ...flame, overview]);

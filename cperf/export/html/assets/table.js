@@ -2,7 +2,9 @@
 
 class TableView {
   // A column: {id, title, hint, cell(item), value(item), ascending}. Items have a key for links.
-  // content(event) gives {items, columns, headline}; items come in their default order.
+  // An item that isn't a function has a link: what the address becomes when it is opened.
+  // content(event) gives {items, columns, headline}, and perhaps another noun, and what to say in
+  // the absence of items. Items come in their default order.
   constructor({ id, title, noun, content, binaryOf, rowClass, pane }) {
     Object.assign(this, { id, title, noun, content, binaryOf, rowClass, pane });
     this.rows = new Rows({
@@ -19,14 +21,14 @@ class TableView {
   }
 
   show(event) {
-    const { q, sort, fn } = route.state;
-    if (event !== this.event) {
-      Object.assign(this, this.content(event), { event });
+    const { q, sort, fn, part, by = "" } = route.state;
+    if (event !== this.event || by !== this.by) {
+      Object.assign(this, { absence: "No samples.", event, by }, this.content(event));
       this.summary.replaceChildren(...this.headline);
     }
-    const item = this.items.find((each) => each.key === fn);
+    const item = this.items.find((each) => each.key === (each.link ? part : fn));
     this.node.classList.toggle("open", Boolean(fn));
-    const selection = JSON.stringify([event, q || "", sort || ""]);
+    const selection = JSON.stringify([event, by, q || "", sort || ""]);
     const isNew = selection !== this.selection;
     if (isNew) this.fill();
     if (item && (isNew || item !== this.item)) this.rows.place(this.shown.indexOf(item), true);
@@ -54,7 +56,7 @@ class TableView {
     const count = this.shown.length;
     this.status.textContent = count < this.items.length ? `${whole(count)} of ${all}` : all;
     this.empty.hidden = count > 0;
-    this.empty.textContent = this.items.length ? "No function fits the search." : "No samples.";
+    this.empty.textContent = this.items.length ? `No ${this.noun} fits the search.` : this.absence;
   }
 
   heading(column, sign) {
@@ -75,7 +77,8 @@ class TableView {
   }
 
   open(index) {
-    route.go({ fn: this.shown[index].key, at: "" });
+    const item = this.shown[index];
+    route.go({ fn: item.key, part: "", at: "", ...item.link });
     this.focus();
   }
 
@@ -100,7 +103,7 @@ const nameColumn = {
   title: "Function",
   ascending: true,
   value: (item) => item.name.toLowerCase(),
-  cell: (item) => item.name,
+  cell: shortName,
 };
 
 const binaryColumn = (nameOf, cell = nameOf) => ({

@@ -1,0 +1,164 @@
+// Inline chains, and the source view: a function's lines with their heat.
+
+// Turns the frames of sources.py into {fn, file, line, caller}. Callers come first.
+function readFrames(sources) {
+  sources?.frames.forEach(([name, file, line, caller], number, frames) => {
+    const fn = sources.names[name];
+    const id = `${name}.${file}`;
+    frames[number] = { id, fn, file: sources.files[file], line, caller: frames[caller] };
+  });
+}
+
+function chainOf(frame) {
+  const chain = [];
+  for (; frame; frame = frame.caller) chain.push(frame);
+  return chain;
+}
+
+const fileAndLine = ({ file, line }) => `${file.path.split("/").at(-1) || "?"}:${line}`;
+const linePlace = ({ id, line }) => `${id}:${line}`;
+
+function describeFrame(frame) {
+  const calls = chainOf(frame.caller).map(fileAndLine).join(", ");
+  return fileAndLine(frame) + (calls && ` (in ${shortName(frame.fn)}, inlined at ${calls})`);
+}
+
+function lineText({ file, line }) {
+  const text = file.lines[line]?.trim() ?? "";
+  return text && file.problem ? `[may have changed] ${text}` : text;
+}
+
+const heaviest = (weights) => [...weights].reduce((a, b) => (b[1] > a[1] ? b : a), [null, -1])[0];
+const addTo = (weights, key, weight) => weights.set(key, (weights.get(key) ?? 0) + weight);
+
+// It has a section for the function, and one for each function that was inlined into it.
+class SourcePane extends FunctionPane {
+  constructor(profile) {
+    super(profile);
+    this.node.classList.add("lines");
+    this.rows.node.ariaLabel = "Source";
+  }
+
+  load() {
+    super.load();
+    const sections = [...this.sections().values()];
+    sections.sort((a, b) => b.isOutermost - a.isOutermost || b.total - a.total);
+    this.lines = sections.flatMap((section) => this.linesOf(section));
+    this.lines.forEach((line, index) => line.samples && !line.isHeading && this.heat.set(index, line.self));
+    this.peak = largest(this.lines.map((line) => (line.isHeading ? 0 : (line.total ?? 0))));
+    this.rows.reset(this.lines.length, [
+      el(".share", { title: "Share of this function, in the line's own instructions" }, "Self"),
+      el(".share", { title: "With the code that was inlined there" }, "Total"),
+      el(".address", "Line"),
+      el(".text", "Source"),
+    ]);
+  }
+
+  // Sums the samples by function and by line. A recursive chain counts once in each.
+  sections() {
+    const sums = () => ({ self: 0, total: 0, samples: 0, hits: new Map(), callees: new Map() });
+    const unknown = { id: "", fn: this.item, file: { path: "", lines: {} }, line: 0 };
+    const sections = new Map();
+    for (const [index, samples, period] of this.item.listing.hits[this.event]) {
+      if (this.members && !this.members[index]) continue;
+      const counted = new Set();
+      let callee;
+      for (const frame of chainOf(this.frames[index] ?? unknown)) {
+        const { id, line } = frame;
+        if (!sections.has(id)) sections.set(id, { ...frame, ...sums(), lines: new Map() });
+        const section = sections.get(id);
+        section.isOutermost ||= !frame.caller;
+        if (!section.lines.has(line)) section.lines.set(line, { ...frame, ...sums() });
+        for (const sum of [section, section.lines.get(line)]) {
+          if (callee) addTo(sum.callees, callee, period);
+          else Object.assign(sum, { self: sum.self + period, samples: sum.samples + samples });
+          if (!counted.has(sum)) sum.total += period;
+          counted.add(sum);
+          sum.hits.set(index, period);
+        }
+        callee = section;
+      }
+    }
+    return sections;
+  }
+
+  // A heading, the sampled lines with those around them, and an empty row for each gap.
+  linesOf(section) {
+    const { context } = this.profile.sources;
+    const { id, file } = section;
+    const numbers = new Set(section.lines.keys());
+    for (const line of section.lines.keys()) {
+      for (let near = line - context; line && near <= line + context; near++) {
+        if (near in file.lines) numbers.add(near);
+      }
+    }
+    const lines = [...numbers].sort((a, b) => a - b).flatMap((line, n, all) => {
+      const gap = all[n - 1] && line > all[n - 1] + 1 && line in file.lines ? [{}] : [];
+      return [...gap, section.lines.get(line) ?? { id, file, line }];
+    });
+    return [{ ...section, isHeading: true }, ...lines];
+  }
+
+  row(index) {
+    const line = this.lines[index];
+    const { self, total, file, isHeading } = line;
+    const cell = (period, kind) => {
+      const fill = isHeading ? 0 : shareOf(period, this.peak);
+      return el(".share", period && bar(fill, this.shareText(period), kind));
+    };
+    const shares = [cell(self, "self"), cell(total, "total")];
+    if (isHeading) {
+      const doubt = Object.keys(file.lines).length ? "" : "no text: ";
+      const about = [
+        el("b", { title: line.fn.name }, shortName(line.fn)),
+        file.problem && file.path && el("i", doubt + file.problem),
+        el("span.place", { title: file.path }, file.path),
+      ];
+      return el(".heading", shares, el(".address"), el(".text", about));
+    }
+    const text = line.line === 0 ? el("i.place", "code with no line") : file?.lines[line.line];
+    const callee = line.callees && heaviest(line.callees);
+    const link = callee && routeLink("a", { at: callee.id }, { tabIndex: -1 }, briefName(callee.fn));
+    const row = el(
+      "",
+      shares,
+      el(".address", file ? String(line.line || "") : "⋮"),
+      el(".text", text),
+      link && el(".callee", { title: `Inlined here: ${callee.fn.name}` }, link),
+    );
+    return self ? styled(row, { "--heat": shareOf(self, this.peak) }) : row;
+  }
+
+  // Into what was inlined at a line, or else to its instructions.
+  follow(index) {
+    const { callees, isHeading } = this.lines[index];
+    if (callees?.size && !isHeading) route.go({ at: heaviest(callees).id });
+    else this.switchView();
+  }
+
+  describe(index) {
+    const { samples, self, total, file, line, isHeading } = this.lines[index];
+    const own = samples ? `${counted(samples, "sample")}, ${this.shareText(self)}` : "No samples";
+    const inlined = total > self && `${this.shareText(total)} with inlined code`;
+    const place = file?.path && (isHeading ? file.path : `${file.path}:${line}`);
+    return [own, inlined, place].map((text) => text && el("span", text));
+  }
+
+  placeOf(index) {
+    const line = this.lines[index];
+    if (!line.file) return this.placeOf(index + 1);
+    return line.isHeading ? line.id || "none" : linePlace(line);
+  }
+
+  indexOf(place) {
+    return this.lines.findIndex((line, index) => line.file && this.placeOf(index) === place);
+  }
+
+  // The line's hottest instruction, or else its first.
+  otherPlace(index) {
+    const line = this.lines[index];
+    const isHere = (frame) => linePlace(frame) === linePlace(line);
+    const first = () => this.frames.findIndex((frame) => chainOf(frame).some(isHere));
+    return this.addresses[line.hits ? heaviest(line.hits) : first()] ?? "";
+  }
+}
