@@ -29,6 +29,12 @@ void symbol_source_destroy(SymbolSource *source);
 /* The address of an offset into the image. False, which is no error, if that is in no code. */
 bool symbol_source_address(const SymbolSource *source, uint64_t offset, uint64_t *address);
 
+/* The code from an address on; empty if the source has none there. */
+static inline Cursor symbol_source_code(const SymbolSource *source, uint64_t address)
+{
+    return elf_bytes_at(&source->file.elf, address);
+}
+
 /* The sources. Each sets `source->table` if it has one. */
 
 /* Reads the symbols of `source->file`, which was found, or of its debug file. */
