@@ -10,14 +10,16 @@ examples:
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentTypeError
 
 from cperf.base.suffixes import check_suffix
 from cperf.cli import diff_text, silence_output
 from cperf.cli.diff_inputs import diff_files
-from cperf.cli.options import Parser, chosen_events, count
+from cperf.cli.options import Parser, chosen_events, count, source_text_for
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import say
+from cperf.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +71,12 @@ def add_output_flags(parser: Parser) -> None:
         metavar="PCT",
         help="exit with 1 if a function is surely over PCT percent slower",
     )
-    add("--function", metavar="NAME", help="show its two listings side by side")
+    add("--function", metavar="NAME", help="show its changed loops side by side, or else its code")
+    add("--all", action="store_true", help="with --function: show all of its code too")
+    for flag, side in ("--remarks", "base"), ("--new-remarks", "new"):
+        add(flag, metavar="PATH", help=f"the {side} build's optimization records: a file or folder")
+    parser.add_source_dirs()
+    add("--no-source", action="store_true", help="leave out the text of source files")
     add(
         "-n",
         "--top",
@@ -89,6 +96,12 @@ def add_output_flags(parser: Parser) -> None:
 def settle_output(options: Namespace, inputs: list[str]) -> None:
     """Choose the format, and refuse a bad name for the output before any work is done."""
     options.format = options.format or format_for(options.output, SUFFIXES) or "text"
+    if options.all and not options.function:
+        raise UsageError("--all goes with --function; for all rows, give --top 0")
+    if options.remarks and not options.new_remarks:
+        raise UsageError("--remarks is for the base build; give --new-remarks for the new one too")
+    for path in filter(None, (options.remarks, options.new_remarks)):
+        os.stat(path)
     check_output(options.output, inputs)
     check_suffix(options.output or "", options.format)
 
@@ -96,6 +109,7 @@ def settle_output(options: Namespace, inputs: list[str]) -> None:
 def show(result: Diff, options: Namespace) -> int:
     """Write a diff as the options ask, and return the exit status."""
     events = chosen_events(result.events, options.event)
+    result.remarks = options.remarks, options.new_remarks
     failures = [] if options.fail_over is None else result.failures(options.fail_over, events)
     return deliver(_render(result, events, options), options.output, failures)
 
@@ -113,10 +127,13 @@ def deliver(data: bytes, output: str | None, failures: list[str]) -> int:
 def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
     changes = result.function(options.function) if options.function else result.changes
     changes = [change for change in changes if change.event in events]
+    text = None
+    if (options.function or options.format == "html") and not options.no_source:
+        text = source_text_for(options, result.new[0], for_sharing=options.format != "text")
     if options.format == "html":
         from cperf.export.html.diff_page import diff_page
 
-        return diff_page(result, changes, options.base, options.vs)
+        return diff_page(result, changes, options.base, options.vs, text)
     if options.format == "json":
         return diff_text.as_json(result, changes[: options.top or None], bool(options.function))
     writer = (
@@ -124,9 +141,10 @@ def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
         if options.format == "markdown"
         else diff_text.Plain(options.output in (None, "-"))
     )
-    lines = (
-        writer.listings(result, changes)
-        if options.function
-        else writer.summary(result, events, options.top)
-    )
+    if options.function:
+        from cperf.cli.diff_listing import listings
+
+        lines = listings(writer, result, changes, text, options.all)
+    else:
+        lines = writer.summary(result, events, options.top)
     return "".join(line + "\n" for line in lines).encode()

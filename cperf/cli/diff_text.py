@@ -6,19 +6,22 @@ import re
 from math import inf
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import plural, printable
-from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, fit, paint, table
+from cperf.base.text import amount, plural, printable, short_name
+from cperf.cli.terminal import BOLD, DIM, GREEN, RED, fit, paint, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cperf.comparing.alignment import Line
+    from cperf.comparing.alignment import Line, Row
     from cperf.comparing.changes import Change, Diff
+    from cperf.comparing.loop_changes import LoopChange
     from cperf.comparing.statistics import Comparison
 
 DEFAULT_ROWS = 20
-_TEXT_WIDTH = 44
+#: How many changes are explained above the table, and with how many loops each.
+_FINDINGS, _LOOPS = 10, 3
+_NAME_WIDTH = 60
 _STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
 
@@ -29,13 +32,13 @@ def _worth_showing(changes: list[Change], total: float) -> list[Change]:
     return [change for change in changes if change.verdict != "noise" or change in chosen]
 
 
-def _cells(change: Comparison) -> list[str]:
+def _cells(change: Change) -> list[str]:
     return [
         change.verdict,
         change.describe(),
         change.describe_interval(),
-        f"{change.base:,.0f}",
-        f"{change.new:,.0f}",
+        amount(change.event, change.base),
+        amount(change.event, change.new),
     ]
 
 
@@ -51,6 +54,29 @@ class Plain:
 
     def heading(self, text: str) -> list[str]:
         return [self.paint(text, BOLD)]
+
+    def item(self, depth: int, text: str, style: str | None = None) -> str:
+        """It may wrap, as its end says the most."""
+        return "  " * depth + (paint(text, style) if self.may_paint else text)
+
+    def sentence(self, text: str) -> str:
+        return printable(text)
+
+    def verbatim(self, lines: list[str]) -> list[str]:
+        return lines
+
+    def finding(self, change: Change, loops: list[LoopChange]) -> Iterator[str]:
+        name = self.name(short_name(change.name, _NAME_WIDTH))
+        yield self.item(0, f"{name}: {change.summary()}", _STYLES.get(change.verdict))
+        yield from (self.item(1, self.sentence(fact)) for fact in change.facts)
+        for loop in loops[:_LOOPS]:
+            yield from self.loop(loop, 1)
+        if len(loops) > _LOOPS:
+            yield self.item(1, f"and {plural(len(loops) - _LOOPS, 'more loop')}; see --function")
+
+    def loop(self, loop: LoopChange, depth: int) -> Iterator[str]:
+        yield self.item(depth, loop.headline(self.name))
+        yield from (self.item(depth + 1, self.sentence(fact)) for fact in loop.explanation())
 
     def table(self, grid: list[list[str]], alignments: str, styles: list[str | None]) -> list[str]:
         lines = zip(table(grid, alignments), [DIM, *styles], strict=True)
@@ -74,7 +100,17 @@ class Plain:
             shown = (
                 _worth_showing(changes, max(base, new)) if top is None else changes[: top or None]
             )
+            findings = [change for change in shown if change.stands_out][:_FINDINGS]
+            diff.find_loops(findings)
+            for change in findings:
+                yield from self.finding(change, change.changed_loops)
+            yield from [""] * bool(findings)
             yield from self.changes(shown)
+            if moved := [change for change in shown if change.facts and change not in findings]:
+                yield ""
+            for change in moved:
+                name = self.name(short_name(change.name, _NAME_WIDTH))
+                yield from (self.item(0, f"{name}: {self.sentence(f)}") for f in change.facts)
             if rest := len(changes) - len(shown):
                 yield from ["", f"{plural(rest, 'smaller change')} not shown; --top 0 shows all."]
             if (pooled := diff.pooled[event]) and pooled.stands_out:
@@ -82,43 +118,6 @@ class Plain:
                 yield from ["", f"{few} with few samples, together: {pooled.summary()}"]
             yield ""
         yield diff.conclusion(events)
-
-    def listings(self, diff: Diff, changes: list[Change]) -> Iterator[str]:
-        from cperf.comparing.alignment import align
-
-        for event in dict.fromkeys(change.event for change in changes):
-            yield from [diff.headline(event, self.name), ""]
-        for change in changes:
-            yield from self.heading(f"{self.name(change.name)}: {self.name(change.event)}")
-            yield from self.changes([change])
-            yield ""
-            grid = [["block", "cost", "address", "base", "", "block", "cost", "address", "new"]]
-            styles: list[str | None] = []
-            for row in align(diff, change):
-                headings = [
-                    printable((line and line.heading) or "") for line in (row.base, row.new)
-                ]
-                if any(headings):
-                    grid.append(["", "", "", headings[0], "", "", "", "", headings[1]])
-                    styles.append(BOLD)
-                mark = " " if row.same else "+" if not row.base else "-" if not row.new else "~"
-                grid.append(
-                    [*_line_cells(row.base, _TEXT_WIDTH), mark, *_line_cells(row.new, None)]
-                )
-                styles.append({"+": GREEN, "-": RED, "~": YELLOW}.get(mark))
-            yield from self.listing(grid, ">>><<>>><", styles)
-            yield ""
-        yield "Costs are mean periods of a run. Trust blocks over instructions: samples skid."
-        if not diff.has_repeats:
-            yield diff.conclusion(diff.events)
-
-
-def _line_cells(line: Line | None, width: int | None) -> list[str]:
-    if line is None:
-        return [""] * 4
-    block = "" if line.block_cost is None else f"{line.block_cost:,.0f}"
-    text = line.text if width is None or len(line.text) <= width else line.text[: width - 1] + "…"
-    return [block, f"{line.cost:,.0f}" if line.cost else "", f"{line.address:x}", text]
 
 
 class Markdown(Plain):
@@ -135,6 +134,18 @@ class Markdown(Plain):
     def heading(self, text: str) -> list[str]:
         return [f"### {text}", ""]
 
+    def item(self, depth: int, text: str, style: str | None = None) -> str:
+        return f"{'  ' * depth}- {text}"
+
+    def sentence(self, text: str) -> str:
+        """As code, if it has a name that could be taken for markup."""
+        return text if re.fullmatch("[a-z0-9 ,;'-]+", text) else self.name(text)
+
+    def verbatim(self, lines: list[str]) -> list[str]:
+        """Fenced, since an indented block after a list would be part of its last item."""
+        fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+        return [fence, *lines, fence]
+
     def table(self, grid: list[list[str]], alignments: str, styles: list[str | None]) -> list[str]:
         rule = [":--" if alignment == "<" else "--:" for alignment in alignments]
         return [f"| {' | '.join(row)} |" for row in (grid[0], rule, *grid[1:])]
@@ -142,7 +153,7 @@ class Markdown(Plain):
     def listing(
         self, grid: list[list[str]], alignments: str, styles: list[str | None]
     ) -> list[str]:
-        return ["    " + line for line in table(grid, alignments)]
+        return self.verbatim(table(grid, alignments))
 
 
 def figures(row: Comparison) -> dict[str, object]:
@@ -152,11 +163,27 @@ def figures(row: Comparison) -> dict[str, object]:
     return {field: getattr(row, field) for field in fields} | {"interval": interval}
 
 
+def _rows(rows: list[Row]) -> list[dict[str, object]]:
+    def line(each: Line | None) -> dict[str, object] | None:
+        if each is None:
+            return None
+        fields = "address", "block_cost", "cost", "heading", "text"
+        place = {name: getattr(each.source, name, None) for name in ("file", "line")}
+        return {name: getattr(each, name) for name in fields} | place
+
+    return [{"same": row.same, "base": line(row.base), "new": line(row.new)} for row in rows]
+
+
 def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
+    """Hot functions and real changes have their loops."""
     import json
 
-    def line(each: Line | None) -> dict[str, object] | None:
-        return {name: getattr(each, name) for name in each.__slots__} if each else None
+    from cperf.comparing.alignment import align, align_loop
+
+    def loop_entry(loop: LoopChange) -> dict[str, object]:
+        fields = "file", "line", "base_line", "address", "inlined", "facts", "same_code"
+        result = {field: getattr(loop, field) for field in fields} | figures(loop)
+        return result | ({"listing": _rows(align_loop(loop))} if with_listings else {})
 
     def entry(change: Change) -> dict[str, object]:
         result = {
@@ -164,18 +191,18 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
             "binary": change.binary,
             "event": change.event,
             **figures(change),
+            "facts": change.facts,
         }
         result["base_functions"] = sorted({function.name for function in change.base_functions})
         result["new_functions"] = sorted({function.name for function in change.new_functions})
+        if change in with_loops:
+            result["loops"] = list(map(loop_entry, change.loops))
         if with_listings:
-            from cperf.comparing.alignment import align
-
-            result["listing"] = [
-                {"same": row.same, "base": line(row.base), "new": line(row.new)}
-                for row in align(diff, change)
-            ]
+            result["listing"] = _rows(align(change))
         return result
 
+    with_loops = {c: None for c in changes if with_listings or c.stands_out or diff.is_hot(c)}
+    diff.find_loops(with_loops)
     document = {
         "totals": {event: figures(whole) for event, whole in diff.whole.items()},
         "runs": {"base": len(diff.base), "new": len(diff.new)},

@@ -2,39 +2,44 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from itertools import zip_longest
 
-from cperf.base.text import instruction_text
-from cperf.code.flow import LABELLED, block_starts
+from cperf.base.text import instruction_text, short_name
+from cperf.code.flow import block_starts
+from cperf.comparing.loop_facts import versions_of
+from cperf.comparing.shapes import mnemonic, shape
 from cperf.model.names import parent_name
 from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
-    from cperf.comparing.changes import Change, Diff
-    from cperf.model.parts import Function
+    from cperf.comparing.changes import Change
+    from cperf.comparing.loop_changes import LoopChange
+    from cperf.comparing.loop_matching import SourceLoop
+    from cperf.comparing.units import Body
+    from cperf.model.values import Source
 
-# Distances to data, which change whenever anything moves.
-_DISTANCE = re.compile(r"-?(?:0x)?[0-9a-f]+(?=\(%rip\))|(?<=\[rip[+-])0x[0-9a-f]+")
-_LABEL_OFFSET = re.compile(r"\+0x[0-9a-f]+$")
 _MAX_PAIRS = 1 << 30  # of lines to compare at once, at a bit of memory each
+#: Jumps within a function leave out a longer name.
+_LABEL_WIDTH = 32
+#: A version of a loop is shown if it has this part of the loop's samples.
+_WORTH_SHOWING = 1 / 20
 
 
 class Line:
     """An instruction with its mean cost in a run."""
 
-    __slots__ = ("address", "block_cost", "cost", "heading", "text")
+    __slots__ = ("address", "block_cost", "cost", "heading", "source", "text")
 
-    def __init__(self, address: int, text: str) -> None:
+    def __init__(self, address: int, text: str, source: Source | None) -> None:
         self.address = address
         self.text = text
+        self.source = source
         self.cost = 0.0
         self.block_cost: float | None = None  #: Set where a basic block starts.
-        self.heading: str | None = None  #: Set where one of several clones starts.
+        self.heading: str | None = None  #: Set where one of several pieces of code starts.
 
 
 class Row:
@@ -46,89 +51,97 @@ class Row:
         self.same = same  #: Whether the two differ in nothing but addresses.
 
 
-def prepare(changes: list[Change]) -> None:
+def prepare(changes: Iterable[Change]) -> None:
     """Disassemble for all of these at once."""
-    prepare_listings(
-        copies[0]
-        for change in changes
-        for side in (change.base_functions, change.new_functions)
-        for copies in _clones(side)
+    bodies = [body for change in changes for side in (0, 1) for body in change.unit.bodies(side)]
+    prepare_listings([body.function for body in bodies], source=True)
+
+
+def align(change: Change) -> list[Row]:
+    """All of a function's code, and of its hosts' code the part that was inlined from it."""
+    sides: list[list[Line]] = [[], []]
+    for side, lines in enumerate(sides):
+        bodies = change.unit.bodies(side)
+        for body in bodies:
+            own = _lines(body, None, change.event, len(change.periods[side]))
+            name = body.function.name
+            if own and body.is_host:
+                own[0].heading = f"inlined into {short_name(name)}"
+            elif own and (len(bodies) > 1 or name != parent_name(name)):
+                own[0].heading = short_name(name)
+            lines += own
+    return _side_by_side(*sides)
+
+
+def align_loop(change: LoopChange) -> list[Row]:
+    """The versions of a loop that ran, the hottest of each build first."""
+    base, new = (
+        _loop_lines(loop, change.event, len(periods)) if loop else []
+        for loop, periods in zip(change.pair.sides, change.periods, strict=True)
     )
+    return [row for a, b in zip_longest(base, new) for row in _side_by_side(a or [], b or [])]
 
 
-def align(diff: Diff, change: Change) -> list[Row]:
-    base = _lines(change.base_functions, change.event, len(diff.base))
-    new = _lines(change.new_functions, change.event, len(diff.new))
+def _loop_lines(loop: SourceLoop, event: str, runs: int) -> list[list[Line]]:
+    hottest, *others = versions_of(loop)
+    shown = [hottest, *(each for each in others if each.samples > _WORTH_SHOWING * loop.samples)]
+    pieces = [_lines(each.body, each.code.rows, event, runs) for each in shown]
+    for lines in pieces[1:]:
+        lines[0].heading = "another version"
+    return pieces
+
+
+def _side_by_side(base: list[Line], new: list[Line]) -> list[Row]:
     rows = []
-    for old_part, new_part, old, fresh in _pieces(base, new, _shape):
-        for old_rest, new_rest, *alike in _pieces(old_part, new_part, _mnemonic):
+    for old_part, new_part, old, fresh in _pieces(base, new, shape):
+        for old_rest, new_rest, *alike in _pieces(old_part, new_part, mnemonic):
             rows += [Row(a, b, False) for a, b in zip_longest(old_rest, new_rest)]
             rows += [Row(alike[0], alike[1], False)] if alike[0] else []
         rows += [Row(old, fresh, True)] if old else []
     return rows
 
 
-def _clones(functions: list[Function]) -> list[list[Function]]:
-    """Each clone's copies from all runs, the one with the most samples first."""
-    clones: dict[tuple[bool, str, int], list[Function]] = {}
-    for function in sorted(functions, key=lambda each: -sum(each.samples.values())):
-        key = ".cold" in function.name, function.name, function.size
-        clones.setdefault(key, []).append(function)
-    return [clones[key] for key in sorted(clones)]
+def _lines(body: Body, rows: Sequence[int] | None, event: str, runs: int) -> list[Line]:
+    """These rows of a compiled function's listing. Only the unit's own have a cost."""
+    listing = body.function.listing
+    addresses, texts = listing.addresses, listing.texts
+    if listing.has_code:
+        sources = listing.sources
+    else:
+        known = body.sampled_sources()
+        addresses = sorted(known)
+        texts, sources = [None] * len(known), [known[address] for address in addresses]
 
+    def is_own(row: int) -> bool:
+        source = sources[row]
+        return body.owns(source.inline_chain if source else None)
 
-def _lines(functions: list[Function], event: str, runs: int) -> list[Line]:
-    clones = _clones(functions)
-    lines = []
-    for copies in clones:
-        shown = copies[0]
-        hits = [
-            (shown.address + address - copy.address, period.get(event, 0))
-            for copy in copies
-            for sampled in [copy.sampled]
-            for address, period in zip(sampled.addresses, sampled.period, strict=True)
-        ]
-        instructions = shown.instructions
-        if instructions[0].text is None:
-            own = [Line(address, instruction_text(None)) for address in sorted(dict(hits))]
-            starts = [0]
-        else:
-            own = [Line(each.address, instruction_text(each.text)) for each in instructions]
-            starts = sorted(block_starts([i.address for i in own], [i.text for i in own]))
-        addresses = [line.address for line in own]
-        for address, period in hits:
-            own[max(bisect_right(addresses, address) - 1, 0)].cost += period / runs
-        for start, end in zip(starts, [*starts[1:], len(own)], strict=True):
-            own[start].block_cost = sum(line.cost for line in own[start:end])
-        if len(clones) > 1 or shown.name != parent_name(shown.name):
-            own[0].heading = shown.name
-        lines += own
-    return lines
-
-
-def _shape(line: Line) -> str:
-    """The text without what moves: addresses, and offsets from labels."""
-    if " <" not in line.text:
-        return " ".join(line.text.split())
-    text = LABELLED.sub(lambda found: _label(found[2]), _DISTANCE.sub("", line.text))
-    return " ".join(text.split())
-
-
-def _label(label: str) -> str:
-    name = parent_name(_LABEL_OFFSET.sub("", label))
-    return "sub_" if name.startswith("sub_") else name
-
-
-def _mnemonic(line: Line) -> str:
-    return line.text.partition(" ")[0]
+    if rows is None:
+        rows = [row for row in range(len(texts)) if not body.is_host or is_own(row)]
+    label = f"<{body.function.name}+"
+    short = label if len(label) < _LABEL_WIDTH else "<…+"
+    lines = {
+        row: Line(addresses[row], instruction_text(texts[row]).replace(label, short), sources[row])
+        for row in rows
+    }
+    for _, row, counts in body.hits(addresses):
+        if row in lines and is_own(row):
+            lines[row].cost += counts.period.get(event, 0) / runs
+    starts = block_starts(addresses, texts, listing.arch)
+    for row, line in lines.items():
+        if row in starts or row - 1 not in lines:
+            block, cost = line, 0.0
+        block.block_cost = cost = cost + line.cost
+    return list(lines.values())
 
 
 def _pieces(
-    base: list[Line], new: list[Line], key: Callable[[Line], str]
+    base: list[Line], new: list[Line], key: Callable[[str], str]
 ) -> Iterator[tuple[list[Line], list[Line], Line | None, Line | None]]:
     """Each pair of matching lines, after the lines before it that have no match. Last, the rest."""
     old_at = new_at = 0
-    for old, fresh in _common(list(map(key, base)), list(map(key, new))) if base and new else ():
+    keys = ([key(line.text) for line in lines] for lines in (base, new))
+    for old, fresh in _common(*keys) if base and new else ():
         yield base[old_at:old], new[new_at:fresh], base[old], new[fresh]
         old_at, new_at = old + 1, fresh + 1
     yield base[old_at:], new[new_at:], None, None

@@ -2,39 +2,71 @@
 
 from __future__ import annotations
 
+from cperf._core import HOT_SHARE
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.matching import match_functions
 from cperf.comparing.programs import repeat_runs
 from cperf.comparing.statistics import Comparison, judge, whole_run
+from cperf.comparing.units import find_units
 from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
 from cperf.model.names import label, look_up, spellings
+from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
+    from cperf._types import Path
+    from cperf.comparing.loop_changes import LoopChange, LoopPair
     from cperf.comparing.matching import Match
+    from cperf.comparing.units import Unit
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
 
+#: How many of the hottest functions lend their spread to a function's loops.
+_LENDERS = 8
+
 
 class Change(Comparison):
-    """One function's change in one event. Its compiler-made clones count as part of it."""
+    """One function's change in one event. Its clones and inlined copies count as part of it."""
 
-    __slots__ = ("_match", "base_functions", "binary", "event", "name", "new_functions")
+    __slots__ = ("_diff", "_loops", "binary", "event", "facts", "name", "unit")
 
-    def __init__(self, match: Match, event: str) -> None:
-        self.name = label(match.parent, match.unit, match.number)
-        self._match = match
-        self.binary = match.binary  #: Its name; the new one if it was renamed.
+    def __init__(self, diff: Diff, unit: Unit, event: str) -> None:
+        self._diff = diff
+        self.unit = unit
+        self._loops: list[LoopChange] | None = None
+        self.name = unit.name
+        self.binary = unit.match.binary  #: Its name; the new one if it was renamed.
         self.event = event
-        self.base_functions: list[Function] = [f for run in match.runs[0] for f in run]
-        self.new_functions: list[Function] = [f for run in match.runs[1] for f in run]
-        super().__init__(
-            [[sum(f.period.get(event, 0) for f in run) for run in side] for side in match.runs],
-            [sum(f.samples.get(event, 0) for run in side for f in run) for side in match.runs],
-        )
+        self.facts = unit.facts  #: Sentences on where it was inlined, and on what it includes.
+        super().__init__(unit.periods(event), unit.samples(event))
+
+    @property
+    def base_functions(self) -> list[Function]:
+        """Its copies that are out of line, from all runs."""
+        return self.unit.functions(0)
+
+    @property
+    def new_functions(self) -> list[Function]:
+        return self.unit.functions(1)
+
+    @property
+    def loops(self) -> list[LoopChange]:
+        """The changes of its sampled loops, the largest real one first."""
+        self._diff.find_loops([self])
+        return self._loops or []
+
+    @property
+    def changed_loops(self) -> list[LoopChange]:
+        """Those that stand out, or that have other code and much of the function's change."""
+        return [
+            loop
+            for loop in self.loops
+            if loop.stands_out
+            or (loop.facts and (loop.new - loop.base) / (self.new - self.base or 1) > 1 / 3)
+        ]
 
     def __repr__(self) -> str:
         return f"<Change {self.name} in {self.binary}: {self.event} {self.summary()}>"
@@ -60,10 +92,14 @@ class Diff:
         self.whole: dict[str, Comparison] = {}  #: The whole run's change in each event.
         #: For each event, the sum of the functions that have too few samples to be judged alone.
         self.pooled: dict[str, Comparison | None] = {}
-        matches = match_functions(sides)
-        families = among * len(self.events)
+        #: The compiler's remarks on each build. Set them before loops are asked for.
+        self.remarks: tuple[Path | None, Path | None] = None, None
+        self._loop_pairs: dict[Unit, list[LoopPair]] = {}
+        main_event = max(self.events, key=runs[0].samples.__getitem__)
+        units = find_units(match_functions(sides), sides, main_event)
+        self._families = families = among * len(self.events)
         for event in self.events:
-            changes = [change for m in matches if any((change := Change(m, event)).samples)]
+            changes = [change for u in units if any((change := Change(self, u, event)).samples)]
             self.pooled[event] = judge(changes, paired=paired, families=families)
             self.changes += changes
             self.whole[event] = whole_run(
@@ -72,10 +108,49 @@ class Diff:
                 paired=paired,
                 families=families,
             )
-        scale = {event: max(self.totals(event)) for event in self.events}
-        self.changes.sort(
-            key=lambda c: (not c.stands_out, c.is_pooled, -abs(c.new - c.base) / scale[c.event])
-        )
+        self.changes.sort(key=self._rank)
+
+    def _rank(self, row: Change | LoopChange) -> tuple[bool, bool, float]:
+        size = abs(row.new - row.base) / max(self.totals(row.event))
+        return not row.stands_out, row.is_pooled, -size
+
+    def is_hot(self, change: Change) -> bool:
+        """Whether it has over 0.5% of either build's period."""
+        base, new = self.totals(change.event)
+        return change.base > HOT_SHARE * base or change.new > HOT_SHARE * new
+
+    @lazy
+    def loops(self) -> list[LoopChange]:
+        """The loops of hot or changed functions, the largest real change first."""
+        changes = [change for change in self.changes if change.stands_out or self.is_hot(change)]
+        self.find_loops(changes)
+        return sorted((loop for change in changes for loop in change.loops), key=self._rank)
+
+    def find_loops(self, changes: Iterable[Change]) -> None:
+        """Get these changes' `loops` ready, which is faster for all at once."""
+        if not (changes := [change for change in changes if change._loops is None]):
+            return
+        from cperf.comparing.loop_changes import LoopChange, loop_pairs
+
+        units = list(dict.fromkeys(c.unit for c in changes if c.unit not in self._loop_pairs))
+        self._loop_pairs.update(zip(units, loop_pairs(units, self.remarks), strict=True))
+        hot = sorted(filter(self.is_hot, self.changes), key=lambda change: -sum(change.samples))
+        for change in changes:
+            loops = [LoopChange(change, pair) for pair in self._loop_pairs[change.unit]]
+            if loops := [loop for loop in loops if any(loop.samples)]:
+                self._judge_loops(change, loops, [c for c in hot if c.event == change.event])
+            change._loops = sorted(loops, key=self._rank)
+
+    def _judge_loops(self, change: Change, loops: list[LoopChange], hot: list[Change]) -> None:
+        lenders = [Comparison(each.periods, each.samples) for each in hot[:_LENDERS]]
+        # The loops of functions that haven't changed share one chance of a false alarm.
+        families = self._families * (1 if change.stands_out else max(len(hot), 1))
+        judge([*loops, *lenders], paired=self.paired, families=families)
+        for loop in loops:
+            agrees = change.stands_out and (loop.new > loop.base) == (change.new > change.base)
+            if loop.may_have_moved and not agrees:
+                loop.stands_out = False
+                loop.significant = loop.significant and False
 
     def totals(self, event: str) -> tuple[float, float]:
         """The mean period of a whole run, before and after."""
@@ -149,7 +224,8 @@ class Diff:
         """One function's changes, one for each event. Names are as for `Profile.function`."""
         by_match: dict[Match, list[Change]] = {}
         for change in self.changes:
-            by_match.setdefault(change._match, []).append(change)
+            for match in change.unit.members:
+                by_match.setdefault(match, []).append(change)
         names = {
             m: (m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number))
             for m in by_match
@@ -166,9 +242,20 @@ class Diff:
         )
 
 
-def diff(base: Profile | Iterable[Profile], new: Profile | Iterable[Profile]) -> Diff:
-    """Compare two builds by absolute period. Each is a Profile, or several from repeat runs."""
-    return Diff(repeat_runs(base, "base"), repeat_runs(new, "new"))
+def diff(
+    base: Profile | Iterable[Profile],
+    new: Profile | Iterable[Profile],
+    *,
+    remarks: Path | None = None,
+    new_remarks: Path | None = None,
+) -> Diff:
+    """Compare two builds by absolute period. Each is a Profile, or several from repeat runs.
+
+    `remarks` and `new_remarks` are the optimization records of each build: a file or a folder.
+    """
+    result = Diff(repeat_runs(base, "base"), repeat_runs(new, "new"))
+    result.remarks = remarks, new_remarks
+    return result
 
 
 def _warn_of_low_counts(runs: list[Profile]) -> None:

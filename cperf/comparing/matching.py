@@ -26,16 +26,18 @@ BASE, NEW = 0, 1
 class Match:
     """One function, with its clones, in each run of each side."""
 
-    __slots__ = ("binary", "number", "parent", "runs", "unit")
+    __slots__ = ("binary", "number", "parent", "program", "runs", "unit")
 
     def __init__(
-        self, parent: str, unit: str | None, number: int, binary: str, run_counts: Sequence[int]
+        self, parent: str, unit: str | None, number: int, program: _Program, runs: Sequence[int]
     ) -> None:
         self.parent = parent
         self.unit = unit  #: This, or else its number, tells it from its namesakes.
         self.number = number
-        self.binary = binary
-        self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in run_counts]
+        self.program = program
+        binary = program.members[-1][2]
+        self.binary = "[jit]" if _is_jit(binary) else binary.name
+        self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in runs]
 
 
 class _Program:
@@ -43,6 +45,13 @@ class _Program:
 
     def __init__(self) -> None:
         self.members: list[tuple[int, int, Binary]] = []  # side, run, binary
+
+    @property
+    def was_rebuilt(self) -> bool:
+        """Whether both sides have it, and a compiler may have made other code for each."""
+        sides = {side for side, _, _ in self.members}
+        builds = {binary.build_id or side for side, _, binary in self.members}
+        return len(sides) == 2 and len(builds) > 1 and not _is_jit(self.members[0][2])
 
 
 def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
@@ -53,8 +62,7 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
     run_counts = [len(side) for side in sides]
     matches = []
     for program in _join_renamed(_match_binaries(sides), functions, sides):
-        binary = program.members[-1][2]
-        is_jit = _is_jit(binary)
+        is_jit = _is_jit(program.members[-1][2])
         for key, seen in _by_key(program, functions).items():
             families = [seen] if is_jit else _tell_apart(key[0], seen)
             labels = [(_name(key[0], f), _identity(f[-1][3])[0]) for f in families]
@@ -63,7 +71,7 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
                 if names.count(name) == 1 or labels.count((name, unit)) > 1:
                     unit = None
                 number = 0 if unit else names[: index + 1].count(name)
-                match = Match(name, unit, number, "[jit]" if is_jit else binary.name, run_counts)
+                match = Match(name, unit, number, program, run_counts)
                 for side, run, _, function in family:
                     match.runs[side][run].append(function)
                 matches.append(match)

@@ -4,28 +4,49 @@ from __future__ import annotations
 
 import os
 
-from cperf._core import HOT_SHARE, label, namesake_numbers
-from cperf.base.text import printable
-from cperf.comparing.alignment import Line, align, prepare
+from cperf._core import label, namesake_numbers
+from cperf.base.text import printable, short_name
+from cperf.code import flow
+from cperf.code.source_text import SourceText
+from cperf.comparing.alignment import Line, Row, align, align_loop, prepare
 from cperf.comparing.changes import Change, Diff
+from cperf.comparing.loop_changes import LoopChange
+from cperf.comparing.loop_text import loop_source, place_of
 from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.document import document
 from cperf.export.html.facts import event_data, facts, warnings
 
-_SCRIPTS = ["diff_listing.js", "diff.js"]
+SCRIPTS = ["diff_listing.js", "diff.js"]
 
 
 def diff_page(
-    diff: Diff, changes: list[Change], base_files: list[str], new_files: list[str]
+    diff: Diff,
+    changes: list[Change],
+    base_files: list[str],
+    new_files: list[str],
+    text: SourceText | None = None,
 ) -> bytes:
-    """`changes` are those of `diff` to show, in order."""
+    """`changes` are those of `diff` to show, in order. Without `text`, it has no source text."""
+    title = f"{_side_name(base_files)} → {_side_name(new_files)}"
+    return document(title, SCRIPTS, diff_data(diff, changes, base_files, new_files, text))
+
+
+def diff_data(
+    diff: Diff,
+    changes: list[Change],
+    base_files: list[str],
+    new_files: list[str],
+    text: SourceText | None = None,
+) -> dict[str, object]:
+    """What `showDiff` in assets/diff.js takes."""
     present = {change.event for change in changes}
     events = [event for event in diff.events if event in present] or diff.events
     listed = _worth_listing(diff, changes)
     prepare(listed)
-    listings = {change: _listing(diff, change) for change in listed}
+    diff.find_loops(listed)
+    code = {change: _code(change, text) for change in listed}
     keys = _keys(diff)
-    data: dict[str, object] = {
+    return {
         "events": [_event(diff, event) for event in events],
         "mainEvent": max(range(len(events)), key=lambda n: diff.new[0].samples[events[n]]),
         "facts": [facts(diff.base, base_files), facts(diff.new, new_files)],
@@ -34,6 +55,7 @@ def diff_page(
             {
                 "key": keys[change],
                 "name": printable(change.name),
+                "short": printable(short_name(change.name)),
                 "binary": printable(change.binary),
                 "event": events.index(change.event),
                 "verdict": change.verdict,
@@ -44,12 +66,12 @@ def diff_page(
                 "interval": change.interval
                 and [min(max(end, 1e-3), 1e3) for end in change.interval],
                 "intervalText": change.describe_interval(),
-                "listing": listings.get(change),
+                "facts": list(map(printable, change.facts)),
+                **code.get(change, {}),
             }
             for change in changes
         ],
     }
-    return document(f"{_side_name(base_files)} → {_side_name(new_files)}", _SCRIPTS, data)
 
 
 def _side_name(files: list[str]) -> str:
@@ -84,33 +106,60 @@ def _keys(diff: Diff) -> dict[Change, str]:
 def _worth_listing(diff: Diff, changes: list[Change]) -> list[Change]:
     """What is hot, then what stands out from noise. A function shown alone counts as hot."""
     is_alone = len({(change.name, change.binary) for change in changes}) == 1
-    totals = {event: diff.totals(event) for event in diff.events}
     candidates = []
     for change in changes:
-        base, new = totals[change.event]
-        is_hot = is_alone or change.base > HOT_SHARE * base or change.new > HOT_SHARE * new
-        if is_hot or change.verdict != "noise":
-            sides = change.base_functions, change.new_functions
-            size = sum(sum({function.size for function in side}) for side in sides)
-            candidates.append((change, size, is_hot))
+        is_hot = is_alone or diff.is_hot(change)
+        if is_hot or change.stands_out:
+            bodies = change.unit.bodies(0) + change.unit.bodies(1)
+            candidates.append((change, sum(body.function.size for body in bodies), is_hot))
     return within_budget(candidates)
 
 
-def _listing(diff: Diff, change: Change) -> dict[str, object]:
-    rows = align(diff, change)
-    return {
-        "same": [int(row.same) for row in rows],
-        "sides": [_side([row.base for row in rows]), _side([row.new for row in rows])],
-    }
+def _code(change: Change, text: SourceText | None) -> dict[str, object]:
+    loops = [
+        {
+            "headline": loop.headline(),
+            "verdict": loop.verdict,
+            "facts": list(map(printable, loop.explanation())),
+            "source": loop_source(loop, text) if text else [],
+            "listing": _listing(change, align_loop(loop), loop, text),
+        }
+        for loop in change.changed_loops
+    ]
+    return {"listing": _listing(change, align(change), None, text), "loops": loops}
 
 
-def _side(lines: list[Line | None]) -> dict[str, object]:
+def _listing(
+    change: Change, rows: list[Row], loop: LoopChange | None, text: SourceText | None
+) -> dict[str, object]:
+    sides = [row.base for row in rows], [row.new for row in rows]
+    new_files = {line.source.file for line in sides[1] if line and line.source}
+    data = []
+    for side, lines in enumerate(sides):
+        arch = next((body.function.binary.arch for body in change.unit.bodies(side)), None)
+        places: list[tuple[int, str, str]] = []
+        for row, line in enumerate(lines if text else ()):
+            if line and (place := place_of(line, loop, side)) != (places[-1][1] if places else ""):
+                # After an edit and a rebuild, the file is no longer the base's.
+                source = line.source
+                has_text = source and not loop and (side or source.file not in new_files)
+                places.append(
+                    (row, place, text.line(source) if text and source and has_text else "")
+                )
+        data.append(_side(lines, arch) | {"places": places})
+    return {"same": [int(row.same) for row in rows], "sides": data}
+
+
+def _side(lines: list[Line | None], arch: str | None) -> dict[str, object]:
     """`texts` has an entry for each row, and `addresses` one for each text that isn't None."""
     present = [(row, line) for row, line in enumerate(lines) if line]
+    texts = [line.text if line else None for line in lines]
+    arrows = flow.arrows([line.address if line else -1 for line in lines], texts, arch)
     return {
-        "texts": [line and line.text for line in lines],
+        "texts": texts,
         "addresses": address_steps(line.address for _, line in present),
         "costs": [(row, line.cost) for row, line in present if line.cost],
         "blocks": [(row, line.block_cost) for row, line in present if line.block_cost is not None],
         "headings": [(row, printable(line.heading)) for row, line in present if line.heading],
+        "arrows": [(arrow.source, arrow.target, arrow.lane) for arrow in arrows],
     }

@@ -90,7 +90,7 @@ function diffCards(diff) {
   ];
 }
 
-readData().then((diff) => {
+function showDiff(diff) {
   const table = new TableView({
     id: "changes",
     title: "Changes",
@@ -107,4 +107,6 @@ readData().then((diff) => {
   new Shell(diff, [table, new Overview(diff.warnings, () => diffCards(diff))]);
   const keys = new Set(diff.changes.map((change) => change.key));
   if (keys.size === 1 && !location.hash) route.adjust({ fn: [...keys][0] });
-});
+}
+
+readData().then(showDiff);

@@ -1,0 +1,212 @@
+"""Summing units between which cost moved without a trace in the inline chains.
+
+A function may have been renamed, split off by hand, or inlined in a build without debug
+information. A sum is coarse but never wrong, so it takes less evidence than a finding does.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+from cperf._core import HOT_SHARE
+from cperf.base.text import short_name
+from cperf.code.instructions import callee
+from cperf.comparing.keys import match_key
+from cperf.comparing.shapes import operation, shape
+from cperf.comparing.stems import stem
+from cperf.comparing.units import SIDES
+from cperf.model.parts import prepare_listings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from cperf.comparing.units import Body, Unit
+
+    #: A unit, one that becomes part of it, and the end of a sentence that says why.
+    Join = tuple["_Cost", "_Cost", str]
+
+#: Shorter functions are often alike by chance.
+_FEWEST_INSTRUCTIONS = 8
+#: Of a function's samples, how many must be on kinds of instruction that its likely host has.
+_RESEMBLANCE = 0.75
+
+
+class _Cost:
+    """A unit's cost in one event, before any are summed."""
+
+    def __init__(self, unit: Unit, event: str, has_lines: bool) -> None:
+        self.unit = unit
+        self.has_lines = has_lines
+        self.means = [sum(side) / len(side) for side in unit.periods(event)]
+        self.side = int(self.means[1] > self.means[0])  #: Where it costs more.
+        self.growth = abs(self.means[1] - self.means[0])
+        samples = unit.samples(event)[self.side]
+        part = self.growth / (max(self.means) or 1)
+        #: It is missing in one build, but for the odd call.
+        self.is_one_sided = part > 0.95 and samples > 3
+        self.has_moved = self.is_one_sided or (part > 0.1 and part * part * samples > 18)
+
+    @cached_property
+    def bodies(self) -> list[list[Body]]:
+        return [[body for body in self.unit.bodies(side) if not body.is_host] for side in (0, 1)]
+
+    def texts(self, side: int) -> list[str]:
+        return [text for body in self.bodies[side] for text in body.function.listing.texts if text]
+
+    @cached_property
+    def calls(self) -> list[Counter[str] | None]:
+        """For each side that has a listing, how often it names each function."""
+        return [
+            Counter(match_key(name) for text in texts if " <" in text and (name := callee(text)))
+            if texts
+            else None
+            for texts in map(self.texts, (0, 1))
+        ]
+
+
+def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: float) -> None:
+    """`units` are those of one program, and `total` is the period of a whole run."""
+    costs = {
+        unit: _Cost(unit, event, unit in with_lines)
+        for unit in units
+        if unit.members and (unit.functions(0) or unit.functions(1))[0].kind == "symbol"
+    }
+    joins = list(_blurred(costs))
+    moved = [c for c in costs.values() if c.is_one_sided or (c.has_moved and not c.has_lines)]
+    if moved:
+        hosts = [c for c in costs.values() if c.has_moved or max(c.means) > HOT_SHARE * total]
+        prepare_listings(body.function for c in hosts for side in c.bodies for body in side)
+        joins += _renames(moved)
+        settled = {cost for host, guest, _ in joins for cost in (host, guest)}
+        joins += _inlinings([cost for cost in moved if cost not in settled], hosts)
+    _sum(joins)
+
+
+def _sum(joins: list[Join]) -> None:
+    into: dict[Unit, Unit] = {}
+    for *pair, fact in joins:
+        host, guest = (cost.unit for cost in pair)
+        while host in into:
+            host = into[host]
+        while guest in into:
+            guest = into[guest]
+        if host is not guest:
+            into[guest] = host
+            sentence = f"includes {short_name(pair[1].unit.name)}, {fact}"
+            host.facts += [sentence] * (sentence not in host.facts)
+            host.absorb(guest)
+
+
+def _blurred(costs: dict[Unit, _Cost]) -> Iterator[Join]:
+    """Samples skid across the edge of inlined code, and so one may lose what the other gains."""
+    cost_of = {match: cost for unit, cost in costs.items() for match in unit.members}
+    for unit, guest in costs.items():
+        for host in filter(None, map(cost_of.get, unit.inlined_once)):
+            fell, rose = sorted((host, guest), key=lambda cost: cost.side)
+            if fell.side != rose.side and rose.has_moved and fell.growth >= rose.growth / 2:
+                yield host, guest, "as cost moved between the two"
+
+
+def _renames(costs: list[_Cost]) -> Iterator[Join]:
+    by_code: dict[tuple[str, ...], list[list[_Cost]]] = {}
+    for cost in costs:
+        if not any(cost.unit.parts[1 - cost.side]) and (bodies := cost.bodies[cost.side]):
+            hottest = max((body.function for body in bodies), key=lambda f: sum(f.samples.values()))
+            code = tuple(shape(text or "").partition("<")[0] for text in hottest.listing.texts)
+            if len(code) >= _FEWEST_INSTRUCTIONS and hottest.listing.has_code:
+                by_code.setdefault(code, [[], []])[cost.side].append(cost)
+    for went, came in by_code.values():
+        for other in went + came[1:] if went and came else ():
+            yield came[0], other, f"which has the same code in the {SIDES[other.side]} build"
+
+
+def _inlinings(moved: list[_Cost], hosts: list[_Cost]) -> Iterator[Join]:
+    """Functions that one build calls less, each with the caller that may have its code instead."""
+    callers: dict[str, list[_Cost]] = {}
+    for host in hosts:
+        for name in {name for calls in host.calls for name in calls or ()}:
+            callers.setdefault(name, []).append(host)
+    waiting = [guest for guest in moved if not _was_inlined_unsampled(guest, callers)]
+    waiting.sort(key=lambda guest: guest.growth)
+    joined: set[_Cost] = set()
+    for by_calls in True, False, True:
+        # A function that only a joined one calls is joined in the next round.
+        while found := [
+            (host, guest)
+            for guest in waiting
+            for host in (_callers_of(guest, callers, joined) if by_calls else _likely(guest, hosts))
+        ]:
+            for host, guest in found:
+                joined.add(guest)
+                if not by_calls:
+                    fact = f"which has similar code in the {SIDES[guest.side]} build"
+                elif guest.has_lines and host.has_lines:
+                    fact = f"which it calls in the {SIDES[guest.side]} build"
+                else:
+                    fact = f"which the {SIDES[1 - guest.side]} build may have inlined"
+                yield host, guest, fact
+            waiting = [guest for guest in waiting if guest not in joined]
+
+
+def _was_inlined_unsampled(guest: _Cost, callers: dict[str, list[_Cost]]) -> bool:
+    """Say so if the other build inlined it, where it cost too little to be sampled."""
+    unit, other = guest.unit, 1 - guest.side
+    if not guest.has_lines or unit.inlined_once:
+        return guest.has_lines
+    name, waiting = stem(unit.match.parent), [guest]
+    for callee_cost in waiting:
+        for host in callers.get(match_key(callee_cost.unit.match.parent), ()):
+            if host not in waiting and not host.bodies[other]:
+                waiting.append(host)
+            for body in host.bodies[other]:
+                sources = filter(None, body.function.listing.sources)
+                inlined = {frame.function for each in sources for frame in each.inline_chain[:-1]}
+                if name in {stem(each or "") for each in inlined}:
+                    where = short_name(host.unit.name)
+                    unit.facts.append(f"inlined into {where} in the {SIDES[other]} build only")
+                    return True
+    return False
+
+
+def _callers_of(guest: _Cost, callers: dict[str, list[_Cost]], joined: set[_Cost]) -> list[_Cost]:
+    """Those that have more calls to it in the build in which it costs more."""
+    name, side = match_key(guest.unit.match.parent), guest.side
+    found = []
+    for host in callers.get(name, ()):
+        here, there = host.calls[side], host.calls[1 - side]
+        if host is guest or not here or here[name] <= (there[name] if there else 0):
+            continue
+        if there is None:
+            fits = host in joined and guest.is_one_sided
+        elif guest.has_lines and host.has_lines:  # Inlining would have shown, so it was by hand.
+            fits = guest.is_one_sided and _offsets(host, guest, 1 / 2)
+        else:
+            fits = guest.is_one_sided or _offsets(host, guest, 1 / 10)
+        found += [host] * fits
+    return found
+
+
+def _offsets(host: _Cost, guest: _Cost, part: float) -> bool:
+    return host.side != guest.side and host.has_moved and host.growth >= part * guest.growth
+
+
+def _likely(guest: _Cost, hosts: list[_Cost]) -> list[_Cost]:
+    """Where a function may have gone whose caller had too few samples to be listed."""
+    side, name = guest.side, match_key(guest.unit.match.parent)
+    work: Counter[str] = Counter()
+    for body in guest.bodies[side] if guest.is_one_sided else ():
+        listing = body.function.listing
+        for text, samples in zip(listing.texts, listing.samples, strict=True):
+            work[operation(text or "")] += sum(samples.values()) if text else 0
+    shares = {}
+    for host in hosts if work.total() else ():
+        here, there = host.calls[side], host.calls[1 - side]
+        if (guest.has_lines and host.has_lines) or there is None or there[name]:
+            continue
+        if _offsets(host, guest, 1 / 10) and (here is None or here - there):
+            shared = sum(work[each] for each in set(map(operation, host.texts(1 - side))))
+            shares[host] = shared / work.total()
+    least = max(_RESEMBLANCE, 0.95 * max(shares.values(), default=0))
+    return [host for host, share in shares.items() if share >= least]

@@ -1,0 +1,230 @@
+"""Finding a unit's source loops, and each one's counterpart in the other build."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+from cperf.comparing.shapes import mnemonic, operation
+from cperf.comparing.stems import stem
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Hashable, Iterator, Sequence
+
+    from cperf.code.loop_source import Frame
+    from cperf.comparing.units import Body, Unit
+    from cperf.model.loops import Loop
+    from cperf.model.tables import Counted
+
+#: Only so many of a unit's loops are matched, the hottest first. Each is compared with all.
+_MAX_LOOPS = 300
+_MAX_VERSIONS = 6
+#: How alike two loops' code must be, from 0 to 1, if their places don't agree.
+_ALIKE, _NEARLY_EQUAL = 0.5, 0.8
+#: Without lines, a loop with less of its unit's samples may be another's remainder.
+_WARM = 1 / 20
+
+
+class Version:
+    """A machine loop, with the unit's samples in it. Its inner loops are left out."""
+
+    def __init__(self, body: Body, loop: Loop) -> None:
+        self.body = body
+        self.loop = loop
+        self.code = loop.code
+        self.hits: list[tuple[int, Counted]] = []  #: Each with its run.
+        self.samples = 0
+
+    @cached_property
+    def texts(self) -> list[str]:
+        texts = self.body.function.listing.texts
+        return [texts[row] or "" for row in self.code.rows]
+
+    @cached_property
+    def operations(self) -> set[tuple[str, int]]:
+        """Each with a number that counts its repeats."""
+        counts = Counter(operation(t) for t in self.texts if "nop" not in t.partition("<")[0])
+        counts.update([mnemonic(each) for each in counts.elements()])
+        return {(each, n) for each, count in counts.items() for n in range(count)}
+
+
+class SourceLoop:
+    """All the machine loops that one build made of one loop in the source."""
+
+    def __init__(self, versions: list[Version], use_lines: bool) -> None:
+        #: The hottest first.
+        self.versions = sorted(versions, key=lambda each: (-each.samples, -each.code.vector_bits))
+        self.samples = sum(version.samples for version in versions)
+        chain = self.versions[0].code.source if use_lines else None
+        self.frame = chain[0] if chain else None
+        self.function = stem(self.frame.function or "") if self.frame else None
+        self.parent: SourceLoop | None = None
+        #: Ways to say where it is in its function, which edits elsewhere may leave as they are.
+        self.places: set[Hashable] = set()
+        #: Loops with no counterpart that count as part of it.
+        self.inner: list[SourceLoop] = []
+
+    def lines(self, origin: Frame) -> set[tuple[str, int]]:
+        """The lines of its instructions: relative ones in the function of `origin`, and else 0."""
+        found = set()
+        for version in self.versions:
+            depth = len(version.code.source or ())
+            for chain in filter(None, map(version.code.chain, version.code.rows)):
+                for frame in chain[: max(len(chain) - depth + 1, 0)]:
+                    is_own = frame.function == origin.function
+                    if frame.line:
+                        found.add((stem(frame.function or ""), (frame.line - origin.line) * is_own))
+        return found
+
+    @cached_property
+    def own_lines(self) -> set[tuple[str, int]]:
+        return self.lines(self.frame) if self.frame else set()
+
+
+def match_loops(unit: Unit) -> list[tuple[SourceLoop | None, SourceLoop | None]]:
+    """The unit's sampled loops in the base and the new build. One of a pair may be missing."""
+    bodies = [unit.bodies(side) for side in (0, 1)]
+    if not all(_is_listed(own) for own in bodies):
+        return []
+    versions = [[v for body in own for v in _versions(body)] for own in bodies]
+    use_lines = all(any(v.code.source for v in own) for own in versions if own)
+    base, new = (_source_loops(own, use_lines) for own in versions)
+    partners = _pair(base[:_MAX_LOOPS], new[:_MAX_LOOPS])
+    partners |= {b: a for a, b in partners.items()}
+    alone = {loop for loop in base + new if loop not in partners}
+    for own in base, new:
+        alone -= {loop for loop in own if loop in alone and _fold(loop, own, partners)}
+    pairs: list[tuple[SourceLoop | None, SourceLoop | None]] = [
+        *((loop, partners.get(loop)) for loop in base if loop in partners or loop in alone),
+        *((None, loop) for loop in new if loop in alone),
+    ]
+    return [pair for pair in pairs if any(loop and loop.samples for loop in pair)]
+
+
+def _is_listed(bodies: list[Body]) -> bool:
+    """A saved profile has no code for a cold function, whose loops would then seem to be gone."""
+    hottest = max(bodies, key=lambda body: sum(body.function.samples.values()), default=None)
+    return hottest is None or hottest.function.listing.has_code
+
+
+def _versions(body: Body) -> list[Version]:
+    versions = [Version(body, loop) for loop in body.function.loops if body.owns(loop.code.source)]
+    by_row = {row: version for version in versions for row in version.code.rows}
+    for run, row, counts in body.hits(body.function.listing.addresses) if versions else ():
+        if (version := by_row.get(row)) and body.owns(version.code.chain(row)):
+            version.hits.append((run, counts))
+            version.samples += sum(counts.samples.values())
+    return versions
+
+
+def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
+    """The hottest first."""
+    groups: dict[Hashable, list[Version]] = {}
+    for version in versions:
+        key = version.code.key if use_lines and version.code.source else version
+        groups.setdefault(key, []).append(version)
+    loops = [SourceLoop(group, use_lines) for group in groups.values()]
+    loop_of = {version.code: loop for loop in loops for version in loop.versions}
+    by_function: dict[str | None, list[tuple[int, SourceLoop]]] = {}
+    for loop in loops:
+        outer = loop.versions[0].code.parent
+        while outer and loop_of.get(outer) is loop:
+            outer = outer.parent
+        loop.parent = loop_of.get(outer) if outer else None
+        if loop.frame:
+            by_function.setdefault(loop.function, []).append((loop.frame.line, loop))
+
+    lines: dict[tuple[str | None, str | None], set[int]] = {}
+    for body in {version.body for version in versions} if by_function else ():
+        for source in {id(each): each for each in body.function.listing.sources}.values():
+            for frame in source.inline_chain if source else ():
+                lines.setdefault((frame.function, frame.file), set()).add(frame.line)
+    for own in by_function.values():
+        for rank, (line, loop) in enumerate(sorted(own, key=lambda pair: pair[0])):
+            assert loop.frame
+            known = lines[loop.frame.function, loop.frame.file] - {0}
+            loop.places = {
+                ("first", line - min(known)),
+                ("last", max(known) - line),
+                (rank, len(own)),
+            }
+    return sorted(loops, key=lambda loop: -loop.samples)
+
+
+def _likeness(one: set[tuple[str, int]], other: set[tuple[str, int]]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
+
+
+def _scores(
+    base: Sequence[SourceLoop], new: Sequence[SourceLoop]
+) -> Iterator[tuple[float, SourceLoop, SourceLoop]]:
+    """Each pair that may be one loop. Line numbers alone would mislead when lines have shifted."""
+    shared = {loop.function for loop in base} & {loop.function for loop in new}
+    for a in base:
+        for b in new:
+            if a.function != b.function and a.function in shared and b.function in shared:
+                continue
+            code = max(
+                _likeness(old.operations, fresh.operations)
+                for old in a.versions[:_MAX_VERSIONS]
+                for fresh in b.versions[:_MAX_VERSIONS]
+            )
+            places = len(a.places & b.places) if a.function == b.function else 0
+            if places or code >= (_ALIKE if a.function == b.function else _NEARLY_EQUAL):
+                lines = _likeness(a.own_lines, b.own_lines)
+                score = code + (code == 1) + lines / 2 + places / 5 + (a.function == b.function)
+                yield score, a, b
+
+
+def _pair(base: list[SourceLoop], new: list[SourceLoop]) -> dict[SourceLoop, SourceLoop]:
+    pairs: dict[SourceLoop, SourceLoop] = {}
+
+    def take(old: list[SourceLoop], fresh: list[SourceLoop]) -> list[list[SourceLoop]]:
+        """Pair what fits, the best first, and return the rest."""
+        taken = {*pairs, *pairs.values()}
+        old, fresh = ([loop for loop in own if loop not in taken] for own in (old, fresh))
+        for _, a, b in sorted(_scores(old, fresh), key=lambda each: -each[0]):
+            if a not in taken and b not in taken:
+                pairs[a] = b
+                taken |= {a, b}
+        return [[loop for loop in own if loop not in taken] for own in (old, fresh)]
+
+    # Without lines, a scalar loop is more like a vector loop's remainder than like its body.
+    old, fresh = take(_warm_without_lines(base), _warm_without_lines(new))
+    if len(old) == len(fresh) == 1:
+        pairs[old[0]] = fresh[0]
+    take(base, new)
+    return pairs
+
+
+def _warm_without_lines(loops: list[SourceLoop]) -> list[SourceLoop]:
+    least = _WARM * sum(loop.samples for loop in loops)
+    return [loop for loop in loops if not loop.frame and loop.samples > least]
+
+
+def _fold(loop: SourceLoop, side: list[SourceLoop], partners: dict[SourceLoop, SourceLoop]) -> bool:
+    """Make a loop that only one build has part of the loop that does its work in the other."""
+    if loop.frame:  # A compiler may give a vector body another of the loop's lines.
+        for other in side:
+            if other in partners and other.frame and other.parent is loop.parent:
+                distance = loop.frame.line - other.frame.line
+                if other.function == loop.function and (loop.function, distance) in other.own_lines:
+                    other.versions = sorted(
+                        other.versions + loop.versions, key=lambda v: -v.samples
+                    )
+                    other.samples += loop.samples
+                    return True
+    outer, seen = loop.parent, {loop}
+    while outer and outer not in partners and outer not in seen:
+        seen.add(outer)
+        outer = outer.parent
+    if not outer or outer not in partners:
+        return False
+    # The other build unrolled it, if its lines are in the outer loop there.
+    if outer.frame and not loop.lines(outer.frame) & partners[outer].own_lines:
+        return False
+    outer.inner.append(loop)
+    outer.samples += loop.samples
+    return True

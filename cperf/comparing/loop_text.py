@@ -1,0 +1,67 @@
+"""The source text of a loop that changed."""
+
+from __future__ import annotations
+
+import os
+
+from cperf.base.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf.code.source_text import SourceText
+    from cperf.comparing.alignment import Line
+    from cperf.comparing.loop_changes import LoopChange
+    from cperf.comparing.loop_matching import SourceLoop
+
+_MOST_LINES = 12
+
+
+def loop_source(change: LoopChange, text: SourceText) -> list[tuple[str, list[tuple[int, str]]]]:
+    """A caption and numbered lines, for each build whose text is at hand and is not the other's."""
+    base, new = change.pair.sides
+    # After an edit and a rebuild, the file is no longer the base's.
+    is_one_file = base and new and base.frame and new.frame and base.frame.file == new.frame.file
+    old, fresh = (
+        _excerpt(loop, text) if loop else None for loop in (None if is_one_file else base, new)
+    )
+    if old and fresh and old[1] == fresh[1]:
+        old = None
+    return [
+        (f"{found[0]}, in the {side} build", found[1])
+        for side, found in (("base", old), ("new", fresh))
+        if found
+    ]
+
+
+def _excerpt(loop: SourceLoop, text: SourceText) -> tuple[str, list[tuple[int, str]]] | None:
+    source = loop.versions[0].loop.source
+    if not source or not loop.frame:
+        return None
+    offsets = {
+        offset
+        for each in (loop, *loop.inner)
+        for function, offset in each.lines(loop.frame)
+        if function == loop.function and abs(offset) < 4 * _MOST_LINES
+    }
+    # A `do` loop's line is its last. Lines far above a loop are those of its variables.
+    first = 0 if max(offsets, default=0) > 0 else max(min(offsets, default=0), 1 - _MOST_LINES)
+    if len([offset for offset in offsets if first <= offset < 0]) < -first / 2:
+        first = 0
+    last = min(max([0, *offsets]), first + _MOST_LINES - 1)
+    file = text.file(source.file, source.checksum, source.built)
+    lines = file.lines(source.line + first, source.line + last)
+    indent = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
+    caption = printable(os.path.basename(source.file)) + f" ({file.problem})" * bool(file.problem)
+    numbered = list(enumerate((line[indent:] for line in lines), source.line + first))
+    return (caption, numbered) if lines else None
+
+
+def place_of(line: Line, change: LoopChange | None, side: int) -> str:
+    """An instruction's file and line or, in a loop, its line in the function that has the loop."""
+    loop = change.pair.sides[side] if change else None
+    chain = line.source.inline_chain if line.source else ()
+    if loop and loop.frame:
+        return next((str(f.line or "") for f in chain if f.function == loop.frame.function), "")
+    if chain and chain[0].line:
+        return printable(f"{os.path.basename(chain[0].file or '?')}:{chain[0].line}")
+    return ""

@@ -1,0 +1,133 @@
+"""Units: what a diff compares. Moving code between compiled functions doesn't change them.
+
+Each compiled function starts as a unit. inlining.py then gives it the code that was inlined from
+it, and joining.py sums the units between which cost may have moved unseen.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+
+from cperf.errors import ToolError, warn
+from cperf.model.names import label
+from cperf.model.tables import Counted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+
+    from cperf.code.loop_source import Chain
+    from cperf.comparing.matching import Match
+    from cperf.model.parts import Function
+    from cperf.model.profile import Profile
+    from cperf.model.values import Source
+
+SIDES = "base", "new"
+
+
+def find_units(matches: list[Match], sides: Sequence[Sequence[Profile]], event: str) -> list[Unit]:
+    """`event` is the one whose counts tell where cost has moved."""
+    units = [Unit(match) for match in matches]
+    programs: dict[object, list[Unit]] = {}
+    for unit in units:
+        programs.setdefault(unit.match.program, []).append(unit)
+    if rebuilt := [own for own in programs.values() if own[0].match.program.was_rebuilt]:
+        from cperf.comparing.inlining import follow_inlining
+        from cperf.comparing.joining import join_units
+
+        total = min(run.period[event] for side in sides for run in side)
+        try:
+            with_lines = follow_inlining(rebuilt, sides)
+            for own in rebuilt:
+                join_units(own, event, with_lines, total)
+        except ToolError as error:
+            warn([f"cost that inlining only moved may show as a change: {error}"])
+    return [unit for unit in units if unit.members]
+
+
+class Unit:
+    """A function that is out of line in either build, with all that counts as part of it."""
+
+    def __init__(self, match: Match) -> None:
+        self.match = match  #: The one that names it.
+        self.members = [match]  #: The compiled functions that it is the sum of.
+        self.hosts: dict[Match, None] = {}  #: Others, into which it was inlined.
+        self.inlined_once: list[Match] = []  #: Those that have it inlined in one build only.
+        #: For each side and run, the counts that it is the sum of.
+        self.parts: list[list[list[Counted]]] = [[[*run] for run in side] for side in match.runs]
+        self.facts: list[str] = []
+        #: Gives the function that counts an instruction, from its compiled function and its chain.
+        self.owner: Callable[[Match, Chain], Match] = lambda match, _: match
+
+    @property
+    def name(self) -> str:
+        return label(self.match.parent, self.match.unit, self.match.number)
+
+    def absorb(self, other: Unit) -> None:
+        """Make another unit part of this one. It is left with no members."""
+        self.members += other.members
+        self.hosts |= other.hosts
+        self.inlined_once += other.inlined_once
+        self.facts += [
+            f"{other.name} is {f}" if f.startswith("inlined") else f for f in other.facts
+        ]
+        for own, more in zip(self.parts, other.parts, strict=True):
+            for run, parts in zip(own, more, strict=True):
+                run += parts
+        other.members = []
+
+    def periods(self, event: str) -> list[list[int]]:
+        return [[sum([p.period.get(event, 0) for p in run]) for run in side] for side in self.parts]
+
+    def samples(self, event: str) -> list[int]:
+        return [sum([p.samples.get(event, 0) for run in side for p in run]) for side in self.parts]
+
+    def functions(self, side: int) -> list[Function]:
+        return [function for match in self.members for run in match.runs[side] for function in run]
+
+    def bodies(self, side: int) -> list[Body]:
+        """The compiled functions that hold its code in one build: its own, and then its hosts."""
+        bodies = []
+        for match in dict.fromkeys([*self.members, *self.hosts]):
+            clones: dict[tuple[object, ...], list[tuple[int, Function]]] = {}
+            for run, functions in enumerate(match.runs[side]):
+                for each in functions:
+                    # Code that is not in a file may be at another address in each run.
+                    address = each.address if each.binary.kind == "file" else 0
+                    key = ".cold" in each.name, each.name, each.size, address
+                    clones.setdefault(key, []).append((run, each))
+            bodies += [Body(self, match, clones[key]) for key in sorted(clones)]
+        return bodies
+
+
+class Body:
+    """One compiled function of one build, as a unit sees it."""
+
+    def __init__(self, unit: Unit, match: Match, copies: list[tuple[int, Function]]) -> None:
+        self._unit = unit
+        self._match = match
+        self._copies = copies
+        self.is_host = match not in unit.members
+        #: The copy to list. A saved profile has code only for its hot functions.
+        self.function = max((each for _, each in copies), key=lambda f: sum(f.samples.values()))
+
+    def owns(self, chain: Chain | None) -> bool:
+        """Whether the code with this inline chain is the unit's."""
+        return self._unit.owner(self._match, chain or ()) in self._unit.members
+
+    def hits(self, addresses: Sequence[int]) -> Iterator[tuple[int, int, Counted]]:
+        """The run, the row among these addresses of `function`, and the counts of each sample."""
+        for run, copy in self._copies:
+            sampled, shift = copy.sampled, self.function.address - copy.address
+            for index, address in enumerate(sampled.addresses):
+                row = max(bisect_right(addresses, address + shift) - 1, 0)
+                yield run, row, Counted(sampled, index)
+
+    def sampled_sources(self) -> dict[int, Source | None]:
+        """The source of each address that any run has samples at."""
+        return {
+            address + self.function.address - copy.address: source
+            for _, copy in self._copies
+            for sampled in [copy.sampled]
+            for address, source in zip(sampled.addresses, sampled.sources, strict=True)
+        }

@@ -1,0 +1,123 @@
+"""Loops are matched across builds, and their facts are those of the code."""
+
+import json
+import re
+
+import pytest
+
+from support.command import cperf_command, error_of
+from support.rebuilt import diff_of, runs_of
+
+SOURCE = """
+volatile unsigned k;
+float a[4096], b[4096];
+__attribute__((noinline)) unsigned helper(unsigned s) { return s + k; }
+static inline __attribute__((always_inline)) void scale(unsigned n, float factor) {
+    for (unsigned i = 0; i < n; i++) {
+        a[i] = b[i] * factor; // scale
+        BARRIER;
+    }
+}
+__attribute__((noinline)) unsigned work(unsigned n) {
+    unsigned s = 1;
+    for (unsigned i = 0; i < k; i++) s = s * k + (s >> 3 ^ i); // first
+    scale(n, s);
+    for (unsigned i = 0; i < k; i++) s = (s * k - 1) EXTRA; // last
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+SCALE, FIRST, LAST = 6, 13, 15
+SCALAR = '-DBARRIER=asm volatile("" ::: "memory")'
+PLAIN = ["-O3", "-DBARRIER=", "-DEXTRA="]
+COSTS = {"first": 2000, "last": 1000}
+
+
+def runs(folder, shift, costs, *flags, **how):
+    return runs_of(folder / "k", "\n" * shift + SOURCE, COSTS | costs, *PLAIN, *flags, "-w", **how)
+
+
+@pytest.fixture(scope="module")
+def lost_vectors(tmp_path_factory):
+    """The new build's lines have shifted, so that `first` is where `last` was."""
+    folder = tmp_path_factory.mktemp("loops")
+    return (
+        runs(folder / "base", 0, {"scale mulps": 900, "scale mulss": 100}),
+        runs(folder / "new", LAST - FIRST, {"scale mulss": 3600}, SCALAR),
+    )
+
+
+def test_a_source_loop_is_all_its_versions_wherever_its_line_went(lost_vectors):
+    diff = diff_of(*lost_vectors)
+    assert [(loop.base_line, loop.line, loop.verdict) for loop in diff.loops] == [
+        (SCALE, SCALE + 2, "regressed"),
+        *((line, line + 2, "noise") for line in (FIRST, LAST)),
+    ]
+    loop = diff.loops[0]
+    assert (loop.new, loop.inlined, loop.function) == (3600, "scale", "work")
+    assert loop.file.endswith("new/k.c")
+    assert loop.facts == ["was 128-bit vector code, now scalar"]
+    assert diff.function("work")[0].loops == diff.loops
+
+
+def test_the_text_says_what_and_why(lost_vectors):
+    base, new = lost_vectors
+    lines = cperf_command("diff", *base, "--vs", *new).stdout.splitlines()
+    assert re.fullmatch(r"work: \+\d\d.\d% \(.*\), regressed", lines[1])
+    assert re.fullmatch(
+        r"  loop at k.c:8, in scale \(inlined\): .* to 3.60 µs, \d.\dx, regressed", lines[2]
+    )
+    assert lines[3:5] == ["    was 128-bit vector code, now scalar", ""]
+    markdown = cperf_command("diff", *base, "--vs", *new, "-f", "markdown").stdout
+    assert "\n    - was 128-bit vector code, now scalar\n" in markdown
+    document = json.loads(cperf_command("diff", *base, "--vs", *new, "-f", "json").stdout)
+    assert document["changes"][0]["loops"][0]["facts"] == ["was 128-bit vector code, now scalar"]
+
+
+def test_function_shows_the_changed_loop_and_the_rest_on_request(lost_vectors):
+    command = "diff", *lost_vectors[0], "--vs", *lost_vectors[1], "--function", "work"
+    short = cperf_command(*command).stdout
+    assert "a[i] = b[i] * factor;" in short
+    assert re.search(r"mulps .* ~ .* mulss", short)
+    assert "imul" not in short
+    assert "imul" in cperf_command(*command, "--all").stdout
+    assert "factor" not in cperf_command(*command, "--no-source").stdout
+    assert "--function" in error_of(*command[:-2], "--all")
+
+
+@pytest.mark.parametrize("debug", [True, False])
+@pytest.mark.parametrize(
+    ("extra", "fact"),
+    [("/ k", "had no divisions, now 1"), ("+ helper(s)", "now calls helper")],
+)
+def test_a_heavier_loop(tmp_path, debug, extra, fact):
+    diff = diff_of(
+        runs(tmp_path / "base", 0, {}, debug=debug),
+        runs(tmp_path / "new", 5, {"last": 4000}, f"-DEXTRA={extra}", debug=debug),
+    )
+    changed, same = diff.loops
+    assert (changed.base, changed.new, changed.line) == (1000, 4000, LAST + 5 if debug else None)
+    assert fact in changed.facts
+    before, now = re.search(r"had (\d+) instructions, now (\d+)", str(changed.facts)).groups()
+    assert int(before) < int(now)
+    assert (same.base, same.new, same.verdict) == (2000, 2000, "noise")
+
+
+def test_a_slower_loop_with_the_same_code_is_said_to_have_it(tmp_path):
+    diff = diff_of(runs(tmp_path / "a", 0, {}), runs(tmp_path / "b", 3, {"first": 5000}))
+    assert diff.loops[0].explanation() == ["the same instructions in both builds"]
+
+
+def test_only_the_remarks_that_differ_are_shown(tmp_path):
+    records = [tmp_path / "base.opt.yaml", tmp_path / "new.opt.yaml"]
+    flags = [f"-foptimization-record-file={record}" for record in records]
+    sides = [
+        runs(tmp_path / "base", 0, {"scale mulps": 1000}, flags[0], compiler="clang"),
+        runs(tmp_path / "new", 0, {"scale mulss": 4000}, flags[1], SCALAR, compiler="clang"),
+    ]
+    slower, *others = diff_of(*sides, remarks=records[0], new_remarks=records[1]).loops
+    text = "\n".join(slower.facts)
+    assert re.search("remark in the base build: .*vectorized loop", text)
+    assert re.search("remark in the new build: .*loop not vectorized", text)
+    assert [loop.facts for loop in others] == [[], []]
+    assert "--new-remarks" in error_of("diff", sides[0][0], sides[1][0], "--remarks", records[0])

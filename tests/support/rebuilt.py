@@ -1,0 +1,52 @@
+"""Builds of a few lines of source, and runs of them with known counts on known lines."""
+
+import re
+
+import cperf
+from support import code
+from support.sampled import build_text, sampled
+from support.tools import run
+
+RUNS = 3
+CALLED = "-DHOW=__attribute__((noinline))"
+INLINED = "-DHOW=inline __attribute__((always_inline))"
+
+
+def runs_of(program, source, costs, *flags, debug=True, **how):
+    """Builds a program, and returns the files of its runs.
+
+    `costs` has the samples of a run for each line, which is known by the comment that ends it. A
+    key may go on with a pattern for the instruction, as in "scale mulps". The places come from
+    llvm-symbolizer and objdump.
+    """
+    program.parent.mkdir(exist_ok=True)
+    build_text(program, source, *flags, **how)
+    listings = code.listings(program)
+    chains = code.inline_chains(program, listings)
+    comments = [None, *(line.partition("// ")[2] for line in source.split("\n"))]
+    places = {}
+    for key, samples in costs.items():
+        comment, _, pattern = key.partition(" ")
+        address = next(
+            address
+            for addresses, texts in listings.values()
+            for address, text in zip(addresses, texts, strict=True)
+            if comments[chains[address][0].line] == comment and re.search(pattern or "mul", text)
+        )
+        places[address] = samples
+    if not debug:
+        run("strip", "--strip-debug", program)
+    return [
+        sampled(program, {at: samples + n - 1 for at, samples in places.items()}).write(
+            program.with_suffix(f".{n}")
+        )
+        for n in range(RUNS)
+    ]
+
+
+def diff_of(base, new, **options):
+    return cperf.diff(*([cperf.load(path) for path in side] for side in (base, new)), **options)
+
+
+def costs_of(diff):
+    return {change.name: (change.base, change.new) for change in diff.changes}
