@@ -1,5 +1,7 @@
 #include "perfdata/zstd.h"
 
+#include "base/library.h"
+
 #include <dlfcn.h>
 
 /* The layout of both ZSTD_inBuffer and ZSTD_outBuffer, which libzstd's stable ABI fixes. */
@@ -10,7 +12,6 @@ typedef struct {
 } ZstdBuffer;
 
 struct Zstd {
-    void *library;
     void *stream;
     void *(*create_stream)(void);
     size_t (*free_stream)(void *stream);
@@ -19,21 +20,16 @@ struct Zstd {
     const char *(*error_name)(size_t result);
 };
 
-static bool find(Zstd *zstd, void *function_pointer, const char *name)
-{
-    void *address = dlsym(zstd->library, name);
-    memcpy(function_pointer, (void *)&address, sizeof address);
-    return address;
-}
-
 static bool start(Task *task, Zstd *zstd)
 {
-    zstd->library = dlopen("libzstd.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!zstd->library || !find(zstd, (void *)&zstd->create_stream, "ZSTD_createDStream") ||
-        !find(zstd, (void *)&zstd->free_stream, "ZSTD_freeDStream") ||
-        !find(zstd, (void *)&zstd->decompress, "ZSTD_decompressStream") ||
-        !find(zstd, (void *)&zstd->is_error, "ZSTD_isError") ||
-        !find(zstd, (void *)&zstd->error_name, "ZSTD_getErrorName"))
+    const Import imports[] = {
+        {"ZSTD_createDStream", (void *)&zstd->create_stream},
+        {"ZSTD_freeDStream", (void *)&zstd->free_stream},
+        {"ZSTD_decompressStream", (void *)&zstd->decompress},
+        {"ZSTD_isError", (void *)&zstd->is_error},
+        {"ZSTD_getErrorName", (void *)&zstd->error_name},
+    };
+    if (!library_load("libzstd.so.1", imports, COUNT_OF(imports)))
         return fail(task, CPERF_ERROR_TOOL,
                     "the recording is compressed, and libzstd can't be loaded (%s); install the "
                     "package libzstd1",
@@ -55,8 +51,6 @@ void zstd_destroy(Zstd *zstd)
 {
     if (zstd && zstd->stream)
         zstd->free_stream(zstd->stream);
-    if (zstd && zstd->library)
-        dlclose(zstd->library);
     free(zstd);
 }
 
