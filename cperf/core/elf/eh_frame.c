@@ -1,5 +1,6 @@
 #include "elf/eh_frame.h"
 
+#include "base/leb128.h"
 #include "base/sort.h"
 
 /* A pointer's encoding: the low half says how it is stored, the high half from what it counts. */
@@ -14,7 +15,6 @@ enum {
     STORED_S64 = 0xc,
     STORED_MASK = 0xf,
     FROM_ITSELF = 0x10,
-    UNUSABLE = 0xff,
 };
 
 /* What linkers write at the start of .eh_frame_hdr: a version, and three encodings. A pointer to
@@ -23,19 +23,10 @@ static const char SORTED_HEADER[] = "\x01\x1b\x03\x3b";
 
 enum { COUNT_AT = 8, PAIRS_AT = 12, PAIR_SIZE = 8, LONGEST_COMMON_START = 128 };
 
+#define IS_COMMON UINT64_MAX
+
 /* An empty function has an empty frame. More in a row than this are taken for damage. */
 enum { MAX_EMPTY_FRAMES = 16 };
-
-static uint64_t read_leb128(Cursor *cursor)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint64_t byte = cursor_u8(cursor);
-        value |= shift < 64 ? (byte & 0x7f) << shift : 0;
-        if (byte < 0x80)
-            return value;
-    }
-}
 
 static uint64_t read_stored(bool wide, Cursor *cursor, unsigned encoding)
 {
@@ -43,7 +34,7 @@ static uint64_t read_stored(bool wide, Cursor *cursor, unsigned encoding)
     case STORED_WORD:
         return wide ? cursor_u64(cursor) : cursor_u32(cursor);
     case STORED_ULEB128:
-        return read_leb128(cursor);
+        return cursor_uleb128(cursor);
     case STORED_U16:
         return cursor_u16(cursor);
     case STORED_U32:
@@ -72,49 +63,93 @@ static uint64_t read_pointer(bool wide, const Region *region, Cursor *cursor, un
     return wide ? value : (uint32_t)value;
 }
 
-/* How the descriptions that share this common entry encode their addresses. */
-static unsigned read_common_entry(bool wide, Cursor entry)
+/* Moves `rest` past an entry, and returns what follows its length and id. `common` gets where its
+ * common entry is, or IS_COMMON. */
+static Cursor take_entry(const EhFrame *frames, Cursor *rest, uint64_t *common)
 {
-    uint32_t size = cursor_u32(&entry);
-    entry = cursor_take(&entry, MIN(size, LONGEST_COMMON_START));
-    if (cursor_u32(&entry) != 0 || entry.overrun)
-        return UNUSABLE;
-    uint8_t version = cursor_u8(&entry);
-    const char *letters = cursor_string(&entry);
-    if (letters[0] != 'z')
-        return letters[0] ? UNUSABLE : STORED_WORD;
-    read_leb128(&entry); /* the alignments of code and of data */
-    read_leb128(&entry);
-    if (version == 1) /* the register with the return address */
-        cursor_u8(&entry);
-    else
-        read_leb128(&entry);
-    read_leb128(&entry); /* the size of the letters' data */
-    for (letters++; *letters && *letters != 'R'; letters++) {
-        if (*letters == 'P')
-            read_stored(wide, &entry, cursor_u8(&entry));
-        else if (*letters == 'L')
-            cursor_u8(&entry);
+    uint64_t size = cursor_u32(rest);
+    bool is_long = size == UINT32_MAX;
+    if (is_long)
+        size = cursor_u64(rest);
+    uint64_t position = frames->entries.bytes.left - rest->left;
+    Cursor entry = cursor_take(rest, size);
+    if (frames->is_debug_frame) {
+        uint64_t id = is_long ? cursor_u64(&entry) : cursor_u32(&entry);
+        *common = id == UINT32_MAX ? IS_COMMON : id;
+    } else {
+        uint32_t back = cursor_u32(&entry);
+        *common = back ? position - back : IS_COMMON;
     }
-    unsigned encoding = *letters ? cursor_u8(&entry) : STORED_WORD;
-    return entry.overrun ? UNUSABLE : encoding;
+    rest->overrun |= entry.overrun;
+    return entry;
 }
 
-/* Reads the entry that starts `rest`, and moves past it. A common entry is empty. */
-static Extent read_entry(const EhFrame *frames, Cursor *rest)
+/* Each letter of the augmentation says what comes next in its data. */
+static bool read_augmentation(bool wide, const char *letters, Cursor data, FrameDescription *frame)
 {
-    const Region *entries = &frames->entries;
-    uint64_t position = entries->bytes.left - rest->left;
-    Cursor entry = cursor_take(rest, cursor_u32(rest));
-    uint32_t back_to_common = cursor_u32(&entry);
-    rest->overrun |= entry.overrun;
-    if (back_to_common == 0)
-        return (Extent){0};
-    unsigned encoding =
-        read_common_entry(frames->wide, cursor_from(entries->bytes, position + 4 - back_to_common));
-    uint64_t address = read_pointer(frames->wide, entries, &entry, encoding);
-    uint64_t size = read_stored(frames->wide, &entry, encoding);
-    return extent_of(address, entry.overrun ? 0 : size);
+    for (; *letters; letters++) {
+        if (*letters == 'R')
+            frame->encoding = cursor_u8(&data);
+        else if (*letters == 'P')
+            read_stored(wide, &data, cursor_u8(&data));
+        else if (*letters == 'L')
+            cursor_u8(&data);
+        else if (*letters == 'S')
+            frame->is_signal_frame = true;
+    }
+    return !data.overrun;
+}
+
+/* False if it is damaged, or of an unknown kind. */
+static bool read_common_entry(const EhFrame *frames, uint64_t position, FrameDescription *frame)
+{
+    Cursor rest = cursor_from(frames->entries.bytes, position);
+    uint64_t common;
+    Cursor whole = take_entry(frames, &rest, &common);
+    Cursor entry = cursor_range(whole, 0, MIN(whole.left, LONGEST_COMMON_START));
+    uint8_t version = cursor_u8(&entry);
+    const char *letters = cursor_string(&entry);
+    cursor_take(&entry, version >= 4 ? 2 : 0); /* the sizes of addresses and segments */
+    frame->code_alignment = cursor_uleb128(&entry);
+    frame->data_alignment = cursor_sleb128(&entry);
+    frame->return_register = version == 1 ? cursor_u8(&entry) : cursor_uleb128(&entry);
+    frame->has_augmentation = letters[0] == 'z';
+    Cursor data = cursor_take(&entry, frame->has_augmentation ? cursor_uleb128(&entry) : 0);
+    if (common != IS_COMMON || entry.overrun)
+        return false;
+    frame->programs[0] = cursor_from(whole, (uint64_t)(entry.at - whole.at));
+    /* In .debug_frame, the assembler writes the letters without the data. */
+    bool is_known = frame->has_augmentation || !letters[strspn(letters, "SB")];
+    return is_known && read_augmentation(frames->wide, letters, data, frame);
+}
+
+/* Reads the entry that starts `rest`, and moves past it. A common entry has no code. */
+static FrameDescription read_entry(const EhFrame *frames, Cursor *rest)
+{
+    FrameDescription frame = {0};
+    uint64_t common;
+    Cursor entry = take_entry(frames, rest, &common);
+    if (common == IS_COMMON || !read_common_entry(frames, common, &frame))
+        return frame;
+    uint64_t address = read_pointer(frames->wide, &frames->entries, &entry, frame.encoding);
+    uint64_t size = read_stored(frames->wide, &entry, frame.encoding);
+    frame.code = extent_of(address, entry.overrun ? 0 : size);
+    cursor_take(&entry, frame.has_augmentation ? cursor_uleb128(&entry) : 0);
+    frame.programs[1] = entry;
+    return frame;
+}
+
+static bool walk_entries(Task *task, EhFrame *frames)
+{
+    for (Cursor rest = frames->entries.bytes; rest.left && !rest.overrun;) {
+        uint64_t position = frames->entries.bytes.left - rest.left;
+        Extent code = read_entry(frames, &rest).code;
+        /* The linker leaves the frames of code that it discarded in .debug_frame, at address 0. */
+        if (code.start < code.end && (code.start || !frames->is_debug_frame))
+            TRY(vec_push(task, &frames->walked, (FrameStart){code.start, position}));
+    }
+    frames->count = frames->walked.size;
+    return vec_sort(task, &frames->walked);
 }
 
 /* A segment leads to the header, and the header to the entries, even with no section headers. */
@@ -143,13 +178,13 @@ bool eh_frame_open(Task *task, EhFrame *frames, const Elf *elf)
     if (frames->entries.bytes.left && cursor_starts_with(frames->header.bytes, SORTED_HEADER) &&
         frames->count && frames->count <= pairs.left / PAIR_SIZE)
         return true;
-    for (Cursor rest = frames->entries.bytes; rest.left && !rest.overrun;) {
-        Extent frame = read_entry(frames, &rest);
-        if (frame.start < frame.end)
-            TRY(vec_push(task, &frames->walked, frame));
-    }
-    frames->count = frames->walked.size;
-    return vec_sort(task, &frames->walked);
+    return walk_entries(task, frames);
+}
+
+bool debug_frame_open(Task *task, EhFrame *frames, bool wide, Cursor contents)
+{
+    *frames = (EhFrame){wide, .is_debug_frame = true, .entries.bytes = contents};
+    return walk_entries(task, frames);
 }
 
 void eh_frame_destroy(EhFrame *frames)
@@ -172,21 +207,19 @@ static inline uint64_t start_of(const EhFrame *frames, size_t number)
 }
 
 /* It never reaches past the start of the next. */
-static Extent frame_at(const EhFrame *frames, size_t number)
+static FrameDescription frame_at(const EhFrame *frames, size_t number)
 {
-    Extent frame;
-    if (frames->walked.size) {
-        frame = frames->walked.items[number];
-    } else {
-        const Region *entries = &frames->entries;
-        Cursor rest = cursor_from(entries->bytes, pair_half(frames, number, 1) - entries->address);
-        frame = read_entry(frames, &rest);
-    }
+    const Region *entries = &frames->entries;
+    uint64_t position = frames->walked.size ? frames->walked.items[number].position
+                                            : pair_half(frames, number, 1) - entries->address;
+    Cursor rest = cursor_from(entries->bytes, position);
+    FrameDescription frame = read_entry(frames, &rest);
     uint64_t start = start_of(frames, number);
     uint64_t next = number + 1 < frames->count ? start_of(frames, number + 1) : 0;
-    uint64_t end = frame.start == start ? frame.end : start;
+    uint64_t end = frame.code.start == start ? frame.code.end : start;
     /* An empty function's frame can share an address with a real one, on either side of it. */
-    return (Extent){start, next > start ? MIN(end, next) : end};
+    frame.code = (Extent){start, next > start ? MIN(end, next) : end};
+    return frame;
 }
 
 static size_t count_starts_up_to(const EhFrame *frames, uint64_t address)
@@ -202,24 +235,24 @@ static size_t count_starts_up_to(const EhFrame *frames, uint64_t address)
     return low;
 }
 
-Extent eh_frame_around(const EhFrame *frames, uint64_t address)
+FrameDescription eh_frame_describe(const EhFrame *frames, uint64_t address)
 {
     size_t passed = count_starts_up_to(frames, address);
     for (size_t back = 1; back <= MIN(passed, MAX_EMPTY_FRAMES); back++) {
-        Extent frame = frame_at(frames, passed - back);
-        if (extent_holds(frame, address))
+        FrameDescription frame = frame_at(frames, passed - back);
+        if (extent_holds(frame.code, address))
             return frame;
-        if (frame.start < frame.end)
+        if (frame.code.start < frame.code.end)
             break;
     }
-    return (Extent){0};
+    return (FrameDescription){0};
 }
 
 uint64_t eh_frame_next_start(const EhFrame *frames, uint64_t address)
 {
     size_t passed = count_starts_up_to(frames, address);
     for (size_t next = passed; next < MIN(frames->count, passed + MAX_EMPTY_FRAMES); next++) {
-        Extent frame = frame_at(frames, next);
+        Extent frame = frame_at(frames, next).code;
         if (frame.start < frame.end)
             return frame.start;
     }

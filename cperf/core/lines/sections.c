@@ -19,7 +19,7 @@ const char *const DEBUG_SECTION_NAMES[] = {
 enum { COMPRESSED_BY_ZLIB = 1, COMPRESSED_BY_ZSTD = 2 };
 /* Twice what zlib can reach. A section that claims more is taken to be damaged. */
 enum { MAX_COMPRESSION_RATIO = 2048 };
-enum { PADDING = 64 };
+enum { PADDING = 64, MAX_NAME_SIZE = 32 };
 
 /* These three return whether the input gave exactly `size` bytes. They record no error. */
 static bool inflate_with_libdeflate(Cursor input, uint8_t *output, size_t size)
@@ -63,20 +63,10 @@ static bool decompress(uint32_t method, Cursor input, uint8_t *output, size_t si
     return method == COMPRESSED_BY_ZSTD && decompress_zstd(input, output, size);
 }
 
-typedef struct {
-    const Elf *elf;
-    const char *suffix;
-    DebugSections *sections;
-} Reading;
-
-static bool read_section(Task *task, void *context, size_t index, size_t worker)
+bool debug_section_read(Task *task, const Elf *elf, const char *name, Cursor *contents,
+                        uint8_t **decompressed)
 {
-    (void)worker;
-    const Reading *reading = context;
-    const Elf *elf = reading->elf;
-    char name[32];
-    snprintf(name, sizeof name, "%s%s", DEBUG_SECTION_NAMES[index], reading->suffix);
-    char old_name[sizeof name + 1]; /* of a section that was compressed the old GNU way */
+    char old_name[MAX_NAME_SIZE + 1]; /* of a section that was compressed the old GNU way */
     snprintf(old_name, sizeof old_name, ".z%s", name + 1);
     const Section *standard = elf_section_named(elf, name);
     const Section *section = standard ? standard : elf_section_named(elf, old_name);
@@ -96,17 +86,32 @@ static bool read_section(Task *task, void *context, size_t index, size_t worker)
         size = elf_word(elf, &input);
         elf_word(elf, &input); /* the alignment */
     } else {
-        reading->sections->contents[index] = input;
+        *contents = input;
         return true;
     }
     if (size / MAX_COMPRESSION_RATIO > input.left || size > SIZE_MAX / 2)
         return fail_dwarf(task, "its %s is damaged", name);
     uint8_t *output = allocate(task, (size_t)size + PADDING, 1);
-    TRY(reading->sections->decompressed[index] = output);
-    reading->sections->contents[index] =
-        (Cursor){output, (size_t)size, .big_endian = elf->target.big_endian};
+    TRY(*decompressed = output);
+    *contents = (Cursor){output, (size_t)size, .big_endian = elf->target.big_endian};
     return decompress(method, input, output, (size_t)size) ||
            fail_dwarf(task, "its %s can't be decompressed", name);
+}
+
+typedef struct {
+    const Elf *elf;
+    const char *suffix;
+    DebugSections *sections;
+} Reading;
+
+static bool read_section(Task *task, void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const Reading *reading = context;
+    char name[MAX_NAME_SIZE];
+    snprintf(name, sizeof name, "%s%s", DEBUG_SECTION_NAMES[index], reading->suffix);
+    return debug_section_read(task, reading->elf, name, &reading->sections->contents[index],
+                              &reading->sections->decompressed[index]);
 }
 
 bool debug_sections_read(Task *task, const Elf *elf, const char *suffix, size_t workers,

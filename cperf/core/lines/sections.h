@@ -27,6 +27,10 @@ typedef struct {
     uint8_t *decompressed[DEBUG_SECTION_COUNT]; /* what is to be freed */
 } DebugSections;
 
+/* Reads one section, if the file has it. The caller frees `decompressed`, even after a failure. */
+bool debug_section_read(Task *task, const Elf *elf, const char *name, Cursor *contents,
+                        uint8_t **decompressed);
+
 /* `suffix` ends the sections' names: "" or ".dwo". The result points into the file. */
 bool debug_sections_read(Task *task, const Elf *elf, const char *suffix, size_t workers,
                          DebugSections *sections);
