@@ -42,7 +42,7 @@ static const Column THREAD_IDS[] = {
 static const Column INSTRUCTIONS[] = {
     COLUMN(cperf_instruction, address), COLUMN(cperf_instruction, text), {0}};
 static const Column UNITS[] = {COLUMN(cperf_function, unit), {0}};
-static const Column DEPTHS[] = {{"depth", "I", 0, sizeof(uint32_t)}, {0}};
+static const Column STACKS[] = {COLUMN(cperf_stack, depth), COLUMN(cperf_stack, truncated), {0}};
 static const Column FRAMES[] = {{"location", "I", 0, sizeof(uint32_t)}, {0}};
 
 static PyObject *text_list(const char *first, size_t count, size_t stride)
@@ -104,7 +104,7 @@ static PyObject *machine_object(const cperf_machine *machine)
 PyObject *tables_object(const cperf_tables *tables)
 {
     /* clang-format off */
-    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN sN}NN)",
+    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN sN}N)",
         "events", text_list((const char *)tables->events.items, tables->events.size, sizeof(char *)),
         "machine", machine_object(&tables->machine),
         "lost", (unsigned long long)tables->lost,
@@ -117,11 +117,11 @@ PyObject *tables_object(const cperf_tables *tables)
         "location_counts", TABLE(tables->location_counts, COUNTS),
         "threads", TABLE(tables->threads, THREADS),
         "thread_counts", TABLE(tables->thread_counts, COUNTS),
-        "stacks", TABLE(tables->stack_depths, DEPTHS),
+        "stacks", TABLE(tables->stacks, STACKS),
         "frames", TABLE(tables->stack_frames, FRAMES),
         "stack_counts", TABLE(tables->stack_counts, COUNTS),
         "stack_threads", TABLE(tables->stack_threads, THREAD_IDS),
-        PyBool_FromLong(tables->needs_unwinding), text_object(tables->filter_hint));
+        text_object(tables->filter_hint));
     /* clang-format on */
 }
 

@@ -172,6 +172,11 @@ typedef struct {
 } cperf_thread;
 
 typedef struct {
+    uint32_t depth;
+    uint32_t truncated; /* 1 if its outer callers are missing */
+} cperf_stack;
+
+typedef struct {
     int32_t pid;
     int32_t tid;
 } cperf_thread_ids;
@@ -197,7 +202,7 @@ typedef struct {
     cperf_count_table location_counts;
     CPERF_TABLE(cperf_thread) threads;
     cperf_count_table thread_counts;
-    CPERF_TABLE(uint32_t) stack_depths;
+    CPERF_TABLE(cperf_stack) stacks;
     CPERF_TABLE(uint32_t) stack_frames; /* locations: stack after stack, each outermost first */
     cperf_count_table stack_counts;
     CPERF_TABLE(cperf_thread_ids) stack_threads; /* with stacks_by_thread: of each of the counts */
@@ -206,7 +211,6 @@ typedef struct {
     uint64_t lost;
     uint64_t throttled; /* for how many nanoseconds the kernel stopped sampling */
     bool is_partial;
-    bool needs_unwinding;    /* Some callers were left to be unwound, which cperf doesn't do. */
     const char *filter_hint; /* If the filter left no samples: what it could have matched. */
 } cperf_tables;
 

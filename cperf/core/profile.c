@@ -75,7 +75,6 @@ static void warn_about_recording(Task *task, const Recording *recording, uint64_
                   "lower -F",
                   recording->lost, 100 * lost_share);
     sideband_warn(task, &recording->events.sideband);
-    sideband_warn(task, &recording->events.sideband);
 }
 
 static bool describe_recording(Task *task, const Recording *recording, cperf_tables *tables)
@@ -87,9 +86,6 @@ static bool describe_recording(Task *task, const Recording *recording, cperf_tab
     tables->lost = recording->lost;
     tables->throttled = recording->events.sideband.throttling.nanoseconds;
     tables->is_partial = recording->damage;
-    FOR_EACH (total, tables->totals)
-        tables->needs_unwinding |=
-            event_needs_unwinding(&recording->events.list.items[total->event]);
     FOR_EACH (event, recording->events.list)
         TRY(vec_push(task, &tables->events, event->name));
     return true;
@@ -102,8 +98,11 @@ static bool fill_tables(Task *task, cperf_profile *profile, const cperf_source *
     History *history = &profile->history;
     CLEANUP(tally_destroy) Tally tally = {0};
     TRY(tally_scan(task, history, recording, source));
-    TRY(tally_count(task, history, recording, source->name, &profile->options, &model->arena,
-                    &tally));
+    CLEANUP(found_files_destroy)
+    FoundFiles files = found_files_create(&profile->search, &history->images);
+    profile->search.found = &files;
+    TRY(tally_count(task, history, recording, source->name, &profile->options, &files,
+                    &model->arena, &tally));
     free(history->changes.items); /* Only its images and names are still needed. */
     history->changes = (__typeof__(history->changes)){0};
     TRY(mappings_check(task, true)); /* before any warning about what wrong bytes said */
@@ -138,6 +137,7 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
     if (lists_now)
         model_drop_symbols(&profile->model);
     profile->search.cache = NULL;
+    profile->search.found = NULL;
     profile->toolbox.shared_runs = NULL;
     return mappings_check(&task, is_read);
 }

@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
-_NO_UNWINDING = (
-    "cperf doesn't unwind DWARF stack dumps or LBR stacks, so each stack holds only the sampled "
-    "function; build with -fno-omit-frame-pointer, and record with --call-graph fp"
-)
 _FILTERS = ("pid", "tid", "comm", "time")
 
 
@@ -155,11 +151,9 @@ class Loader:
     def _read(self, source: bytes | int | Callable[[int], bytes], name: bytes) -> Profile:
         warnings: list[str] = []
         handle = _core.read(source, name, self.core_options, warnings, self._progress)
-        tables, needs_unwinding, filter_hint = _core.tables(handle)
+        tables, filter_hint = _core.tables(handle)
         start = f"{os.fsdecode(name)}: " * self.has_many_sources
         warn([start + message.removeprefix(start) for message in warnings])
-        if needs_unwinding and self.options.get("stacks"):
-            warn([_NO_UNWINDING])
         profile = Profile(CoreListings(tables, handle, self._progress, self._lines))
         profile.filter_hint = filter_hint
         return profile

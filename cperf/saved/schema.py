@@ -33,7 +33,7 @@ TABLES = {
     "location_counts": _counts("locations"),
     "threads": {"pid": "int", "tid": "int", "comm": "str?"},
     "thread_counts": _counts("threads"),
-    "stacks": {"depth": "count"},
+    "stacks": {"depth": "count", "truncated": "count"},
     "frames": {"location": "locations"},
     "stack_counts": _counts("stacks"),
     "instructions": {"function": "functions", "address": "count", "text": "str"},

@@ -96,7 +96,7 @@ class _Migration:
             rows["thread_counts"] += _counts(row, thread["counts"])
         for row, (functions, triples) in enumerate(old["stacks"]):
             check_values(functions, "count", {})
-            rows["stacks"].append((len(functions),))
+            rows["stacks"].append((len(functions), 0))
             rows["frames"] += [(self.first_locations[function],) for function in functions]
             rows["stack_counts"] += _counts(row, triples)
         rows["totals"] += _counts(0, old["counts"])

@@ -88,18 +88,6 @@ def test_a_kernel_stack_goes_on_in_user_code(three_to_one, tmp_path, deferred, o
     assert stacks_of(profile) == {"main;light;entry;copy": 2}
 
 
-def test_dwarf_dumps_keep_exact_counts_and_say_what_to_do(calls, tmp_path):
-    options = ["--call-graph", "dwarf,1024"]
-    path = perf.record(tmp_path / "perf.data", calls, events=["cpu-clock:u"], options=options)
-    with pytest.warns(cperf.ProfileWarning, match="--call-graph fp"):
-        profile = cperf.load(path, stacks=True)
-    assert (profile.samples, profile.period) == perf.totals(path)
-    assert (
-        stacks_of(profile, "cpu-clock:u")["leaf"] == profile.function("leaf").samples["cpu-clock:u"]
-    )
-    assert cperf.load(path).samples == profile.samples
-
-
 @pytest.mark.parametrize(
     ("link", "expected"),
     [("heavy", "main;heavy"), ("main", "main;heavy"), ("light", "main;light;heavy")],

@@ -100,7 +100,7 @@ static Outcome count(const cperf_source *source, size_t piece_size)
         recording.store.min_piece_size = piece_size;
     if (!tally_scan(&task, &history, &recording, source) ||
         !tally_count(&task, &history, &recording, source->name, &(cperf_options){.stacks = stacks},
-                     &arena, &tally))
+                     NULL, &arena, &tally))
         return (Outcome){.is_too_big = error.kind != CPERF_ERROR_FORMAT};
     Outcome outcome = {true,
                        recording.damage,

@@ -8,9 +8,10 @@ import zstandard
 from support import binutils
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (1 << bit for bit in range(10))
-RAW, IDENTIFIER = 1 << 10, 1 << 16
+RAW, BRANCH_STACK, REGS_USER, STACK_USER, IDENTIFIER = (1 << b for b in (10, 11, 12, 13, 16))
 READ_TIME_ENABLED, READ_TIME_RUNNING, READ_ID, READ_GROUP, READ_LOST = (1 << b for b in range(5))
 INHERIT, SAMPLE_ID_ALL, WRITE_BACKWARD = 1 << 1, 1 << 18, 1 << 27
+EXCLUDE_CALLCHAIN_USER = 1 << 22
 KERNEL, USER = 1, 2
 CHAIN_KERNEL, CHAIN_USER, CHAIN_DEFERRED = (2**64 + marker for marker in (-128, -512, -640))
 PID = 100
@@ -26,6 +27,20 @@ class Event:
     period: int = 1
     read_format: int = 0
     flags: int = SAMPLE_ID_ALL
+    branch_type: int = 0
+    registers: int = 0  # a bit for each
+    dump_size: int = 0
+
+
+def with_dumps(register_count, dump_size=8192, fields=0, **options):
+    """An event as `--call-graph dwarf` makes it."""
+    return Event(
+        sample_type=Event.sample_type | CALLCHAIN | REGS_USER | STACK_USER | fields,
+        flags=SAMPLE_ID_ALL | EXCLUDE_CALLCHAIN_USER,
+        registers=2**register_count - 1,
+        dump_size=dump_size,
+        **options,
+    )
 
 
 def padded(text):
@@ -166,6 +181,14 @@ class Recording:
         tail = self.pack("I", len(raw)) + raw
         return self.sample(2**64 - 4096, pid=0, time=time, event=event, mode=KERNEL, tail=tail)
 
+    def user_state(self, registers, stack=b"", *, wide=True, event=0):
+        """The end of a sample: registers in perf's order, and as much of the stack as fits."""
+        state = self.pack(f"{len(registers) + 1}Q", 1 + wide, *registers)
+        if not (size := self.events[event].dump_size):
+            return state
+        dump = stack[:size].ljust(size, b"\xee")
+        return state + self.pack("Q", size) + dump + self.pack("Q", min(len(stack), size))
+
     def end_round(self):
         return self.add(68)
 
@@ -175,7 +198,8 @@ class Recording:
             flags = bytes(int(f"{byte:08b}"[::-1], 2) for byte in flags)
         numbers = event.config, event.period, event.sample_type, event.read_format
         start = self.pack("IIQQQQ", event.type, self.attr_size, *numbers)
-        return (start + flags).ljust(self.attr_size, b"\0")
+        rest = self.pack("24xQQI", event.branch_type, event.registers, event.dump_size)
+        return (start + flags + rest).ljust(self.attr_size, b"\0")[: self.attr_size]
 
     def _all_features(self):
         features = dict(self.features)

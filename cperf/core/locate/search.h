@@ -21,6 +21,7 @@ typedef struct {
     Strings id_dirs;        /* all folders that may hold a .build-id folder */
     const char *perf_cache; /* the last of those: perf's build-id cache */
     cperf_cache *cache;
+    struct FoundFiles *found; /* NULL, or those that have been searched for already */
     Arena arena;
 } Search;
 

@@ -231,6 +231,7 @@ Place spaces_find(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t
         map = find_nearest(life, address, rank, &place);
     if (map != NO_RANK) {
         place.image = spaces->history->changes.items[map].image;
+        place.is_code = spaces->history->changes.items[map].is_code;
         place.bias = spaces->history->changes.items[map].map.bias;
     }
     return place;
@@ -249,7 +250,7 @@ Place spaces_find_timeless(const Spaces *spaces, uint64_t pid, uint64_t address,
             bool differs = found.image != place.image || found.bias != place.bias;
             if (found.image != UNMAPPED_IMAGE && differs)
                 return unmapped;
-            found = (Place){.bias = place.bias, .image = place.image};
+            found = (Place){.bias = place.bias, .image = place.image, .is_code = place.is_code};
         }
         uint64_t from = MAX(at_ip.from, place.from);
         if (from == 0)

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t until;
     uint64_t bias; /* from an address to an offset into the image */
     uint32_t image;
+    bool is_code;
 } Place;
 
 typedef struct {
@@ -28,5 +29,5 @@ void spaces_destroy(Spaces *spaces);
 Place spaces_find(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t time,
                   bool estimated);
 /* For a sample that could be from any time at which its `ip` was mapped. The address has a map only
- * if that is the same at all such times. Only the place's image and bias are set. */
+ * if that is the same at all such times. The place's ranges are not set. */
 Place spaces_find_timeless(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t ip);

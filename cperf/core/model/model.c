@@ -23,7 +23,7 @@ void model_destroy(Model *model)
                      tables->location_counts.items,
                      tables->threads.items,
                      tables->thread_counts.items,
-                     tables->stack_depths.items,
+                     tables->stacks.items,
                      tables->stack_frames.items,
                      tables->stack_counts.items,
                      tables->stack_threads.items};

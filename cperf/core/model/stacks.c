@@ -42,6 +42,10 @@ static bool add_stack(Task *task, const cperf_tables *tables, const StackSet *fr
     const uint32_t *end = from->frames.items + from->ends.items[stack];
     for (const uint32_t *frame = from->frames.items + stack_set_start(from, stack); frame < end;
          frame++) {
+        if (*frame == TRUNCATED_FRAME) {
+            TRY(vec_push(task, &set->frames, *frame));
+            continue;
+        }
         uint32_t location = locations[*frame >> 1];
         /* A link register that points into the callee itself is left over from a finished call. */
         bool is_link = *frame & 1;
@@ -49,6 +53,25 @@ static bool add_stack(Task *task, const cperf_tables *tables, const StackSet *fr
             TRY(vec_push(task, &set->frames, location));
     }
     return stack_set_finish(task, set, row);
+}
+
+/* The marks of truncation leave the frames, and become a column. */
+static bool move_to_tables(Task *task, StackSet *set, cperf_tables *tables)
+{
+    uint32_t *frames = set->frames.items;
+    size_t kept = 0;
+    for (size_t i = 0; frames && i < set->ends.size; i++) {
+        size_t start = stack_set_start(set, i);
+        bool is_truncated = frames[start] == TRUNCATED_FRAME;
+        size_t depth = set->ends.items[i] - start - is_truncated;
+        TRY(vec_push(task, &tables->stacks, (cperf_stack){(uint32_t)depth, is_truncated}));
+        memmove(frames + kept, frames + start + is_truncated, depth * sizeof *frames);
+        kept += depth;
+    }
+    tables->stack_frames.items = frames;
+    tables->stack_frames.size = kept;
+    set->frames.items = NULL;
+    return true;
 }
 
 /* Stacks are numbered in order of time, so that the table doesn't depend on who counted what. */
@@ -75,12 +98,7 @@ static bool merge_stacks(Task *task, cperf_tables *tables, const Tally *tally,
         TRY(add_stack(task, tables, &tally->stacks.workers[each->worker].set, each->stack,
                       numbers->of_place[each->worker], &set,
                       &numbers->of_stack[each->worker][each->stack]));
-    for (size_t i = 0; i < set.ends.size; i++)
-        TRY(vec_push(task, &tables->stack_depths,
-                     (uint32_t)(set.ends.items[i] - stack_set_start(&set, i))));
-    tables->stack_frames.items = set.frames.items;
-    tables->stack_frames.size = set.frames.size;
-    set.frames.items = NULL;
+    TRY(move_to_tables(task, &set, tables));
     return task_poll(task);
 }
 

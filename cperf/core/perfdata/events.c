@@ -104,6 +104,12 @@ bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t of
     event.sample_type = cursor_u64(&attr);
     event.read_format = cursor_u64(&attr);
     event.flags = read_flags(&attr);
+    cursor_take(&attr, 24); /* Fields that an old attr lacks read as 0. */
+    event.branch_type = cursor_u64(&attr);
+    event.user_registers = cursor_u64(&attr);
+    event.dump_size = cursor_u32(&attr);
+    cursor_take(&attr, 16);
+    event.max_chain_size = cursor_u16(&attr);
     event.is_bpf_output = event.type == TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
     events->has_bpf_output |= event.is_bpf_output;
     lay_out_sample(&event);

@@ -74,6 +74,7 @@ enum {
     SAMPLE_STREAM_ID = 1 << 9,
     SAMPLE_RAW = 1 << 10,
     SAMPLE_BRANCH_STACK = 1 << 11,
+    SAMPLE_REGS_USER = 1 << 12,
     SAMPLE_STACK_USER = 1 << 13,
     SAMPLE_IDENTIFIER = 1 << 16,
 };
@@ -86,6 +87,15 @@ enum {
     READ_GROUP = 1 << 3,
     READ_LOST = 1 << 4,
 };
+
+/* Bits of an attr's branch_sample_type. */
+enum {
+    BRANCH_HARDWARE_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+};
+
+/* What kind of program a sample's user registers are of. */
+enum { REGISTERS_NONE, REGISTERS_32, REGISTERS_64 };
 
 /* Bits of an attr's flags. */
 enum {

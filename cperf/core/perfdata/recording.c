@@ -26,7 +26,7 @@ void recording_init(Recording *recording, const char *temp_folder, bool keep_cha
 {
     *recording = (Recording){
         .events = events_create(),
-        .store = store_create(&recording->events, temp_folder, keep_chains),
+        .store = store_create(&recording->events, &recording->features, temp_folder, keep_chains),
         .accepts_damage = accepts_damage,
         .copy = spool_create(temp_folder),
     };
@@ -35,7 +35,7 @@ void recording_init(Recording *recording, const char *temp_folder, bool keep_cha
 void recording_close(Recording *recording)
 {
     store_destroy(&recording->store);
-    recording->store = store_create(&recording->events, NULL, false);
+    recording->store = store_create(&recording->events, &recording->features, NULL, false);
     while (recording->files.size)
         mapping_destroy(&recording->files.items[--recording->files.size]);
     spool_destroy(&recording->copy);

@@ -5,6 +5,14 @@
 
 #define NO_PID UINT32_MAX
 
+/* What follows a sample's chain, for perfdata/user_state.h to decode. */
+typedef struct {
+    const uint8_t *at;
+    uint32_t size;
+    uint16_t event; /* whose layout it has: the leader, if the sample is one of a group's */
+    bool is_packed; /* by the spool */
+} SampleRest;
+
 typedef struct {
     uint64_t time;
     uint64_t ip;
@@ -18,6 +26,7 @@ typedef struct {
     bool estimated;
     uint64_t when; /* on the clock by which maps change; `time` if the sample and maps have one */
     const uint8_t *chain;
+    SampleRest rest; /* set only if the store keeps chains */
 } Sample;
 
 /* Whether it could be from any time of the recording, as a sum of short sleeps is. */
@@ -133,4 +142,11 @@ static inline void sample_set_chain(Sample *sample, Cursor chain)
 {
     sample->chain = chain.at;
     sample->chain_size = (uint16_t)(chain.left / 8);
+}
+
+static inline void sample_set_tail(Sample *sample, const SampleTail *tail)
+{
+    sample_set_chain(sample, tail->chain);
+    sample->rest =
+        (SampleRest){tail->rest.at, (uint32_t)tail->rest.left, .event = (uint16_t)sample->event};
 }

@@ -9,15 +9,17 @@
 typedef struct Reading {
     Sample sample;
     Key counter;
-    size_t chain_at;
+    size_t chain_at; /* in backward_chains, where the rest follows it */
 } Reading;
 
 enum { SPOOLED_SIZE = offsetof(Sample, chain) };
 
-Store store_create(const Events *events, const char *temp_folder, bool keep_chains)
+Store store_create(const Events *events, const Features *features, const char *temp_folder,
+                   bool keep_chains)
 {
     return (Store){
         .events = events,
+        .features = features,
         .keep_chains = keep_chains,
         .min_piece_size = 2 * (size_t)PART_SIZE,
         .first_time = UINT64_MAX,
@@ -36,6 +38,7 @@ void store_destroy(Store *store)
     free(store->summaries.items);
     spool_destroy(&store->spool);
     free(store->spooled_part_sizes.items);
+    dump_packer_destroy(&store->packer);
     table_destroy(&store->counter_values);
     free(store->backward.items);
     free(store->backward_chains.items);
@@ -48,18 +51,40 @@ bool store_add_part(Task *task, Store *store, Cursor records, bool release)
     return vec_push(task, &store->parts, (Part){records, .release = release});
 }
 
+UserState store_user_state(const Store *store, const Sample *sample)
+{
+    return user_state_decode(&store->events->list.items[sample->rest.event], store->features->arch,
+                             store->big_endian, sample->rest);
+}
+
+static bool spool_bytes(Task *task, Store *store, const void *bytes, size_t size)
+{
+    store->spooled_part_sizes.items[store->spooled_part_sizes.size - 1] += size;
+    return size == 0 || spool_append(task, &store->spool, bytes, size);
+}
+
+static bool spool_rest(Task *task, Store *store, const Sample *sample, size_t part_size)
+{
+    Buffer *packed = &store->packer.packed;
+    size_t position = part_size + sizeof(SampleRest);
+    UserState state = store_user_state(store, sample);
+    TRY(dump_pack(task, &store->packer, &state, position));
+    SampleRest rest = {NULL, (uint32_t)packed->size, sample->rest.event, .is_packed = true};
+    return spool_bytes(task, store, &rest, sizeof rest) &&
+           spool_bytes(task, store, packed->items, packed->size);
+}
+
 static bool spool_sample(Task *task, Store *store, const Sample *sample)
 {
     __typeof__(store->spooled_part_sizes) *sizes = &store->spooled_part_sizes;
-    if (sizes->size == 0 || sizes->items[sizes->size - 1] >= PART_SIZE)
+    if (sizes->size == 0 || sizes->items[sizes->size - 1] >= PART_SIZE) {
         TRY(vec_push(task, sizes, 0));
+        dump_packer_forget(&store->packer);
+    }
     store->sample_count++;
-    size_t chain_bytes = (size_t)sample->chain_size * 8;
-    sizes->items[sizes->size - 1] += SPOOLED_SIZE + chain_bytes;
-    TRY(spool_append(task, &store->spool, sample, SPOOLED_SIZE));
-    if (chain_bytes)
-        TRY(spool_append(task, &store->spool, sample->chain, chain_bytes));
-    return true;
+    TRY(spool_bytes(task, store, sample, SPOOLED_SIZE));
+    TRY(spool_bytes(task, store, sample->chain, (size_t)sample->chain_size * 8));
+    return !store->keep_chains || spool_rest(task, store, sample, sizes->items[sizes->size - 1]);
 }
 
 /* A reading counts for its counter's increase. One that went down has been reset. */
@@ -78,9 +103,12 @@ static bool add_readings(Task *task, Store *store, const Event *leader, Reading 
 {
     bool backward = leader->flags & ATTR_WRITE_BACKWARD;
     reading.chain_at = store->backward_chains.size;
-    if (backward)
-        TRY(buffer_append(task, &store->backward_chains, reading.sample.chain,
-                          (size_t)reading.sample.chain_size * 8));
+    if (backward) {
+        const Sample *sample = &reading.sample;
+        Buffer *kept = &store->backward_chains;
+        TRY(buffer_append(task, kept, sample->chain, (size_t)sample->chain_size * 8));
+        TRY(buffer_append(task, kept, sample->rest.at, sample->rest.size));
+    }
     while (tail->counters.left) {
         Cursor counter = cursor_take(&tail->counters, tail->counter_size);
         Cursor id_field = cursor_from(counter, tail->counter_id_at);
@@ -118,7 +146,7 @@ bool store_add_sample(Task *task, Store *store, const Event *event, Cursor recor
     if (event->is_bpf_output)
         TRY(off_cpu_decode(task, event, &sample, &tail, offset));
     if (store->keep_chains)
-        sample_set_chain(&sample, tail.chain);
+        sample_set_tail(&sample, &tail);
     if (has_readings)
         return add_readings(task, store, event, (Reading){.sample = sample}, &tail, offset);
     return spool_sample(task, store, &sample);
@@ -158,8 +186,11 @@ static bool spool_backward_readings(Task *task, Store *store)
     }
     TRY(vec_sort(task, &store->backward));
     FOR_EACH (reading, store->backward) {
-        if (reading->sample.chain_size)
-            reading->sample.chain = (uint8_t *)store->backward_chains.items + reading->chain_at;
+        Sample *sample = &reading->sample;
+        if (store->backward_chains.size) {
+            sample->chain = (uint8_t *)store->backward_chains.items + reading->chain_at;
+            sample->rest.at = sample->chain + (size_t)sample->chain_size * 8;
+        }
         TRY(spool_reading(task, store, *reading));
     }
     return true;
@@ -178,15 +209,19 @@ bool store_finish(Task *task, Store *store)
     return spool_finish(task, &store->deferred_spool, &store->deferred_chains);
 }
 
-static size_t read_spooled(const Events *events, Cursor *bytes, Sample *samples, size_t capacity)
+static size_t read_spooled(const Store *store, Cursor *bytes, Sample *samples, size_t capacity)
 {
     size_t count = 0;
     for (; count < capacity && bytes->left >= SPOOLED_SIZE; count++) {
         Sample *sample = &samples[count];
         memcpy(sample, cursor_take(bytes, SPOOLED_SIZE).at, SPOOLED_SIZE);
         sample_set_chain(sample, cursor_take(bytes, (uint64_t)sample->chain_size * 8));
-        if (events->has_bpf_output)
-            off_cpu_order_ids(events, sample);
+        if (store->keep_chains) {
+            memcpy(&sample->rest, cursor_take(bytes, sizeof(SampleRest)).at, sizeof(SampleRest));
+            sample->rest.at = cursor_take(bytes, sample->rest.size).at;
+        }
+        if (store->events->has_bpf_output)
+            off_cpu_order_ids(store->events, sample);
     }
     return count;
 }
@@ -206,9 +241,11 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
             continue;
         Sample *sample = &samples[count++];
         sample_decode(event, events_index(events, event), record, sample);
-        SampleTail tail;
-        if (store->keep_chains && sample_tail(event, record, &tail))
-            sample_set_chain(sample, tail.chain);
+        if (store->keep_chains) {
+            SampleTail tail;
+            sample_tail(event, record, &tail);
+            sample_set_tail(sample, &tail);
+        }
     }
     cursor_take(records, records->left - rest.left);
     return count;
@@ -217,7 +254,7 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
 size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity)
 {
     if (part->spooled)
-        return read_spooled(store->events, &part->bytes, samples, capacity);
+        return read_spooled(store, &part->bytes, samples, capacity);
     Cursor *records = &part->bytes;
     size_t count = 0;
     Frame frame;

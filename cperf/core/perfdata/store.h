@@ -6,7 +6,8 @@
 #pragma once
 
 #include "base/spool.h"
-#include "perfdata/samples.h"
+#include "perfdata/features.h"
+#include "perfdata/user_state.h"
 
 enum { PART_SIZE = 2 << 20 };
 
@@ -53,6 +54,7 @@ typedef struct {
 
 typedef struct {
     const Events *events;
+    const Features *features;
     bool keep_chains;
     bool big_endian;
     bool is_pipe;
@@ -66,6 +68,7 @@ typedef struct {
 
     Spool spool;
     VEC(size_t) spooled_part_sizes;
+    DumpPacker packer;
     Table counter_values;         /* of NumberEntry: the last value of each counter */
     VEC(struct Reading) backward; /* readings of counters that came newest first */
     Buffer backward_chains;
@@ -74,7 +77,8 @@ typedef struct {
     Cursor deferred_chains;
 } Store;
 
-Store store_create(const Events *events, const char *temp_folder, bool keep_chains);
+Store store_create(const Events *events, const Features *features, const char *temp_folder,
+                   bool keep_chains);
 void store_destroy(Store *store);
 
 /* Whether samples of this event can be left in a mapped file. */
@@ -94,5 +98,7 @@ bool store_finish(Task *task, Store *store);
 
 /* Decodes up to `capacity` samples, and moves `part` past them. Returns 0 at its end. */
 size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity);
+/* The registers and stack dump of a sample that was read with its chain. */
+UserState store_user_state(const Store *store, const Sample *sample);
 /* The user part of a chain that ends in CHAIN_USER_DEFERRED; empty if it never came. */
 Cursor store_deferred_chain(const Store *store, uint32_t tid, uint64_t cookie);

@@ -1,5 +1,7 @@
 #include "symbols/source.h"
 
+#include "locate/found_files.h"
+
 void symbol_source_destroy(SymbolSource *source)
 {
     symbol_table_release(&source->table);
@@ -14,7 +16,7 @@ bool symbol_source_address(const SymbolSource *source, uint64_t offset, uint64_t
 
 static bool read_file(Task *task, const Search *search, SymbolSource *source)
 {
-    TRY(search_binary(task, search, source->image, &source->file, &source->problem));
+    TRY(take_or_search_binary(task, search, source->image, &source->file, &source->problem));
     return !source->file.found || elf_source_read(task, search, source);
 }
 

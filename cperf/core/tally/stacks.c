@@ -1,7 +1,5 @@
 #include "tally/stacks.h"
 
-#include "base/text.h"
-
 bool stack_set_finish(Task *task, StackSet *set, uint32_t *stack)
 {
     size_t start = stack_set_start(set, set->ends.size);
@@ -37,12 +35,9 @@ void stack_set_destroy(StackSet *set)
     table_destroy(&set->by_hash);
 }
 
-void stack_counter_init(StackCounter *counter, const Recording *recording,
-                        const cperf_options *options)
+void stack_counter_init(StackCounter *counter, Unwinder *unwinder, const cperf_options *options)
 {
-    const char *arch = recording->features.arch;
-    *counter = (StackCounter){&recording->store, arch && starts_with(arch, "ppc"),
-                              .by_period = options->stacks_by_period,
+    *counter = (StackCounter){unwinder, .by_period = options->stacks_by_period,
                               .by_thread = options->stacks_by_thread && !options->stacks_by_period};
     for (size_t i = 0; i < MAX_WORKERS; i++)
         counter->workers[i] = (WorkerStacks){.place_numbers = TABLE_OF(NumberEntry),
@@ -61,12 +56,6 @@ void stack_counter_destroy(StackCounter *counter)
     }
 }
 
-bool event_needs_unwinding(const Event *event)
-{
-    return event->flags & ATTR_EXCLUDE_CALLCHAIN_USER &&
-           event->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK);
-}
-
 HOT_INLINE bool push_frame(Task *task, WorkerStacks *own, ImageOffset place, bool is_link)
 {
     NumberEntry *entry = table_insert(task, &own->place_numbers, key_of(place.offset, place.image));
@@ -80,55 +69,16 @@ HOT_INLINE bool push_frame(Task *task, WorkerStacks *own, ImageOffset place, boo
     return vec_push(task, &own->set.frames, (uint32_t)(entry->number - 1) << 1 | is_link);
 }
 
-/* Innermost first. */
-static bool push_callers(Task *task, const StackCounter *counter, WorkerStacks *own,
+static bool push_callers(Task *task, Unwinder *unwinder, WorkerStacks *own,
                          const SampleBatch *batch, const Sample *sample)
 {
-    const Store *store = counter->store;
-    Cursor chain = {sample->chain, (size_t)sample->chain_size * 8, store->big_endian, false};
-    unsigned mode = sample->mode;
-    bool is_first = true; /* of the chain: the sampled instruction again, give or take skid */
-    size_t depth = 0;     /* within a context, whose first entry is where it was interrupted */
-    bool may_defer = true;
-    while (chain.left) {
-        uint64_t entry = cursor_u64(&chain);
-        if (entry == (uint64_t)CHAIN_USER_DEFERRED && may_defer) {
-            chain = store_deferred_chain(store, sample->tid, cursor_u64(&chain));
-            may_defer = false;
-            entry = (uint64_t)CHAIN_USER;
-        }
-        if (entry >= (uint64_t)CHAIN_FIRST_MARKER) {
-            mode = entry == (uint64_t)CHAIN_KERNEL ? MODE_KERNEL
-                   : entry == (uint64_t)CHAIN_USER ? MODE_USER
-                                                   : MODE_HYPERVISOR;
-            depth = 0;
-            continue;
-        }
-        Cursor rest = chain;
-        bool is_link = counter->has_link_register && depth == 1;
-        bool repeats = is_link ? entry == cursor_u64(&rest)
-                               : is_first && (mode == sample->mode || entry == sample->ip);
-        if (entry && !repeats) {
-            /* After a call that never returns, the return address may be past the function's end.
-             */
-            ImageOffset place = batch_locate(batch, sample, mode, entry - (depth > 0));
-            /* Unmapped callers are mostly garbage from code without frame pointers. */
-            place.offset = place.image == UNMAPPED_IMAGE ? 0 : place.offset;
-            TRY(push_frame(task, own, place, is_link));
-        }
-        is_first = false;
-        depth++;
-    }
+    TRY(unwinder_find_callers(task, unwinder, batch, sample));
+    const WorkerUnwinder *found = &unwinder->workers[batch->worker];
+    if (found->is_truncated)
+        TRY(vec_push(task, &own->set.frames, TRUNCATED_FRAME));
+    for (size_t i = found->callers.size; i-- > 0;)
+        TRY(push_frame(task, own, found->callers.items[i].place, found->callers.items[i].is_link));
     return true;
-}
-
-static void reverse(uint32_t *first, uint32_t *last)
-{
-    for (; first < last; first++, last--) {
-        uint32_t frame = *first;
-        *first = *last;
-        *last = frame;
-    }
 }
 
 bool stacks_take(Task *task, void *context, const SampleBatch *batch)
@@ -136,12 +86,9 @@ bool stacks_take(Task *task, void *context, const SampleBatch *batch)
     StackCounter *counter = context;
     WorkerStacks *own = &counter->workers[batch->worker];
     FOR_EACH (sample, *batch) {
-        size_t start = own->set.frames.size;
+        if (!counter->by_period)
+            TRY(push_callers(task, counter->unwinder, own, batch, sample));
         TRY(push_frame(task, own, batch_locate(batch, sample, sample->mode, sample->ip), false));
-        const Event *event = &counter->store->events->list.items[sample->event];
-        if (!counter->by_period && !event_needs_unwinding(event))
-            TRY(push_callers(task, counter, own, batch, sample));
-        reverse(own->set.frames.items + start, vec_last(&own->set.frames));
         uint32_t stack;
         TRY(stack_set_finish(task, &own->set, &stack));
         if (stack == own->first_times.size)

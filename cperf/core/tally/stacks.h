@@ -4,9 +4,11 @@
  * where a tree of calls would take a node and a hash entry for each frame that is not shared. */
 #pragma once
 
-#include "perfdata/recording.h"
 #include "tally/counts.h"
-#include "tally/walk.h"
+#include "unwind/unwinder.h"
+
+/* Stands first in a stack whose outer callers are missing. */
+#define TRUNCATED_FRAME UINT32_MAX
 
 /* Distinct stacks, numbered as they come. */
 typedef struct {
@@ -39,20 +41,15 @@ typedef struct {
 
 /* All zeros may be destroyed. */
 typedef struct {
-    const Store *store;
-    bool has_link_register; /* second in each part of a chain, as on PowerPC */
-    bool by_period;         /* as in cperf_options */
-    bool by_thread;         /* likewise */
+    Unwinder *unwinder; /* while samples are being counted */
+    bool by_period;     /* as in cperf_options */
+    bool by_thread;     /* likewise */
     WorkerStacks workers[MAX_WORKERS];
 } StackCounter;
 
-void stack_counter_init(StackCounter *counter, const Recording *recording,
-                        const cperf_options *options);
+void stack_counter_init(StackCounter *counter, Unwinder *unwinder, const cperf_options *options);
 void stack_counter_destroy(StackCounter *counter);
 
 /* A Consumer's `take`, whose context is a StackCounter. A stack ends at the sample's own address,
  * so stacks add up to the functions' own counts. */
 bool stacks_take(Task *task, void *context, const SampleBatch *batch);
-
-/* Whether an event leaves the user's frames to be worked out later, which cperf doesn't do. */
-bool event_needs_unwinding(const Event *event);

@@ -64,7 +64,7 @@ static bool collect_places(Task *task, WorkerTables *places, Arena *arena, Tally
 }
 
 bool tally_count(Task *task, const History *history, Recording *recording, const char *name,
-                 const cperf_options *options, Arena *arena, Tally *tally)
+                 const cperf_options *options, FoundFiles *files, Arena *arena, Tally *tally)
 {
     Store *store = &recording->store;
     task_begin_stage(task, "counting", store->size);
@@ -81,7 +81,10 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     /* Growing costs more than counting does. The longer a run, the more of its samples differ. */
     uint64_t samples = MIN(store->sample_count, 1 << 15);
     TRY(table_reserve(task, places.items, (size_t)(samples * samples >> 15)));
-    stack_counter_init(&tally->stacks, recording, options);
+    CLEANUP(unwinder_destroy) Unwinder unwinder = {0};
+    if (options->stacks)
+        TRY(unwinder_init(task, &unwinder, recording, &history->images, files));
+    stack_counter_init(&tally->stacks, &unwinder, options);
     Consumer consumers[3] = {{count_places, places.items}};
     Walk walk = {
         store, &spaces, needs_spans ? &spans : NULL, &options->filter, {consumers, .size = 1}};
@@ -93,6 +96,8 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     if (tally->summary.samples != store->sample_count)
         return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
                        name);
+    if (options->stacks)
+        TRY(mappings_check(task, true) && unwinder_warn(task, &unwinder));
     recording_close(recording);
 
     TRY(collect_places(task, &places, arena, tally) && worker_tables_merge(task, &threads));

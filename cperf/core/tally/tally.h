@@ -19,9 +19,10 @@ typedef struct {
 
 /* The first pass over the recording, which fills the history. */
 bool tally_scan(Task *task, History *history, Recording *recording, const cperf_source *source);
-/* The second pass, which closes the recording. Sums and texts go in the arena. */
+/* The second pass, which closes the recording. Stacks add to `files`, unless that is NULL. Sums and
+ * texts go in the arena. */
 bool tally_count(Task *task, const History *history, Recording *recording, const char *name,
-                 const cperf_options *options, Arena *arena, Tally *tally);
+                 const cperf_options *options, FoundFiles *files, Arena *arena, Tally *tally);
 void tally_destroy(Tally *tally);
 
 /* A Consumer's `take`, whose context has a table of Counters for each worker. */

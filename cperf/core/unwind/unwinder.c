@@ -1,0 +1,148 @@
+/* Reading the chains that the kernel recorded, and going on from there. */
+#include "unwind/unwinder.h"
+
+#include "base/text.h"
+#include "unwind/frame_pointer.h"
+
+/* kernel.perf_event_max_stack, unless it has been changed. */
+enum { USUAL_CHAIN_LIMIT = 127 };
+
+bool unwinder_init(Task *task, Unwinder *unwinder, const Recording *recording, const Images *images,
+                   FoundFiles *files)
+{
+    const char *arch = recording->features.arch;
+    *unwinder = (Unwinder){&recording->store, images, abi_of_process(arch, true),
+                           .has_link_register = arch && starts_with(arch, "ppc")};
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        unwinder->workers[i] =
+            (WorkerUnwinder){.sites = {&unwinder->codes, .table = TABLE_OF(Site)},
+                             .truncations = TABLE_OF(NumberEntry)};
+    return codes_init(task, &unwinder->codes, files, images->list.size);
+}
+
+void unwinder_destroy(Unwinder *unwinder)
+{
+    for (WorkerUnwinder *own = unwinder->workers; own < unwinder->workers + MAX_WORKERS; own++) {
+        free(own->callers.items);
+        table_destroy(&own->sites.table);
+        arena_destroy(&own->sites.arena);
+        table_destroy(&own->truncations);
+    }
+    codes_destroy(&unwinder->codes);
+}
+
+/* One sample's chain. */
+typedef struct {
+    Unwinder *unwinder;
+    WorkerUnwinder *own;
+    const SampleBatch *batch;
+    const Sample *sample;
+    const UserState *state;
+    bool has_user_part;
+} Chain;
+
+static bool add_entry(Task *task, const Chain *chain, unsigned mode, uint64_t entry, size_t depth)
+{
+    Unwinder *unwinder = chain->unwinder;
+    /* After a call that never returns, the return address may be past the function's end. */
+    Caller caller = {batch_locate(chain->batch, chain->sample, mode, entry - (depth > 0)),
+                     unwinder->has_link_register && depth == 1};
+    ImageOffset *place = &caller.place;
+    bool is_return = mode == MODE_USER && depth > 0;
+    /* Unmapped callers are mostly garbage from code without frame pointers. */
+    if (place->image == UNMAPPED_IMAGE &&
+        !(is_return && unwinder->abi && unwinder->abi->signs_addresses &&
+          locate_code(chain->batch, chain->sample, true, entry - 1, place)))
+        *place = (ImageOffset){0, UNMAPPED_IMAGE};
+    else if (is_return) {
+        /* A signal handler returns to the very start of a function, which never called it. */
+        const Code *code = codes_get(task, &unwinder->codes, place->image);
+        TRY(code);
+        place->offset += code_trampoline(code, place->offset + 1) != NULL;
+    }
+    return vec_push(task, &chain->own->callers, caller);
+}
+
+/* Until a function on AArch64 has saved its link register, the frame pointer is its caller's, and
+ * so the chain lacks that caller. perf records the register, and the rules say if it is still
+ * unsaved. */
+static bool add_link_register(Task *task, const Chain *chain, uint64_t pc, uint64_t next_entry)
+{
+    const Abi *abi = chain->state->abi;
+    uint64_t values[REGISTER_COUNT];
+    ImageOffset place;
+    if (!abi || abi->link == NO_REGISTER ||
+        !(user_state_registers(chain->state, values) >> abi->link & 1) ||
+        (uint32_t)values[abi->link] == (uint32_t)next_entry || /* with or without a signature */
+        !locate_code(chain->batch, chain->sample, false, pc, &place))
+        return true;
+    const Site *site = sites_find(task, &chain->own->sites, abi, place, true);
+    TRY(site);
+    if (site->kind != SITE_RULES || rules_find(site->rules, abi->link).kind != RULE_SAME)
+        return true;
+    return add_entry(task, chain, MODE_USER, values[abi->link], 1);
+}
+
+static bool read_chain(Task *task, Chain *chain, size_t limit)
+{
+    const Store *store = chain->unwinder->store;
+    const Sample *sample = chain->sample;
+    Cursor entries = {sample->chain, (size_t)sample->chain_size * 8, store->big_endian, false};
+    unsigned mode = sample->mode;
+    size_t count = 0; /* The first is the sampled instruction again, give or take skid. */
+    size_t depth = 0; /* within a context, whose first entry is where it was interrupted */
+    bool may_defer = true;
+    while (entries.left) {
+        uint64_t entry = cursor_u64(&entries);
+        if (entry == (uint64_t)CHAIN_USER_DEFERRED && may_defer) {
+            entries = store_deferred_chain(store, sample->tid, cursor_u64(&entries));
+            if (!entries.left)
+                return note_truncation(task, chain->own, chain->batch, CAUSE_OTHER, 0);
+            may_defer = false;
+            entry = (uint64_t)CHAIN_USER;
+        }
+        if (entry >= (uint64_t)CHAIN_FIRST_MARKER) {
+            mode = entry == (uint64_t)CHAIN_KERNEL ? MODE_KERNEL
+                   : entry == (uint64_t)CHAIN_USER ? MODE_USER
+                                                   : MODE_HYPERVISOR;
+            depth = 0;
+            continue;
+        }
+        Cursor rest = entries;
+        uint64_t next = cursor_u64(&rest);
+        bool repeats = chain->unwinder->has_link_register && depth == 1
+                           ? entry == next
+                           : count == 0 && (mode == sample->mode || entry == sample->ip);
+        if (entry && !repeats)
+            TRY(add_entry(task, chain, mode, entry, depth));
+        if (mode == MODE_USER && depth == 0)
+            TRY(add_link_register(task, chain, entry, next));
+        chain->has_user_part |= mode == MODE_USER;
+        count++;
+        depth++;
+    }
+    return count != limit || note_truncation(task, chain->own, chain->batch, CAUSE_LONG_CHAIN, 0);
+}
+
+bool unwinder_find_callers(Task *task, Unwinder *unwinder, const SampleBatch *batch,
+                           const Sample *sample)
+{
+    WorkerUnwinder *own = &unwinder->workers[batch->worker];
+    own->callers.size = 0;
+    own->is_truncated = false;
+    own->samples += batch->weight;
+    const Event *event = &unwinder->store->events->list.items[sample->rest.event];
+    UserState state = store_user_state(unwinder->store, sample);
+    Chain chain = {unwinder, own, batch, sample, &state, .has_user_part = false};
+    TRY(read_chain(task, &chain,
+                   event->max_chain_size ? event->max_chain_size : USUAL_CHAIN_LIMIT));
+    if (chain.has_user_part || own->is_truncated)
+        return true;
+    bool has_dump = state.is_present && event->sample_type & SAMPLE_STACK_USER;
+    if (has_dump && state.abi)
+        return unwind_dump(task, own, batch, sample, &state);
+    bool has_branches = event->flags & ATTR_EXCLUDE_CALLCHAIN_USER &&
+                        event->sample_type & SAMPLE_BRANCH_STACK &&
+                        !(event->sample_type & SAMPLE_STACK_USER);
+    return !(has_dump || has_branches) || note_truncation(task, own, batch, CAUSE_UNSUPPORTED, 0);
+}
