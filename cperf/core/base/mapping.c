@@ -138,21 +138,6 @@ bool mapping_create(Task *task, Mapping *mapping, int fd, uint64_t size, const c
     return true;
 }
 
-static void unmap(Mapping *mapping)
-{
-    MappedFile *file = mapping->file;
-    lock_list();
-    MappedFile **link = &mapped_files;
-    while (*link != file)
-        link = &(*link)->next;
-    *link = file->next;
-    unlock_list();
-    munmap(file->bytes, with_extra_page(file->size));
-    close_descriptor(&file->fd);
-    free(file);
-    *mapping = (Mapping){0};
-}
-
 static void note_any_change(const MappedFile *file)
 {
     if (!has_changed(file))
@@ -164,18 +149,20 @@ static void note_any_change(const MappedFile *file)
 
 void mapping_destroy(Mapping *mapping)
 {
-    if (!mapping->file)
+    MappedFile *file = mapping->file;
+    if (!file)
         return;
-    note_any_change(mapping->file);
-    unmap(mapping);
-}
-
-bool mapping_drop_if_changed(Mapping *mapping)
-{
-    if (!mapping->file || !has_changed(mapping->file))
-        return false;
-    unmap(mapping);
-    return true;
+    note_any_change(file);
+    lock_list();
+    MappedFile **link = &mapped_files;
+    while (*link != file)
+        link = &(*link)->next;
+    *link = file->next;
+    unlock_list();
+    munmap(file->bytes, with_extra_page(file->size));
+    close_descriptor(&file->fd);
+    free(file);
+    *mapping = (Mapping){0};
 }
 
 bool mappings_check(Task *task, bool succeeded)
@@ -192,12 +179,6 @@ bool mappings_check(Task *task, bool succeeded)
                 "%s: the file changed while it was being read; try again when nothing is writing "
                 "to it",
                 path);
-}
-
-void fetch_pages(const uint8_t *bytes, size_t size)
-{
-    enum { POPULATE_READ = 22 }; /* since Linux 5.14, which older headers lack */
-    advise(bytes, size, POPULATE_READ);
 }
 
 void release_pages(const uint8_t *bytes, size_t size)

@@ -4,8 +4,7 @@
  * zeros or into the new contents, and the work goes on with them. So a reader must not rely on
  * reading the same value twice, and every call into the core ends with mappings_check.
  *
- * A mapping belongs to the Control of the task that made it, which must outlive it. A profile uses
- * one Control for all its calls, so it can keep a mapping from one to the next. */
+ * A mapping belongs to the Control of the task that made it, which must outlive it. */
 #pragma once
 
 #include "base/task.h"
@@ -23,10 +22,6 @@ bool mapping_create(Task *task, Mapping *mapping, int fd, uint64_t size, const c
 /* If the file has changed, this call's mappings_check will still fail. */
 void mapping_destroy(Mapping *mapping);
 
-/* For a mapping that was kept from an earlier call, and that this call hasn't read yet: if its file
- * has changed, destroys it without making the call fail, and returns true. */
-bool mapping_drop_if_changed(Mapping *mapping);
-
 /* Returns `succeeded`, unless a file that this call had mapped at any time has changed. That is
  * then the task's error, in place of any other that the wrong bytes caused. Renaming, deleting or
  * appending to a file is no change. */
@@ -35,7 +30,5 @@ bool mappings_check(Task *task, bool succeeded);
 /* For the handler of SIGBUS. False if no mapping has the address. */
 bool mapping_replace_with_zeros(const void *address);
 
-/* Maps the pages under some bytes of a mapping at once, which is quicker than a fault for each. */
-void fetch_pages(const uint8_t *bytes, size_t size);
 /* Lets go of the pages under some bytes of a mapping. They are read again if needed. */
 void release_pages(const uint8_t *bytes, size_t size);

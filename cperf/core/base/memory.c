@@ -24,9 +24,9 @@ static void *or_fail(Task *task, void *pointer)
     return pointer;
 }
 
-/* A small page's fault costs as much as a sixtieth of a huge page, and faults are half the cost of
- * a large symbol table. So a block of medium size gets whole huge pages. Larger ones have enough of
- * them anyway, and are left to calloc and realloc, which neither clear nor copy them. */
+/* A small page's fault costs as much as a sixtieth of a huge page's, and such faults are a sixth of
+ * the time on a large recording. So a block of medium size gets whole huge pages. Larger ones have
+ * enough of them anyway, and are left to calloc and realloc, which neither clear nor copy them. */
 enum { HUGE_PAGE_SIZE = 2 << 20, SMALLEST_MEDIUM = 1 << 20, LARGEST_MEDIUM = 8 << 20 };
 
 static bool is_medium(size_t count, size_t item_size)

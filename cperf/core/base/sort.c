@@ -64,8 +64,8 @@ bool sort_by_key(Task *task, void *items, size_t count, size_t item_size)
     }
     if (sorted)
         return true;
-    TRY((count < UINT32_MAX && count < SIZE_MAX / (item_size + 2 * sizeof(Tag))) ||
-        fail_memory(task));
+    if (count >= UINT32_MAX || count >= SIZE_MAX / (item_size + 2 * sizeof(Tag)))
+        return fail_memory(task);
     AUTO_FREE Buffer room = {0};
     TRY(vec_reserve(task, &room, count * (item_size + 2 * sizeof(Tag))) && room.items);
     char *spare = room.items + count * 2 * sizeof(Tag);
