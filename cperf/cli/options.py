@@ -75,6 +75,14 @@ class Parser(argparse.ArgumentParser):
             help="a recording or saved profile (default: perf.data); - is standard input",
         )  # fmt: skip
 
+    def add_runs(self) -> None:
+        """Files for `load_pooled`. There are none if the default is meant."""
+        self.add_argument(
+            "files", nargs="*", metavar="FILE",
+            help="a recording or saved profile (default: perf.data), or repeat runs to pool; "
+            "- is standard input",
+        )  # fmt: skip
+
     def add_events(self) -> None:
         self.add_argument("-e", "--event", action="append", help="only this event; may be repeated")
 
@@ -90,7 +98,17 @@ class Parser(argparse.ArgumentParser):
             help="a file or folder from -fsave-optimization-record, to show beside hot loops",
         )  # fmt: skip
 
-    def add_load_flags(self) -> None:
+    def add_stacks_to_record(self) -> None:
+        """A bare --stacks takes no value, so that a command can follow it."""
+        self.add_argument(
+            "--stacks", action="store_true", help="record call chains, by frame pointers"
+        )
+        self.add_argument(
+            "--stacks=dwarf", action="store_const", const="dwarf", dest="stacks",
+            help="record them in code that has no frame pointers; 65 MB a second",
+        )  # fmt: skip
+
+    def add_load_flags(self, *, stacks: bool = True) -> None:
         add = self.add_argument_group("choosing samples").add_argument
         add("--pid", type=_ids, action="extend", help="only these processes, as in 12,34")
         add("--tid", type=_ids, action="extend", help="only these threads")
@@ -101,7 +119,10 @@ class Parser(argparse.ArgumentParser):
             metavar="START,END",
             help="in seconds from the first sample; either may be left out",
         )
-        add("--stacks", action="store_true", help="read call chains, even if nothing needs them")
+        if stacks:
+            add(
+                "--stacks", action="store_true", help="read call chains, even if nothing needs them"
+            )
         add("--partial", action="store_true", help="read what is whole of a damaged recording")
         add = self.add_argument_group("finding symbols").add_argument
         for flag, variable, metavar, purpose in (
@@ -121,6 +142,14 @@ class Parser(argparse.ArgumentParser):
         )
         add("--vmlinux", metavar="FILE", help="the recorded kernel")
         add("--kallsyms", metavar="FILE", help="a copy of the recorded machine's /proc/kallsyms")
+
+
+def join_stacks_flag(arguments: list[str]) -> list[str]:
+    """Let `--stacks dwarf` stand for `--stacks=dwarf`."""
+    for at in range(len(arguments)):
+        if arguments[at : at + 2] == ["--stacks", "dwarf"]:
+            return [*arguments[:at], "--stacks=dwarf", *arguments[at + 2 :]]
+    return arguments
 
 
 def _folder(text: str) -> str:
@@ -161,7 +190,7 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
             "root": options.root, "nm": options.nm, "objdump": options.objdump,
             "debug_dirs": options.debug_dirs, "vmlinux": options.vmlinux,
             "kallsyms": options.kallsyms, "pid": options.pid, "tid": options.tid,
-            "comm": options.comm, "time": options.time, "stacks": stacks or options.stacks,
+            "comm": options.comm, "time": options.time, "stacks": stacks or bool(options.stacks),
             "partial": options.partial, "progress": None if quiet else PROGRESS,
         }
     )  # fmt: skip

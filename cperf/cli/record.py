@@ -3,6 +3,7 @@
 examples:
   cperf record -- ./bench --size 100
   cperf record -g -e cycles -e cache-misses -- ./bench
+  cperf record --stacks=dwarf -- clang -c big.c  (callers, without frame pointers)
   cperf record -r 5 -o base.data -- ./bench      (writes base.data.1 to base.data.5)
   cperf record -p 1234                           (until it exits, or Ctrl-C)
 """
@@ -11,11 +12,14 @@ from __future__ import annotations
 
 import os
 
-from cperf.cli.options import Parser, count
+from cperf.cli.options import Parser, count, join_stacks_flag
 from cperf.cli.terminal import say
 from cperf.errors import warn
-from cperf.reading.perf_options import has_stray_word, has_target
+from cperf.reading.perf_options import has_stray_word, has_target, stack_options
 from cperf.reading.perf_record import PerfRecord
+
+#: How many words each takes.
+_OWN_FLAGS = {"-o": 2, "--output": 2, "-r": 2, "--runs": 2, "--stacks": 1, "--stacks=dwarf": 1}
 
 
 def main(arguments: list[str]) -> int:
@@ -26,13 +30,14 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "-r", "--runs", type=count, default=1, help="record this many times, to FILE.1 and so on"
     )
+    parser.add_stacks_to_record()
     own = 0  # With none of perf's options in the way, the -- can be left out.
-    while arguments[own:] and arguments[own] in ("-o", "--output", "-r", "--runs"):
-        own += 2
+    while arguments[own:] and arguments[own] in _OWN_FLAGS:
+        own += _OWN_FLAGS[arguments[own]] + (arguments[own : own + 2] == ["--stacks", "dwarf"])
     if arguments[own:] and not arguments[own].startswith("-"):
         arguments = [*arguments[:own], "--", *arguments[own:]]
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    options, perf_options = parser.parse_known_args(arguments[:split])
+    options, perf_options = parser.parse_known_args(join_stacks_flag(arguments[:split]))
     command = arguments[split + 1 :]
     if has_stray_word(perf_options) or not (command or has_target(perf_options)):
         parser.error("give the command to record after --, or a process with -p")
@@ -43,7 +48,7 @@ def main(arguments: list[str]) -> int:
     if options.output == "-":
         parser.error("to record into a pipe, run `perf record -o -` itself")
 
-    perf = PerfRecord(perf_options, command)
+    perf = PerfRecord([*stack_options(options.stacks, perf_options), *perf_options], command)
     if not command:
         say("recording; Ctrl-C ends it")
     paths = [f"{options.output}.{run}" for run in range(1, options.runs + 1)]

@@ -4,15 +4,55 @@ from __future__ import annotations
 
 import os
 import re
+import resource
 import subprocess
 
-from cperf.errors import ToolError, warn
+from cperf.errors import ToolError, UsageError, warn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Literal
+
+    Stacks = bool | Literal["dwarf"]
 
 _MAX_FREQUENCY = "/proc/sys/kernel/perf_event_max_sample_rate"
 # One-letter options that take no value, and so may come before another in a word, as in -agp.
 _SWITCHES = "-[abdginqsvBNPRTW]*"
 # From this version on, perf puts build ids in its maps unasked, and still fills its cache.
 _BUILD_IDS_BY_DEFAULT = (6, 17)
+# The most that a record can hold. perf's default of 8 KB cuts nearly all of a compiler's stacks.
+_DUMP_SIZE = 65528
+# Each sample takes that much, however short its stack, so perf's 4 kHz would be 260 MB a second.
+_DUMP_FREQUENCY = 999
+_DEFAULT_BUFFER, _LARGEST_BUFFER = 512 << 10, 8 << 20  # for each processor
+
+
+def options_for(
+    events: str | Iterable[str] | None, frequency: int | None, stacks: Stacks
+) -> list[str]:
+    """What the keywords of `record` and `compare` stand for."""
+    options = [] if frequency is None else ["-F", str(frequency)]
+    for event in [events] if isinstance(events, str) else events or ():
+        options += ["-e", event]
+    return [*stack_options(stacks, options), *options]
+
+
+def stack_options(stacks: Stacks, options: list[str]) -> list[str]:
+    """What to put before `options` to record stacks."""
+    if not isinstance(stacks, str):
+        return ["-g"] if stacks else []
+    if stacks != "dwarf":
+        raise UsageError(f'stacks is True, for frame pointers, or "dwarf", not {stacks!r}')
+    chosen = ["--call-graph", f"dwarf,{_DUMP_SIZE}"]
+    if not has_option(options, "Fc", "--freq", "--count"):
+        chosen += ["-F", str(_DUMP_FREQUENCY)]
+    # The default buffer holds eight such samples. A larger one counts as locked memory.
+    limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] % 2**64
+    size = min(limit // (os.cpu_count() or 1), _LARGEST_BUFFER)
+    if size >= 2 * _DEFAULT_BUFFER and not has_option(options, "m", "--mmap-pages"):
+        chosen += ["-m", f"{1 << (size >> 20).bit_length() - 1}M"]
+    return chosen
 
 
 def has_option(options: list[str], letters: str, *names: str) -> bool:

@@ -10,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from cperf.base.signals import on_stop_signals
 from cperf.errors import ToolError, UsageError
@@ -26,6 +26,7 @@ from cperf.reading.perf_options import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from typing import IO
 
     from cperf.model.profile import Profile
 
@@ -34,26 +35,30 @@ _DATA_SIZE = slice(48, 56)  # Its place in a recording's header.
 
 
 class PerfRecord:
-    """perf's options and a command, checked once, to be run any number of times."""
+    """perf's options and commands, checked once, to be run any number of times.
 
-    def __init__(self, options: list[str], command: list[str]) -> None:
+    If they are `silent`, the commands get no input, and their output is seen only if they fail.
+    """
+
+    def __init__(self, options: list[str], *commands: list[str], silent: bool = False) -> None:
         perf = shutil.which("perf")
         if not perf:
             raise ToolError(
                 "perf is not on PATH; install it (linux-perf on Debian, linux-tools-generic on "
                 "Ubuntu)"
             )
-        if not command and not has_target(options):
-            raise UsageError("there is no command to record")
-        if command and not shutil.which(command[0]):
-            hint = f"; did you mean ./{command[0]}?" if shutil.which(f"./{command[0]}") else ""
-            raise ToolError(f"cannot run {command[0]}: there is no such program{hint}")
+        for command in commands:
+            if command:
+                _check_program(command[0])
+            elif not has_target(options):
+                raise UsageError("there is no command to record")
         defaults = choose_defaults(perf, options)
         # perf sets this variable but doesn't read it. cperf looks there for the cache.
         cache = os.environ.get("PERF_BUILDID_DIR")
         self._perf = [perf, "--buildid-dir", cache] if cache else [perf]
         self._options = [*defaults, *options]
-        self._command = command
+        self._commands = commands
+        self._silent = silent
         skips_cache = has_option(options, "N", "--no-buildid-cache")
         self._fills_cache = "--buildid-mmap" in defaults and not skips_cache
         self._cached: set[str | None] = set()
@@ -64,28 +69,30 @@ class PerfRecord:
         self,
         path: str,
         *,
+        which: int = 0,
         keeps_failure: bool = True,
         in_series: bool = False,
         report: Callable[[str], object] = lambda path: None,
         read: Callable[[str], Profile] | None = None,
     ) -> Profile | None:
-        """Record to `path`, and `report` each good file. An earlier one stays until this is good.
+        """Record a command, `which`, to `path`, and `report` each good file.
 
-        A signal is a good way to end, and the earlier file is kept as `path`.old, unless the run is
-        `in_series`. What a failed run recorded can be kept as `path`.failed.
+        An earlier file stays until this is good. A signal is a good way to end, and the earlier
+        file is kept as `path`.old, unless the run is `in_series`.
+        What a failed run recorded can be kept as `path`.failed.
         With `read`, a run that ends by itself returns what that makes of the file.
         """
         folder, name = os.path.split(os.path.realpath(path))
         start = os.path.join(folder, name) if os.path.islink(path) else path
         with self.postponing_signals(), _scratch_beside(path) as scratch:
             output = os.path.join(scratch, name)
-            status = self._wait_for_perf(output)
+            status, said = self._wait_for_perf(output, self._commands[which])
             entries = [e for e in sorted(os.listdir(scratch)) if _head(os.path.join(scratch, e))]
             is_finished = bool(entries) and all(
                 any(_head(os.path.join(scratch, entry))[_DATA_SIZE]) for entry in entries
             )
             if is_finished:
-                failure = self._command_failure(status, in_series)
+                failure = self._command_failure(self._commands[which], status, said, in_series)
             else:
                 failure = self._perf_failure(status, output, wrote=bool(entries))
 
@@ -131,7 +138,8 @@ class PerfRecord:
                 with suppress(OSError):
                     os.kill(pid, signal.SIGTERM)
 
-    def _wait_for_perf(self, output: str) -> int:
+    def _wait_for_perf(self, output: str, command: list[str]) -> tuple[int, str]:
+        """Its exit status, and the last words of a silent command."""
         prctl = ctypes.CDLL(None).prctl
 
         def prepare() -> None:
@@ -141,26 +149,32 @@ class PerfRecord:
             prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
 
         arguments = [*self._perf, "record", "--quiet", "-o", output, *self._options]
-        arguments += ["--", *self._command] if self._command else []
-        with subprocess.Popen(arguments, preexec_fn=prepare) as self._process:
-            try:
-                if self._signal:  # It came before there was a perf to stop.
-                    self._stop(self._signal)
-                return self._process.wait()
-            finally:
-                self._process.terminate()  # If some other signal's handler raised.
+        arguments += ["--", *command] if command else []
+        with ExitStack() as stack:
+            log = stack.enter_context(tempfile.TemporaryFile()) if self._silent else None
+            null = subprocess.DEVNULL if self._silent else None
+            self._process = stack.enter_context(
+                subprocess.Popen(arguments, stdin=null, stdout=null, stderr=log, preexec_fn=prepare)
+            )
+            stack.callback(self._process.terminate)  # If some other signal's handler raises.
+            if self._signal:  # It came before there was a perf to stop.
+                self._stop(self._signal)
+            return self._process.wait(), _last_line(log) if log else ""
 
-    def _command_failure(self, status: int, in_series: bool) -> str | None:
+    def _command_failure(
+        self, command: list[str], status: int, said: str, in_series: bool
+    ) -> str | None:
         """Once perf has finished its file, it ends in the way that its command did."""
         if self._signal:
             return "the run was cut short" if in_series else None
-        if status == 0 or not self._command:
+        if status == 0 or not command:
             return None
         # perf ends the command with SIGTERM when the target has gone, or the file is large enough.
         is_size_limited = any(word.startswith("--max-size") for word in self._options)
         if status == -signal.SIGTERM and (attaches(self._options) or is_size_limited):
             return None
-        return f"{self._command[0]} {_ending(status)}; make it succeed on its own first"
+        saying = f", saying `{said}`" if said else ""
+        return f"{command[0]} {_ending(status)}{saying}; make it succeed on its own first"
 
     def _perf_failure(self, status: int, output: str, wrote: bool) -> str:
         """--quiet hides perf's reason, which would be mixed with the command's output."""
@@ -176,6 +190,22 @@ class PerfRecord:
         if not wrote and not self._signal:
             reason = why_perf_fails([*self._perf, "record", "-o", output, *self._options])
         return reason or f"perf {_ending(status)} before it had finished the recording"
+
+
+def _check_program(program: str) -> None:
+    if shutil.which(program):
+        return
+    hint = ""
+    if shutil.which(f"./{program}"):
+        hint = f"; did you mean ./{program}?"
+    elif program.partition("=")[0].isidentifier() and "=" in program:
+        hint = "; no shell runs the command, so put `env` before it to set a variable"
+    raise ToolError(f"cannot run {program}: there is no such program{hint}")
+
+
+def _last_line(log: IO[bytes]) -> str:
+    log.seek(max(log.seek(0, os.SEEK_END) - 300, 0))
+    return log.read(300).decode(errors="replace").strip().rpartition("\n")[2]
 
 
 def _ending(status: int) -> str:

@@ -61,6 +61,7 @@ def test_an_earlier_recording_is_not_lost(tmp_path):
 def test_failures_come_with_their_cure(tmp_path):
     script(tmp_path / "app", "true")
     assert "did you mean ./app" in error_of("record", "--", "app")
+    assert "put `env` before it" in error_of("record", "A=1", "true")
     assert "no-such-event" in error_of("record", "-e", "no-such-event", "--", "true")
     assert "linux-perf" in error_of("record", "./app", env={**os.environ, "PATH": str(tmp_path)})
     script(
@@ -231,3 +232,20 @@ def test_the_kernel_and_the_vdso_have_names(tmp_path, monkeypatch):
         pytest.skip("perf may not sample the kernel")
     assert problems["[kernel]"] is problems["[vdso]"] is None
     assert list(Path("cache").rglob("kallsyms"))
+
+
+@pytest.mark.parametrize("words", ["--stacks=dwarf", "--stacks dwarf", "--stacks dwarf -N --"])
+def test_dwarf_stacks_get_the_largest_dumps(words):
+    cperf_command("record", *words.split(), "test", "--stacks", "!=", "dwarf")
+    attributes = run("perf", "evlist", "-v", "-i", "perf.data")
+    assert "sample_stack_user: 65528" in attributes
+    assert "sample_freq }: 999" in attributes
+
+
+def test_the_function_finds_callers_without_frame_pointers(tmp_path):
+    program = build(tmp_path / "app", "three_to_one.c", "-fomit-frame-pointer")
+    profile = cperf.record([program, "40"], events="cpu-clock:u", stacks="dwarf", frequency=500)
+    assert profile.period["cpu-clock:u"] == profile.samples["cpu-clock:u"] * 2_000_000
+    assert [function.name for function in profile.stacks[0].functions[-2:]] == ["main", "heavy"]
+    with pytest.raises(cperf.UsageError, match='or "dwarf"'):
+        cperf.record([program], stacks="lbr")
