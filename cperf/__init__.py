@@ -10,6 +10,7 @@ _EXPORTS = {
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
     "model.loops": "Loop",
     "model.parts": "Binary Function Instruction Stack Thread",
+    "model.pooling": "pool",
     "model.profile": "Profile",
     "model.values": "Frame Machine Source",
     "reading.importer": "importPerf",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
         Stack as Stack,
         Thread as Thread,
     )
+    from cperf.model.pooling import pool as pool
     from cperf.model.profile import Profile as Profile
     from cperf.model.values import Frame as Frame, Machine as Machine, Source as Source
     from cperf.reading.importer import importPerf as importPerf

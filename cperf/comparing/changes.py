@@ -5,12 +5,12 @@ from __future__ import annotations
 from cperf._core import HOT_SHARE
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.matching import match_functions
-from cperf.comparing.programs import repeat_runs
 from cperf.comparing.statistics import Comparison, judge, whole_run
 from cperf.comparing.units import find_units
 from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
 from cperf.model.names import label, look_up, spellings
+from cperf.model.programs import repeat_runs
 from cperf.model.tables import lazy
 
 TYPE_CHECKING = False

@@ -7,7 +7,7 @@ import zlib
 from array import array
 
 from cperf.errors import FormatError
-from cperf.saved.schema import FORMAT, VERSION, checked
+from cperf.saved.schema import FORMAT, VERSION, check_values, checked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +20,21 @@ _GZIP_WBITS = 31
 
 def is_saved_profile(head: bytes) -> bool:
     """Whether a file that starts this way is a JSON object, gzipped or not."""
+    return _text(head).lstrip().startswith("{")
+
+
+def names_our_format(head: bytes) -> bool:
+    """Whether it is a saved profile by its own word, as other JSON in a folder is not."""
+    return is_saved_profile(head) and f'"{FORMAT}"' in _text(head)
+
+
+def _text(head: bytes) -> str:
     if head.startswith(_GZIP_MAGIC):
         try:
             head = zlib.decompressobj(_GZIP_WBITS).decompress(head, 4096)
         except zlib.error:
-            return False
-    return head.decode(json.detect_encoding(head), "ignore").lstrip().startswith("{")
+            return ""
+    return head.decode(json.detect_encoding(head), "ignore")
 
 
 def tables_from_bytes(data: bytes, name: str) -> Tables:
@@ -43,6 +52,9 @@ def tables_from_bytes(data: bytes, name: str) -> Tables:
 
             document = migrate(document)
         tables = checked(document)
+        if "runs" in document:  # Only a pool of several says so.
+            check_values([document["runs"]], "count", {})
+            tables["runs"] = document["runs"]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         fault = f"{error} is missing" if isinstance(error, KeyError) else error
         raise FormatError(

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 def tables_to_bytes(tables: Tables) -> bytes:
     document = {"format": FORMAT, "version": VERSION}
     document |= {key: tables[key] for key in (*FACTS, *TABLES)}
+    if "runs" in tables:
+        document["runs"] = tables["runs"]
     text = json.dumps(
         document, separators=(",", ":"), check_circular=False, default=memoryview.tolist
     )

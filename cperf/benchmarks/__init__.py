@@ -1,0 +1,1 @@
+"""From commands, or from folders of recordings, to a verdict."""

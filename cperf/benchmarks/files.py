@@ -1,0 +1,100 @@
+"""Finding recordings and saved profiles in folders, and the benchmarks that their paths name."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from cperf.errors import UsageError
+from cperf.reading.loading import is_recording
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+# What `cperf record` and perf leave of failed and earlier recordings.
+_LEFT_OVERS = ".failed", ".old"
+_SUFFIXES = re.compile(r"(\.(data|perf|perf_data|prof|profile|json|gz|test|\d+|run[-_]?\d+))+$")
+_NUMBERED = re.compile(r"\.(run[-_]?)?\d+(\.|$)")
+_LAST_NUMBER = re.compile(r"(^|[-_]|(^|[-_])run[-_]?)\d+$")
+_RECORDING_NAME = re.compile(r"(\.perf_data|\.data\.\d+|perf\.data)$")
+
+
+def is_folder_of_runs(path: str) -> bool:
+    """A folder may also be one recording, as `perf record --threads` makes."""
+    return os.path.isdir(path) and not is_recording(_head(os.path.join(path, "data")))
+
+
+def runs_among(paths: Sequence[str]) -> list[str]:
+    """These files, and the runs in these folders. A pattern such as base.* easily takes in more."""
+    files = []
+    for path in paths:
+        if is_folder_of_runs(path):
+            files += _runs_in(path)
+        elif path.endswith(_LEFT_OVERS) and len(paths) > 1:
+            raise UsageError(f"{path} is left from a failed or earlier recording; leave it out")
+        else:
+            files.append(path)
+    if not files:
+        raise UsageError(f"there are no recordings or saved profiles in {', '.join(paths)}")
+    places = {os.path.realpath(file): n for n, file in enumerate(files)}
+    for n in sorted({*range(len(files))} - {*places.values()}):
+        raise UsageError(f"{files[n]} is given twice, which would hide the spread between runs")
+    return files
+
+
+def _runs_in(folder: str) -> list[str]:
+    """The paths of all runs in a folder, at any depth, with run 2 before run 10."""
+    return sorted(
+        _walk(folder, set()),
+        key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path),
+    )
+
+
+def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
+    """Links are followed, after all else, but nothing is taken twice."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    for entry in entries:
+        if entry.name.startswith((".", "cperf-recording-")) or entry.name.endswith(_LEFT_OVERS):
+            continue
+        if not (entry.is_dir() or entry.is_file()):
+            continue
+        status = entry.stat()
+        if (identity := (status.st_dev, status.st_ino)) in seen:
+            continue
+        seen.add(identity)
+        if entry.is_dir() and is_folder_of_runs(entry.path):
+            yield from _walk(entry.path, seen)
+        elif entry.is_dir() or is_run(entry.path):
+            yield entry.path
+
+
+def is_run(path: str) -> bool:
+    """By how it starts or, since a run that is empty or damaged must be reported, by its name."""
+    from cperf.saved.reader import names_our_format
+
+    head = _head(path)
+    return is_recording(head) or bool(_RECORDING_NAME.search(path)) or names_our_format(head)
+
+
+def _head(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            return stream.read(4096)
+    except OSError:
+        return b""
+
+
+def names_of(path: str) -> tuple[str, str]:
+    """A run's path less its suffixes, and that less all that may be a run's number.
+
+    Only the other runs can tell whether the number in `sha-1.data` or `2/sort.data` is one.
+    """
+    folder, file = os.path.split(path)
+    stem = _SUFFIXES.sub("", file) or file
+    has_number = _NUMBERED.search(file, len(stem))
+    parts = [part for part in folder.split("/") if not _LAST_NUMBER.match(part)]
+    parts.append(stem if has_number else _LAST_NUMBER.sub("", stem))
+    exact = os.path.join(folder, stem)
+    return exact, "/".join(filter(None, parts)) or "."
