@@ -62,7 +62,7 @@ def _code(profile: Profile, options: Namespace) -> Layout:
         line = _hottest_line(parts, event)
         cells = [_loop_kind(group)] if "loop" in keys else []
         cells += [group.fields["binary"]] if "binary" in keys else []
-        cells += _place(line, file_name), _name(ranked(parts, event), names)
+        cells += _place(line, keys, file_name), _name(ranked(parts, event), names)
         number = line[0].fields["line"]
         source = text.line(line[0].source) if line[0].source and number else _LINE_0 * (number == 0)
         return Row(cells, source, remarks.get(group, ()))
@@ -89,7 +89,7 @@ def _loop_kind(group: Group) -> str:
     return f"{bits}-bit" if bits else "scalar"
 
 
-def _place(parts: Sequence[Group], file_name: Callable[[str], str]) -> str:
+def _place(parts: Sequence[Group], keys: list[str], file_name: Callable[[str], str]) -> str:
     """Their line, and the compiled function's that it was inlined at; else their binary."""
     first = parts[0]
     if first.fields["line"] is None or not first.source:
@@ -97,7 +97,9 @@ def _place(parts: Sequence[Group], file_name: Callable[[str], str]) -> str:
         return f"{binary}+{first.loops[0].address:#x}" if first.loops else binary
     own, *callers = first.source.inline_chain
     places = [f"{file_name(f.file or '?')}:{f.line}" for f in (own, *callers[-1:])]
-    calls = {p.source.inline_chain[-1] for p in parts if p.source}
+    copies = [loop for loop in first.loops if loop.samples and "line" not in keys]
+    sources = [p.source for p in parts] + [loop.source for loop in copies]
+    calls = {source.inline_chain[-1] for source in sources if source}
     return " at ".join(places) + " etc." * bool(callers and len(calls) > 1)
 
 

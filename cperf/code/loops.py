@@ -69,14 +69,6 @@ def find_loops(
     return ordered
 
 
-def source_loops(loops: Iterable[MachineLoop]) -> list[list[MachineLoop]]:
-    """One function's loops, in groups of those with the same `key`."""
-    groups: dict[object, list[MachineLoop]] = {}
-    for loop in loops:
-        groups.setdefault(loop.key, []).append(loop)
-    return list(groups.values())
-
-
 def _join_interpreter_loops(members: dict[int, list[int]], dispatching: set[int]) -> None:
     """Makes one loop of all those around computed gotos.
 

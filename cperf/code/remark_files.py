@@ -13,6 +13,7 @@ import re
 import zlib
 from dataclasses import dataclass, field
 
+from cperf.base.text import short_name
 from cperf.errors import FormatError, ToolError, UsageError
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_SIZE = 1 << 30  #: Of one file, unpacked.
 _MAX_REMARK_SIZE = 1 << 20
+NAME_WIDTH = 50  #: Of a function in a remark.
 _GCC_SUFFIXES = (".opt-record.json.gz", ".opt-record.json")
 
 _YAML_START = re.compile(r"\s*(?:#.*\n\s*)*--- !(?:Passed|Missed|Analysis|Failure)")
@@ -204,7 +206,7 @@ def _gcc_records(text: str, position: int, lines: Container[int]) -> Iterator[Re
             yield Record("not vectorized", *place, [why or message], call_lines=sites)
         elif message.startswith("not inlinable:"):
             nodes = [part for part in remark["message"] if isinstance(part, dict)]
-            yield Record("not inlined", *place, [message], _gcc_part(nodes[1]), sites)
+            yield Record("not inlined", *place, [message], _gcc_function(nodes[1]), sites)
 
 
 def _gcc_reason(last: Any, trials: Any) -> str:
@@ -240,9 +242,14 @@ def _gcc_text(remark: Any) -> str:
     return "".join(map(_gcc_part, remark["message"])).strip().partition("\n")[0]
 
 
+def _gcc_function(part: Any) -> str:
+    """Its name, without the list of a template's arguments, which can take many lines."""
+    return _GCC_NODE_NUMBER.sub("", part["symtab_node"]).partition(" [with ")[0]
+
+
 def _gcc_part(part: Any) -> str:
     if isinstance(part, str):
         return part
     if "symtab_node" in part:
-        return _GCC_NODE_NUMBER.sub("", part["symtab_node"])
+        return short_name(_gcc_function(part), NAME_WIDTH)
     return str(part.get("expr") or part.get("stmt") or "")

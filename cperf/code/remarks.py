@@ -6,7 +6,8 @@ import os
 import re
 from dataclasses import dataclass
 
-from cperf.code.remark_files import Filter, files_at, read_records
+from cperf.base.text import short_name
+from cperf.code.remark_files import NAME_WIDTH, Filter, files_at, read_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Remark:
     kind: str  #: "vectorized", "not vectorized" or "not inlined".
     file: str  #: As debug information has it.
     line: int  #: Of the loop or the call.
-    text: str  #: The compiler's own words. clang's have mangled names.
+    text: str  #: The compiler's own words, with long names shortened.
 
 
 def find_remarks(
@@ -99,6 +100,7 @@ class _Site:
         self.line = line
         self._call_lines = [frame.line for frame in chain[1:]]
         self._callee = callee
+        self._callers = [frame.function or "" for frame in chain]
         #: An inliner may have settled a call before the function that makes it was inlined itself.
         self.inlined = [_own_name(f.function or "") for f in chain[:-1]] if callee else []
 
@@ -113,7 +115,22 @@ class _Site:
         if self._callee:
             # A call is looked at several times. gcc's main inliner decides, or else the last look.
             records = [record for record in records if not record.symbol] or records[-1:]
-        return [Remark(r.kind, self.file, self.line, text) for r in records for text in r.texts]
+        return [
+            Remark(record.kind, self.file, self.line, self._demangled(text, record))
+            for record in records
+            for text in record.texts
+        ]
+
+    def _demangled(self, text: str, record: Record) -> str:
+        """clang quotes a call's two symbols. The listing and the inline chain have their names."""
+        for symbol, names in (record.callee, [self._callee or ""]), (record.symbol, self._callers):
+            fitting = [
+                name for name in names if (own := _own_name(name)) and _mentions(symbol, own)
+            ]
+            if self._callee and symbol.startswith("_Z") and len(fitting) == 1:
+                name = short_name(fitting[0].removesuffix("@plt"), NAME_WIDTH)
+                text = text.replace(f"'{symbol}'", f"'{name}'")
+        return text
 
     def _fits(self, record: Record) -> bool:
         given, full = [part for part in _parts(record.file) if part != ".."], _parts(self.file)
@@ -167,5 +184,5 @@ def _mentions(function: str, name: str) -> bool:
     """Whether a function, as a remark spells it, may have this name."""
     if function.startswith(("_Z", "_R")):
         return not name or name == function or f"{len(name)}{name}" in function
-    own = _own_name(function.partition(" [with ")[0])
+    own = _own_name(function)
     return own == name or (name.startswith("_Z") and f"{len(own)}{own}" in name)

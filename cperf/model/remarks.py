@@ -1,12 +1,14 @@
-"""Which of a compiler's remarks bear on a loop's hot code."""
+"""Which of a compiler's remarks bear on a loop's hot code, and how they read."""
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import short_name
+from cperf.base.text import printable, short_name
+from cperf.code.remark_files import NAME_WIDTH
 from cperf.code.remarks import find_remarks
 from cperf.errors import warn
 
@@ -44,7 +46,7 @@ def remarks_for(
         has_lines = any(loop.source for _, loops in wanted for loop in loops)
         cause = "are they of this build?" if has_lines else "build with -g, to give them lines"
         warn([f"no remark in {path} is about these loops; {cause}"])
-    names = {f.symbol: short_name(f.name) for f in profile.all_functions if f.symbol}
+    names = {f.symbol: short_name(f.name, NAME_WIDTH) for f in profile.all_functions if f.symbol}
 
     def demangled(remark: Remark) -> Remark:
         text = re.sub(r"\b_[ZR][\w$.]*\w", lambda found: names.get(found[0], found[0]), remark.text)
@@ -71,3 +73,16 @@ def _samples_at_calls(function: Function, loops: Sequence[Loop]) -> dict[tuple[s
             for source in filter(None, [listing.sources[row] for row in block if row in calls]):
                 heat[source.file, source.line] = heat.get((source.file, source.line), 0) + samples
     return heat
+
+
+def sentences(remarks: Sequence[Remark]) -> list[str]:
+    """One loop's remarks. Its verdicts differ in line if inner loops were unrolled into it."""
+    verdict_lines = {remark.line for remark in remarks if remark.kind != "not inlined"}
+
+    def sentence(remark: Remark) -> str:
+        if remark.kind == "not inlined":
+            return f"{remark.kind} at {os.path.basename(remark.file)}:{remark.line}: {remark.text}"
+        text = remark.text if remark.kind in remark.text else f"{remark.kind}: {remark.text}"
+        return f"line {remark.line}: " * (len(verdict_lines) > 1) + text
+
+    return list(dict.fromkeys(printable(sentence(remark)) for remark in remarks))

@@ -6,8 +6,8 @@ import pytest
 
 from cperf.code.architectures import FAMILIES
 from cperf.code.instructions import architecture_of
-from cperf.code.loops import find_loops, source_loops
-from support.code import inline_chains, listings, loops_of
+from cperf.code.loops import find_loops
+from support.code import inline_chains, listings, loops_of, source_loops
 from support.tools import PROGRAMS, build, run
 
 SOURCE = PROGRAMS / "loops.c"

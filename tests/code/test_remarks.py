@@ -1,15 +1,18 @@
 """What compilers' optimization records say about loops."""
 
 import gzip
+import re
 import shutil
 
 import pytest
 
 import cperf
 from cperf.code import remark_files
-from cperf.code.loops import source_loops
-from cperf.code.remarks import find_remarks
-from support.code import loops_of
+from cperf.code.remarks import Remark, find_remarks
+from cperf.model.remarks import sentences
+from support.code import listings, loops_of, source_loops
+from support.command import cperf_command
+from support.scenes import BASE, Scene
 from support.tools import run
 
 HEADER = """static inline __attribute__((always_inline)) void scale(int *a, const int *b, int n) {
@@ -35,6 +38,13 @@ NAMESAKE = """static void work(int *__restrict a, int *__restrict b, int n) {
         a[i] += %s;
 }
 void *%s = (void *)work;
+"""
+TEMPLATE = """extern volatile int sink;
+template <class T> struct Box { __attribute__((noinline)) static void open(T x) { sink = x; } };
+extern "C" void repeat(int n) {
+    for (int i = 0; i < n; i++)
+        Box<long>::open(i);
+}
 """
 COMPILERS = ["gcc", "clang", "g++", "clang++"]
 
@@ -85,6 +95,30 @@ def test_only_calls_that_are_left_in_the_loop(built):
     assert (call.kind, call.line) == ("not inlined", 10)
     assert "heavy" in call.text
     assert "\n" not in call.text
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_templates_name_is_short_and_readable(tmp_path, compiler):
+    (tmp_path / "a.cc").write_text(TEMPLATE)
+    compile_in(tmp_path, compiler, "a.cc")
+    scene = Scene(tmp_path / "out.so")
+    listing = listings(tmp_path / "out.so")["repeat"]
+    (call,) = [address for address, text in zip(*listing, strict=True) if "call" in text]
+    recording = scene.sample(BASE + call).write(tmp_path / "perf.data")
+    shown = cperf_command("report", recording, "--remarks", tmp_path).stdout
+    (line,) = [line for line in shown.splitlines() if "not inlined at a.cc:5" in line]
+    assert re.search(r"Box<.{1,20}>::open\(", line)
+    assert "[with" not in line
+
+
+def test_verdicts_on_several_lines_name_them():
+    outer = Remark("not vectorized", "a.c", 3, "two inner loops")
+    inner = Remark("vectorized", "a.c", 4, "loop vectorized")
+    assert sentences([outer]) == ["not vectorized: two inner loops"]
+    assert sentences([outer, inner, inner]) == [
+        "line 3: not vectorized: two inner loops",
+        "line 4: loop vectorized",
+    ]
 
 
 def test_files_as_users_keep_them(built, tmp_path):

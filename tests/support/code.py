@@ -43,6 +43,12 @@ def loops_of(binary, objdump="objdump", family=None):
     }
 
 
+def source_loops(loops):
+    """One function's loops, in groups of those with the same `key`."""
+    keys = dict.fromkeys(loop.key for loop in loops)
+    return [[loop for loop in loops if loop.key == key] for key in keys]
+
+
 def written(*lines):
     """(addresses, texts) of lines such as `top: dec %eax` and `jne @top`."""
     parts = [re.fullmatch(r"(?:(\w+): )?(.*)", line).groups() for line in lines]
