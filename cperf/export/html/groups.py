@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from cperf.base.text import printable
 from cperf.export.html.facts import counts_data, name_data
 from cperf.model.groups import groups
 from cperf.model.loops import source_loops
@@ -56,10 +55,10 @@ def loops_data(
     ]
     rows = [_loop_data(profile, writer, *each) for each in found]
     if remarks:
-        from cperf.model.remarks import hot_remarks
+        from cperf.model.remarks import hot_remarks, sentences
 
         for row, own in zip(rows, hot_remarks(profile, remarks, found), strict=True):
-            row["remarks"] = [(each.kind, each.line, printable(each.text)) for each in own]
+            row["remarks"] = sentences(own)
     return rows
 
 

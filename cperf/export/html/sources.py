@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cperf.base.text import printable
 from cperf.export.html.facts import name_data
 
@@ -96,7 +98,7 @@ class SourceWriter:
     def _file_data(self, key: _File, numbers: set[int]) -> dict[str, object]:
         file = self._text.file(*key)
         return {
-            "path": printable(key[0]),
+            "path": printable(key[0] and os.path.normpath(key[0])),
             "problem": file.problem,
             "lines": {n: text for n in sorted(numbers) for text in file.lines(n, n)},
         }

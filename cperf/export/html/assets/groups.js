@@ -5,7 +5,7 @@
 
 const MOST_HOSTS = 6;
 
-// The wide form gives way to the narrow one while a listing is open.
+// The wide form gives way to the narrow one while a listing is open, or the screen is narrow.
 const namesCell = (wide, narrow) =>
   wide === narrow ? wide : [el("span.wide", wide), el("span.narrow", narrow)];
 const fittedName = { ...nameColumn, cell: (item) => namesCell(shortName(item), briefName(item)) };
@@ -26,12 +26,13 @@ function byFunction(profile, event) {
 
 function inlinedItem(profile, event, group) {
   const hosts = group.hosts
-    .map(([number, isOwn, period]) => ({ fn: profile.functions[number], isOwn, period: period[event] }))
+    .map(([n, isOwn, period]) => ({ fn: profile.functions[n], isOwn, period: period[event] }))
     .filter((host) => host.fn.samples[event])
     .sort((a, b) => b.period - a.period);
   const share = (period) => percent(shareOf(period, profile.period[event]));
   const hostLink = (open) => ({ fn, period }) => {
-    const name = fn === open ? el("b", briefName(fn)) : routeLink("a", { fn: fn.key, at: "" }, briefName(fn));
+    const link = routeLink("a", { fn: fn.key, at: "" }, briefName(fn));
+    const name = fn === open ? el("b", briefName(fn)) : link;
     return el("span", { title: fn.name }, name, ` ${share(period)}`);
   };
   return {
@@ -80,8 +81,7 @@ function loopItem(profile, event, loop) {
   const fn = frame?.caller ? frame.fn : host;
   const key = `${loop.function}.${loop.address}`;
   const share = (period) => percent(shareOf(period[event], profile.period[event]));
-  const remark = ([kind, line, text]) =>
-    el("li", el("b", kind === "not inlined" ? `${kind}, line ${line}` : kind), text);
+  const hasRow = (_, row) => loop.ranges.some(([first, last]) => first <= row && row <= last);
   return {
     ...loop,
     key,
@@ -92,16 +92,17 @@ function loopItem(profile, event, loop) {
     brief: frame ? place : `${place} in ${briefName(fn)}`,
     binary: host.binary,
     link: { fn: host.key, part: key },
-    memberTest: (open) =>
-      open === host && ((_, row) => loop.ranges.some(([first, last]) => first <= row && row <= last)),
+    memberTest: (open) => open === host && hasRow,
     describe() {
+      const hasInner = loop.inclusive[event] > loop.period[event];
       const facts = [
         el("span", "Loop at ", el("b", place), ` has ${share(loop.period)}`),
-        loop.inclusive[event] > loop.period[event] && el("span", `${share(loop.inclusive)} with inner loops`),
+        hasInner && el("span", `${share(loop.inclusive)} with inner loops`),
         vectorLabel(loop),
         frame && el("code", lineText(frame)),
       ];
-      return [el("p.about", facts), ...(loop.remarks?.length ? [el("ul", loop.remarks.map(remark))] : [])];
+      const remarks = (loop.remarks ?? []).map((text) => el("li", text));
+      return [el("p.about", facts), ...(remarks.length ? [el("ul", remarks)] : [])];
     },
   };
 }
@@ -109,8 +110,8 @@ function loopItem(profile, event, loop) {
 function byLoop(profile, event) {
   const sampled = profile.loops.filter((loop) => loop.inclusive[event]);
   const items = sampled.map((loop) => loopItem(profile, event, loop));
-  const remarkCell = ({ remarks }) =>
-    remarks?.length && [{ title: remarks.map(([, , text]) => text).join("\n") }, remarks[0][2]];
+  const remarkCell = ({ remarks }) => remarks.length && [{ title: remarks.join("\n") }, remarks[0]];
+  const hasRemarks = items.some((item) => item.remarks?.length);
   const hostCell = ({ frame, host }) => frame?.caller && [{ title: host.name }, briefName(host)];
   const counts = countColumns(profile, event, items, "Without inner loops", "With inner loops");
   const columns = [
@@ -118,10 +119,11 @@ function byLoop(profile, event) {
     { ...fittedName, title: "Loop" },
     { id: "vector", title: "Vector", value: (item) => item.vectorBits, cell: vectorLabel },
     { id: "host", title: "Inlined into", cell: hostCell },
-    items.some((item) => item.remarks) && { id: "remark", title: "Compiler's remark", cell: remarkCell },
+    hasRemarks && { id: "remark", title: "Compiler's remark", cell: remarkCell },
   ];
   const absence = "No loop in a hot function has samples of this event.";
-  return { noun: "loop", absence, items, columns: columns.filter(Boolean) };
+  const scope = ", in the functions with over 0.5%";
+  return { noun: "loop", scope, absence, items, columns: columns.filter(Boolean) };
 }
 
 class GroupedTable extends TableView {

@@ -56,7 +56,9 @@ class ListingPane extends FunctionPane {
     const text = this.item.listing.texts?.[index];
     const target = this.target(index);
     const link = target && ((label) => routeLink("a", target, { tabIndex: -1 }, label));
-    const frame = this.frames[index] !== this.frames[index - 1] && this.frames[index];
+    const startsPart = this.isInPart(index) && !this.isInPart(index - 1);
+    const isNew = startsPart || this.frames[index] !== this.frames[index - 1];
+    const frame = isNew && this.frames[index];
     const row = el(
       this.isInPart(index) ? "" : ".outside",
       el(".share", cost !== undefined && bar(heat, this.shareText(cost))),

@@ -15,7 +15,8 @@ function chainOf(frame) {
   return chain;
 }
 
-const fileAndLine = ({ file, line }) => `${file.path.split("/").at(-1) || "?"}:${line}`;
+const fileName = (file) => file.path.split("/").at(-1);
+const fileAndLine = ({ file, line }) => `${fileName(file) || "?"}:${line}`;
 const linePlace = ({ id, line }) => `${id}:${line}`;
 
 function describeFrame(frame) {
@@ -27,6 +28,8 @@ function lineText({ file, line }) {
   const text = file.lines[line]?.trim() ?? "";
   return text && file.problem ? `[may have changed] ${text}` : text;
 }
+
+const hasText = ({ file }) => Object.keys(file.lines).length > 0;
 
 const heaviest = (weights) => [...weights].reduce((a, b) => (b[1] > a[1] ? b : a), [null, -1])[0];
 const addTo = (weights, key, weight) => weights.set(key, (weights.get(key) ?? 0) + weight);
@@ -42,9 +45,13 @@ class SourcePane extends FunctionPane {
   load() {
     super.load();
     const sections = [...this.sections().values()];
-    sections.sort((a, b) => b.isOutermost - a.isOutermost || b.total - a.total);
-    this.lines = sections.flatMap((section) => this.linesOf(section));
-    this.lines.forEach((line, index) => line.samples && !line.isHeading && this.heat.set(index, line.self));
+    sections.sort(
+      (a, b) => b.isOutermost - a.isOutermost || hasText(b) - hasText(a) || b.total - a.total,
+    );
+    const sampled = new Map(sections.map(({ file }) => [file, new Set()]));
+    for (const { file, lines } of sections) lines.forEach((_, n) => sampled.get(file).add(n));
+    this.lines = sections.flatMap((section) => this.linesOf(section, sampled.get(section.file)));
+    this.lines.forEach(({ heat }, index) => heat && this.heat.set(index, heat));
     this.peak = largest(this.lines.map((line) => (line.isHeading ? 0 : (line.total ?? 0))));
     this.rows.reset(this.lines.length, [
       el(".share", { title: "Share of this function, in the line's own instructions" }, "Self"),
@@ -55,6 +62,7 @@ class SourcePane extends FunctionPane {
   }
 
   // Sums the samples by function and by line. A recursive chain counts once in each.
+  // A sample's heat goes to its innermost line with text, since a library's is often missing.
   sections() {
     const sums = () => ({ self: 0, total: 0, samples: 0, hits: new Map(), callees: new Map() });
     const unknown = { id: "", fn: this.item, file: { path: "", lines: {} }, line: 0 };
@@ -63,13 +71,17 @@ class SourcePane extends FunctionPane {
       if (this.members && !this.members[index]) continue;
       const counted = new Set();
       let callee;
-      for (const frame of chainOf(this.frames[index] ?? unknown)) {
+      const chain = chainOf(this.frames[index] ?? unknown);
+      const heated = chain.find(({ file, line }) => line in file.lines) ?? chain[0];
+      for (const frame of chain) {
         const { id, line } = frame;
         if (!sections.has(id)) sections.set(id, { ...frame, ...sums(), lines: new Map() });
         const section = sections.get(id);
         section.isOutermost ||= !frame.caller;
         if (!section.lines.has(line)) section.lines.set(line, { ...frame, ...sums() });
-        for (const sum of [section, section.lines.get(line)]) {
+        const own = section.lines.get(line);
+        if (frame === heated) own.heat = (own.heat ?? 0) + period;
+        for (const sum of [section, own]) {
           if (callee) addTo(sum.callees, callee, period);
           else Object.assign(sum, { self: sum.self + period, samples: sum.samples + samples });
           if (!counted.has(sum)) sum.total += period;
@@ -83,13 +95,17 @@ class SourcePane extends FunctionPane {
   }
 
   // A heading, the sampled lines with those around them, and an empty row for each gap.
-  linesOf(section) {
+  // Those around stop at any that is `sampled`, which would look cold if it is another section's.
+  linesOf(section, sampled) {
     const { context } = this.profile.sources;
     const { id, file } = section;
     const numbers = new Set(section.lines.keys());
     for (const line of section.lines.keys()) {
-      for (let near = line - context; line && near <= line + context; near++) {
-        if (near in file.lines) numbers.add(near);
+      for (const step of line ? [-1, 1] : []) {
+        for (let near = line + step; Math.abs(near - line) <= context; near += step) {
+          if (sampled.has(near) || !(near in file.lines)) break;
+          numbers.add(near);
+        }
       }
     }
     const lines = [...numbers].sort((a, b) => a - b).flatMap((line, n, all) => {
@@ -101,24 +117,25 @@ class SourcePane extends FunctionPane {
 
   row(index) {
     const line = this.lines[index];
-    const { self, total, file, isHeading } = line;
+    const { self, total, heat, file, isHeading } = line;
     const cell = (period, kind) => {
       const fill = isHeading ? 0 : shareOf(period, this.peak);
       return el(".share", period && bar(fill, this.shareText(period), kind));
     };
     const shares = [cell(self, "self"), cell(total, "total")];
     if (isHeading) {
-      const doubt = Object.keys(file.lines).length ? "" : "no text: ";
+      const doubt = hasText(line) ? "" : "no text: ";
       const about = [
         el("b", { title: line.fn.name }, shortName(line.fn)),
+        el("span.place", { title: file.path }, fileName(file)),
         file.problem && file.path && el("i", doubt + file.problem),
-        el("span.place", { title: file.path }, file.path),
       ];
       return el(".heading", shares, el(".address"), el(".text", about));
     }
     const text = line.line === 0 ? el("i.place", "code with no line") : file?.lines[line.line];
     const callee = line.callees && heaviest(line.callees);
-    const link = callee && routeLink("a", { at: callee.id }, { tabIndex: -1 }, briefName(callee.fn));
+    const name = callee && briefName(callee.fn);
+    const link = callee && routeLink("a", { at: callee.id }, { tabIndex: -1 }, name);
     const row = el(
       "",
       shares,
@@ -126,7 +143,7 @@ class SourcePane extends FunctionPane {
       el(".text", text),
       link && el(".callee", { title: `Inlined here: ${callee.fn.name}` }, link),
     );
-    return self ? styled(row, { "--heat": shareOf(self, this.peak) }) : row;
+    return heat ? styled(row, { "--heat": shareOf(heat, this.peak) }) : row;
   }
 
   // Into what was inlined at a line, or else to its instructions.
@@ -138,7 +155,8 @@ class SourcePane extends FunctionPane {
 
   describe(index) {
     const { samples, self, total, file, line, isHeading } = this.lines[index];
-    const own = samples ? `${counted(samples, "sample")}, ${this.shareText(self)}` : "No samples";
+    const none = total ? "" : "No samples";
+    const own = samples ? `${counted(samples, "sample")}, ${this.shareText(self)}` : none;
     const inlined = total > self && `${this.shareText(total)} with inlined code`;
     const place = file?.path && (isHeading ? file.path : `${file.path}:${line}`);
     return [own, inlined, place].map((text) => text && el("span", text));

@@ -3,8 +3,8 @@
 class TableView {
   // A column: {id, title, hint, cell(item), value(item), ascending}. Items have a key for links.
   // An item that isn't a function has a link: what the address becomes when it is opened.
-  // content(event) gives {items, columns, headline}, and perhaps another noun, and what to say in
-  // the absence of items. Items come in their default order.
+  // content(event) gives {items, columns, headline}, and perhaps another noun, a scope to follow
+  // it, and what to say in the absence of items. Items come in their default order.
   constructor({ id, title, noun, content, binaryOf, rowClass, pane }) {
     Object.assign(this, { id, title, noun, content, binaryOf, rowClass, pane });
     this.rows = new Rows({
@@ -23,7 +23,7 @@ class TableView {
   show(event) {
     const { q, sort, fn, part, by = "" } = route.state;
     if (event !== this.event || by !== this.by) {
-      Object.assign(this, { absence: "No samples.", event, by }, this.content(event));
+      Object.assign(this, { absence: "No samples.", scope: "", event, by }, this.content(event));
       this.summary.replaceChildren(...this.headline);
     }
     const item = this.items.find((each) => each.key === (each.link ? part : fn));
@@ -52,7 +52,7 @@ class TableView {
     const headings = this.columns.map((column) => this.heading(column, column === sorted && sign));
     this.rows.reset(this.shown.length, headings);
     if (hadFocus) this.rows.head.querySelector("[aria-sort] button")?.focus();
-    const all = counted(this.items.length, this.noun);
+    const all = counted(this.items.length, this.noun) + this.scope;
     const count = this.shown.length;
     this.status.textContent = count < this.items.length ? `${whole(count)} of ${all}` : all;
     this.empty.hidden = count > 0;
