@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 
@@ -46,6 +47,14 @@ class ProfileWarning(UserWarning):
     """A profile lacks something, such as a binary's names. The message has the cause and cure."""
 
     __module__ = "cperf"
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return (
+            f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
+        )
+    return str(error) or "out of memory"
 
 
 def warn(messages: list[str]) -> None:

@@ -121,7 +121,7 @@ def _run(arguments: list[str]) -> int:
 
 def _explain(error: Exception) -> None:
     from cperf.cli.terminal import say
-    from cperf.errors import Error, ProfileWarning
+    from cperf.errors import Error, ProfileWarning, describe
 
     if isinstance(error, (Error, ProfileWarning, OSError, MemoryError, ImportError)):
         say(f"error: {describe(error)}")
@@ -135,14 +135,6 @@ def _explain(error: Exception) -> None:
 def silence_output() -> None:
     """After a failed write, keep Python from trying again, and complaining, as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-
-
-def describe(error: BaseException) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return (
-            f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
-        )
-    return str(error) or "out of memory"
 
 
 def _dispatch(arguments: list[str]) -> int:

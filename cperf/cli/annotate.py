@@ -23,9 +23,9 @@ from cperf.cli.options import (
     chosen_events,
     loader_for,
     no_samples,
-    source_for,
     source_text_for,
 )
+from cperf.cli.pooled_input import is_input, load_pooled
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
 from cperf.code.source_text import SourceText, describe
 from cperf.model.parts import prepare_listings
@@ -44,8 +44,8 @@ _LABEL_WIDTH = 60
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("annotate", "[FILE] [FUNCTION] [options]", __doc__)
-    parser.add_file()
+    parser = Parser("annotate", "[FILE...] [FUNCTION] [options]", __doc__)
+    parser.add_runs()
     parser.add_argument(
         "function", nargs="?", metavar="FUNCTION", help="its name; parameters may be left off"
     )
@@ -58,17 +58,17 @@ def main(arguments: list[str]) -> int:
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
     options.source |= bool(options.source_dirs)
-    if options.input:
-        if options.function is not None:
-            parser.error("give the file once, with -i or without")
-        options.function = None if options.file == "perf.data" else options.file
-        options.file = options.input
-    elif options.function is None and _is_function(options.file):
-        options.file, options.function = "perf.data", options.file
+    files = [options.input, *options.files] if options.input else options.files
+    if options.input and len(files) > 2:
+        parser.error("give the file once, with -i or without")
+    # The parser takes the function for one more file.
+    is_alone = len(files) == 1 and not options.input
+    if (len(files) > 1 and not is_input(files[-1])) or (is_alone and _is_function(files[0])):
+        options.function = files.pop()
 
     loader = loader_for(options)
     loader.core_options["hot_code"] = options.function is None
-    profile = loader.load(source_for(options.file))
+    profile = load_pooled(loader, files or ["perf.data"])
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
         from cperf.cli.selection import select
@@ -176,7 +176,7 @@ def _is_function(word: str) -> bool:
     looks_like_file = (
         word == "-"
         or (os.path.exists(word) and not is_plain_folder)
-        or word.endswith((".data", ".json", ".gz"))
+        or word.endswith((".data", ".json", ".gz", "/"))
     )
     return not looks_like_file and os.path.exists("perf.data")
 

@@ -22,18 +22,18 @@ import sys
 from cperf.base.files import compress, write_file
 from cperf.base.suffixes import check_suffix
 from cperf.base.text import plural
-from cperf.cli import EXIT_ERROR, describe
+from cperf.cli import EXIT_ERROR
 from cperf.cli.options import (
     Parser,
     chosen_events,
     loader_for,
     no_samples,
-    source_for,
     source_text_for,
 )
 from cperf.cli.output import check_output, format_for, write_output
+from cperf.cli.pooled_input import load_pooled
 from cperf.cli.terminal import PROGRESS, say
-from cperf.errors import Error, UsageError
+from cperf.errors import Error, UsageError, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def main(arguments: list[str]) -> int:
         "-o",
         "--output",
         metavar="OUT",
-        help="a file, or a folder for several (default: standard output)",
+        help="a file, in which several runs are pooled, or a folder (default: standard output)",
     )
     add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
     add("--source", action="store_true", help="json: keep source lines (the default)")
@@ -96,21 +96,23 @@ def main(arguments: list[str]) -> int:
     if options.remarks and options.no_source:
         parser.error("--remarks needs source lines, so it can't go with --no-source")
 
-    to_folder = len(files) > 1 or bool(output and (output.endswith("/") or os.path.isdir(output)))
+    to_folder = bool(output and (output.endswith("/") or os.path.isdir(output)))
+    # Several files are pooled if the output's name is that of one file.
+    to_folder |= len(files) > 1 and output not in (None, "-") and not format_for(output, SUFFIXES)
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
     loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
     loader.core_options["stacks_by_thread"] = options.format == "pprof"
     loader.core_options["hot_code"] = options.format == "lnt"
     if to_folder:
-        if not output or "-" in [*files, output]:
-            parser.error("several files need -o FOLDER, and none can be standard input")
+        if "-" in files:
+            parser.error("standard input can't be converted into a folder")
         return _convert_all(loader, files, options)
     is_binary = options.format in ("pprof", "lnt") and not options.base64
     if is_binary and output in (None, "-") and sys.stdout.isatty():
         parser.error(f"{options.format} is not text; give -o OUT")
     check_output(output, files)
     check_suffix(output or "", options.format)
-    data = _convert(loader, files[0], options)
+    data = _convert(loader, files, options)
     write_output(
         output,
         compress(data) if (output or "").endswith(".gz") and options.format != "pprof" else data,
@@ -118,8 +120,9 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
-    profile = loader.load(source_for(file))
+def _convert(loader: Loader, files: list[str], options: Namespace) -> bytes:
+    profile = load_pooled(loader, files)
+    file = files[0] + f" and {len(files) - 1} more" * (len(files) > 1)
     if options.format == "lnt":
         from binascii import b2a_base64
 
@@ -150,9 +153,19 @@ def _convert(loader: Loader, file: str, options: Namespace) -> bytes:
 
 
 def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
-    """Each file's name plus a suffix. Where names repeat, the folders that differ come too."""
-    paths = {file: os.path.abspath(file) for file in files}
-    names = {file: os.path.basename(path) for file, path in paths.items()}
+    """Each file's name, or its path in a folder that is given, plus a suffix.
+
+    Where names repeat, the folders that differ come too.
+    """
+    from cperf.benchmarks.files import is_folder_of_runs, runs_among
+
+    names = {}
+    for given in files:
+        if is_folder_of_runs(given):
+            names |= {file: os.path.relpath(file, given) for file in runs_among([given])}
+        else:
+            names[given] = os.path.basename(os.path.abspath(given))
+    paths = {file: os.path.abspath(file) for file in names}
     if len(set(names.values())) < len(set(paths.values())):
         top = os.path.commonpath([os.path.dirname(path) for path in paths.values()])
         names = {file: os.path.relpath(path, top) for file, path in paths.items()}
@@ -167,7 +180,7 @@ def _convert_all(loader: Loader, files: list[str], options: Namespace) -> int:
     outputs = _outputs(files, options)
     if os.path.exists(options.output) and not os.path.isdir(options.output):
         raise UsageError(f"{options.output} is not a folder")
-    for path in set(map(os.path.abspath, outputs.values())) & set(map(os.path.abspath, files)):
+    for path in set(map(os.path.abspath, outputs.values())) & set(map(os.path.abspath, outputs)):
         check_output(path, [path])
     check_output(os.path.join(options.output, "data"), [])  # A folder can be a recording too.
 
@@ -177,7 +190,7 @@ def _convert_all(loader: Loader, files: list[str], options: Namespace) -> int:
     def convert(file: str) -> str | None:
         try:
             check_output(outputs[file], [])
-            data = _convert(loader, file, options)
+            data = _convert(loader, [file], options)
             write_file(outputs[file], data)
         except (Error, OSError) as error:
             message = describe(error)

@@ -18,8 +18,8 @@ from cperf.cli.options import (
     count,
     loader_for,
     no_samples,
-    source_for,
 )
+from cperf.cli.pooled_input import load_pooled
 from cperf.cli.terminal import (
     BOLD,
     CYAN,
@@ -68,7 +68,7 @@ class Row:
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    profile = loader_for(options, stacks=options.children).load(source_for(options.file))
+    profile = load_pooled(loader_for(options, stacks=options.children), options.files)
     if not profile.samples:
         say(no_samples(profile))
     events = chosen_events(profile.events, options.event) if profile.samples else []
@@ -85,8 +85,8 @@ def main(arguments: list[str]) -> int:
 
 
 def _parse(arguments: list[str]) -> Namespace:
-    parser = Parser("report", "[FILE] [options]", __doc__)
-    parser.add_file()
+    parser = Parser("report", "[FILE...] [options]", __doc__)
+    parser.add_runs()
     add = parser.add_argument
     add(
         "--by", "--sort", "-s", type=_keys, metavar="KEYS",
@@ -107,10 +107,10 @@ def _parse(arguments: list[str]) -> Namespace:
     parser.add_source_dirs()
     parser.add_perf_flags("--stdio", "--no-children")
     parser.add_load_flags()
-    options = parser.parse_args(arguments)
-    if options.input and options.file != "perf.data":
+    options = parser.parse_intermixed_args(arguments)
+    if options.input and options.files:
         parser.error("give the file once, with -i or without")
-    options.file = options.input or options.file
+    options.files = options.files or [options.input or "perf.data"]
     options.by = options.by or ["loop" if options.remarks else "function"]
     if options.top is None and options.format == "text":
         options.top = _TOP
