@@ -85,6 +85,7 @@ def test_the_source_view_has_heat_by_line(visit, full, expect):
     line_of(page, "call of mix").get_by_role("link").click()
     expect(page.locator(f"{CURRENT} b")).to_have_text("mix")
     line_of(page, "call of note").click()
+    expect(page).to_have_url(re.compile(f"at=.*{LINES['call of note']}$"))
     page.reload()
     page.get_by_role("button", name="Instructions").click()
     expect(page.locator(CURRENT)).to_contain_text("<note>")
