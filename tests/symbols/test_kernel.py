@@ -1,9 +1,11 @@
 """The kernel and its modules. A small program, linked at a kernel's address, plays the vmlinux."""
 
+import gzip
 import re
 from collections import Counter
 
 import pytest
+import zstandard
 
 import cperf
 from support import binutils, perf
@@ -16,8 +18,9 @@ from support.checks import (
     rows_of,
 )
 from support.command import cperf_command
+from support.embedded import xz
 from support.sampled import THREE_TO_ONE, build_text, copy_to, id_path, load_with_warning, under
-from support.tools import PROGRAMS, build, run
+from support.tools import PROGRAMS, build, need, run
 from support.writer import KERNEL, Recording
 
 TEXT = 0xFFFFFFFF81000000
@@ -183,7 +186,7 @@ def test_cached_kallsyms_names_modules_only_for_its_own_boot(tmp_path, vmlinux, 
     assert counts(cperf.load(path))["stop"] == 6
     write_kallsyms(kallsyms, vmlinux, more=module_lines(MODULE - 0x8000))
     copy_to(tmp_path / "lib/modules/snd-pcm.ko.xz", kallsyms)
-    profile = load_with_warning(path, "compressed; give a copy of .*kallsyms", root=tmp_path)
+    profile = load_with_warning(path, "snd-pcm.ko.xz is not an ELF file", root=tmp_path)
     assert counts(profile) == {**THREE_TO_ONE, "[unknown]": 6}
 
 
@@ -201,6 +204,36 @@ def test_module_from_its_file(tmp_path, vmlinux, in_map):
     assert counts(cperf.load(path), "spin.ko") == THREE_TO_ONE
     build(module, PROGRAMS / "one_spinner.c", "-r", "-nostdlib")
     assert counts(load_with_warning(path, "spin.ko has build id")) == NAMELESS
+
+
+def zstd_of(data):
+    return zstandard.ZstdCompressor(write_checksum=True).compress(data)
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [("xz", xz), ("zst", zstd_of), ("gz", gzip.compress)])
+def test_compressed_module(tmp_path, vmlinux, suffix, pack):
+    module = build_text(tmp_path / "built.ko", SOURCE, "-r", "-nostdlib")
+    symbols, packed = binutils.symbols(module), tmp_path / f"spin.ko.{suffix}"
+    recording = kernel_recording(vmlinux, places={})
+    places = {symbols["heavy"]: 3, symbols["light"]: 1}
+    with_module(recording, packed, places, binutils.build_id(module))
+    path = recording.write(tmp_path / "perf.data")
+    data = pack(module.read_bytes() + bytes(3 << 20))
+    packed.write_bytes(data)
+    for nm in None, need("nm"):
+        assert counts(cperf.load(path, nm=nm)) == THREE_TO_ONE
+    packed.write_bytes(data[:100] + bytes([data[100] ^ 1]) + data[101:])
+    assert counts(load_with_warning(path, "can't be unpacked")) == NAMELESS
+    packed.write_bytes(pack(build(module, "one_spinner.c", "-r", "-nostdlib").read_bytes()))
+    assert counts(load_with_warning(path, "has build id")) == NAMELESS
+
+
+def test_limit_on_what_a_module_unpacks_to(tmp_path, vmlinux):
+    packed = tmp_path / "spin.ko.zst"
+    packed.write_bytes(zstd_of(bytes(1 << 20)) * 600)
+    recording = with_module(kernel_recording(vmlinux, places={}), packed, {0: 4}, "ab" * 20)
+    path = recording.write(tmp_path / "perf.data")
+    assert counts(load_with_warning(path, "more than the limit of 512 MiB")) == NAMELESS
 
 
 @pytest.mark.parametrize("options", [[], ["--buildid-mmap"], ["-z"]], ids=str)

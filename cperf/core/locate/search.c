@@ -3,6 +3,7 @@
 
 #include "base/creation_time.h"
 #include "base/text.h"
+#include "elf/unpack.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -125,6 +126,24 @@ static bool resolve_file(const char *path, char resolved[PATH_MAX])
     return realpath(path, resolved);
 }
 
+static Cursor bytes_of(const ElfFile *file)
+{
+    return (Cursor){.at = file->mapping.bytes, .left = file->mapping.size};
+}
+
+/* Only modules are installed compressed. perf's cache has one as NAME.ko.xz/ID/elf. */
+static bool unpack_module(Task *task, ElfFile *file)
+{
+    if (!strstr(file->path, ".ko.") || !is_packed(bytes_of(file)))
+        return true;
+    AUTO_FREE Buffer contents = {0};
+    AUTO_CLOSE int fd = -1;
+    TRY(unpack(task, bytes_of(file), MAX_UNPACKED_MIB, &contents));
+    TRY(memory_file(task, &fd, contents.items, contents.size));
+    mapping_destroy(&file->mapping);
+    return mapping_create(task, &file->mapping, fd, contents.size, file->path);
+}
+
 bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
 {
     elf_file_destroy(file);
@@ -150,8 +169,7 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
         problem_set(problem, true, "%s can't be read: %s", path, task->error->message);
         return task->error->kind != CPERF_ERROR_MEMORY;
     }
-    file->found = elf_parse(task, &file->elf,
-                            (Cursor){.at = file->mapping.bytes, .left = file->mapping.size});
+    file->found = unpack_module(task, file) && elf_parse(task, &file->elf, bytes_of(file));
     if (file->found)
         return true;
     problem_set(problem, true, "%s %s; put a whole copy of the binary that ran there", path,

@@ -11,7 +11,10 @@ static const char *gap_in(const SymbolSource *source, Coverage coverage)
         return NULL;
     if (kind == IMAGE_VDSO)
         return "has names only for its entry points; install the kernel's debug symbols";
-    if (!source->table->is_full)
+    if (source->table->embedded && coverage.has_nameless)
+        return "is stripped, and the names that it still carries leave out some functions; install "
+               "its debug symbols, or add their folder to debug_dirs";
+    if (!source->table->is_full && !source->table->embedded)
         return "is stripped, so only exported functions have names; install its debug symbols, or "
                "add their folder to debug_dirs";
     if (coverage.has_nameless)
@@ -46,7 +49,12 @@ bool explain_missing_names(Task *task, const AttributionContext *context,
     Arena *arena = &attribution->arena;
     const char *gap = source->table ? gap_in(source, coverage) : NULL;
     const char *name = source->image->kind == IMAGE_FILE ? binary->path : binary->name;
-    if (gap)
+    if (gap && source->table->damage)
+        TRY(binary->problem = arena_format(task, arena,
+                                           "%s is stripped, and %s; install its debug symbols, or "
+                                           "add their folder to debug_dirs",
+                                           name, source->table->damage));
+    else if (gap)
         TRY(binary->problem = arena_format(task, arena, "%s %s", name, gap));
     else if (!source->table && source->problem.text[0])
         TRY(binary->problem = arena_format(task, arena, "%s", source->problem.text));

@@ -1,6 +1,7 @@
 /* Going back to a binary's files after the profile has been read. */
 #include "model/model.h"
 
+#include "lines/go_lines.h"
 #include "lines/lines.h"
 #include "symbols/nm.h"
 
@@ -82,7 +83,7 @@ bool model_find_lines(Task *task, Model *model, const Search *search, size_t bin
                   "them before you rebuild it",
                   loaded->path);
     if (!debug.found && !elf_file_has(&file, ".debug_info"))
-        return true;
+        return go_lines_look_up(task, &file.elf, addresses, count, &model->arena, chains);
     task_begin_stage(task, "finding source lines", 0);
     TRY(lines_look_up(task, search->toolbox, debug.found ? &debug : &file, addresses, count,
                       &model->arena, chains));

@@ -80,18 +80,9 @@ bool address_index_build(Task *task, SymbolTable *table)
 
 static bool add_bucket(Task *task, const SymbolTable *table, uint32_t bucket, Symbols *symbols)
 {
-    const ElfSymbols *entries = &table->entries.symbols;
     for (uint32_t number = table->index->buckets[bucket].first; number;
-         number = table->index->next[number]) {
-        ElfSymbol entry = elf_symbol(entries, number);
-        Symbol symbol;
-        if (!entry_to_symbol(table, entry, &symbol))
-            continue;
-        symbol.name = elf_symbol_name(entries, entry);
-        symbol.version = elf_symbol_version(entries, number);
-        if (entry.name_at)
-            TRY(vec_push(task, symbols, symbol));
-    }
+         number = table->index->next[number])
+        TRY(entry_add(task, table, number, symbols));
     return true;
 }
 

@@ -4,29 +4,14 @@
 #include "base/table.h"
 #include "symbols/address_index.h"
 #include "symbols/cache.h"
+#include "symbols/embedded.h"
 #include "symbols/entries.h"
 #include "symbols/nm.h"
-
-/* A module isn't linked, so every section of it starts at 0. The loader puts the first code first,
- * and only that section's addresses can be known. */
-static SectionRole role_of(const Elf *elf, const Section *section)
-{
-    if (!(section->flags & SHF_ALLOC) || section->flags & SHF_TLS)
-        return SECTION_IGNORED;
-    if (elf->type != ET_REL)
-        return section->flags & SHF_EXECINSTR ? SECTION_CODE : SECTION_DATA;
-    if (!equal(section->name, ".text"))
-        return SECTION_IGNORED;
-    const Section *first_code = elf->sections.items;
-    while (first_code < section && !section_is_code(first_code))
-        first_code++;
-    return first_code == section ? SECTION_CODE : SECTION_IGNORED;
-}
 
 static bool add_sections(Task *task, SymbolTable *table, const Elf *elf)
 {
     FOR_EACH (section, elf->sections) {
-        SectionRole role = role_of(elf, section);
+        SectionRole role = section_role(elf, section);
         if (role == SECTION_IGNORED || !section->size)
             continue;
         Symbol symbol = {section->address, section->size,
@@ -41,15 +26,7 @@ bool elf_table_describe(Task *task, SymbolTable *table, const Elf *binary, const
 {
     table->arch = arch_of(binary->target);
     table->is_full = elf_section_of_type(named, SHT_SYMTAB);
-    SymbolEntries *entries = &table->entries;
-    entries->symbols = elf_symbols(named, table->is_full ? SHT_SYMTAB : SHT_DYNSYM);
-    entries->section_count = MIN(named->sections.size, SHN_LORESERVE);
-    TRY(entries->section_roles = arena_reserve(task, &table->arena, entries->section_count, 1));
-    for (size_t i = 0; i < entries->section_count; i++)
-        entries->section_roles[i] = (uint8_t)role_of(named, &named->sections.items[i]);
-    const Section *descriptors = elf_section_named(binary, ".opd");
-    if (descriptors && binary->target.machine == EM_PPC64)
-        entries->descriptors = (Region){descriptors->contents, descriptors->address};
+    TRY(entries_read(task, &table->arena, binary, named, &table->entries));
     TRY(add_sections(task, table, binary));
     if (binary->type == ET_REL)
         return true;
@@ -125,6 +102,12 @@ static bool correct_listed(Task *task, const SymbolTable *table, Symbols *symbol
     return true;
 }
 
+/* Whether a tool would find at its path what cperf has read. */
+static bool elf_file_is_on_disk(const ElfFile *file)
+{
+    return file->path[0] && file->elf.file.left == (size_t)file->status.st_size;
+}
+
 typedef struct {
     const Search *search;
     const ElfFile *named; /* the file with the symbols */
@@ -132,7 +115,8 @@ typedef struct {
 } Request;
 
 /* An nm that the user named may know what the file doesn't show, so it lists the whole file. */
-static bool list_with_named_nm(Task *task, const Request *request, SymbolTable *table)
+static bool list_with_named_nm(Task *task, const Request *request, SymbolTable *table,
+                               Symbols *symbols)
 {
     const Elf *named = &request->named->elf;
     NmRequest nm = {request->search->toolbox, request->named->path, &named->target,
@@ -142,8 +126,7 @@ static bool list_with_named_nm(Task *task, const Request *request, SymbolTable *
         ElfSymbol entry = elf_symbol(entries, number);
         nm.expects_symbols = entry.type == STT_FUNC && entry.section != SHN_UNDEF;
     }
-    AUTO_FREE Symbols symbols = {0};
-    if (entries->count && !nm_list(task, &nm, &table->listing, &symbols)) {
+    if (entries->count && !nm_list(task, &nm, &table->listing, symbols)) {
         TRY(tool_failed(task));
         if (!nm_blames_file(task, &nm))
             return task_poll(task) && fail_to_name(task, nm.path);
@@ -151,7 +134,23 @@ static bool list_with_named_nm(Task *task, const Request *request, SymbolTable *
                     nm.path, task->error->message);
         return true;
     }
-    return correct_listed(task, table, &symbols) && symbol_table_fill(task, table, &symbols);
+    return correct_listed(task, table, symbols);
+}
+
+/* A table that has only the file's own entries gets an index, which is quicker than a list. */
+static bool add_symbols(Task *task, const Request *request, SymbolTable *table)
+{
+    AUTO_FREE Symbols symbols = {0};
+    bool asks_nm = request->search->toolbox->nm.is_named && elf_file_is_on_disk(request->named);
+    if (asks_nm)
+        TRY(list_with_named_nm(task, request, table, &symbols));
+    if (!table->is_full)
+        TRY(embedded_symbols_add(task, table, &request->source->file.elf, &symbols));
+    if (!asks_nm && !table->embedded)
+        return address_index_build(task, table);
+    if (!asks_nm)
+        TRY(entries_list(task, table, &symbols));
+    return symbol_table_fill(task, table, &symbols);
 }
 
 /* Leaves *result NULL if the file turns out to be no good. */
@@ -165,11 +164,7 @@ static bool read_table(Task *task, const void *context, SymbolTable **result)
     TRY(table && elf_table_describe(task, table, &request->source->file.elf, &named->elf));
     if (request->search->cache)
         TRY(copy_contents(task, table));
-    if (request->search->toolbox->nm.is_named && named->path[0])
-        TRY(list_with_named_nm(task, request, table));
-    else
-        TRY(address_index_build(task, table));
-    TRY(name_indirect_stubs(task, table));
+    TRY(add_symbols(task, request, table) && name_indirect_stubs(task, table));
     if (elf_file_has_changed(named))
         problem_set(problem, true, "%s changed while it was being read; wait for the build to end",
                     named->path);

@@ -6,6 +6,14 @@
 
 typedef enum { SECTION_IGNORED, SECTION_CODE, SECTION_DATA } SectionRole;
 
+SectionRole section_role(const Elf *elf, const Section *section);
+
+/* Takes the full table of `named`, which is the binary or its debug file, or else its exports. */
+bool entries_read(Task *task, Arena *arena, const Elf *binary, const Elf *named,
+                  SymbolEntries *entries);
+/* Adds the symbols of all of a table's entries. */
+bool entries_list(Task *task, const SymbolTable *table, Symbols *symbols);
+
 /* All but the name and the version, which are far away in memory. False, which is no error, if the
  * entry has no address in the program. */
 HOT_INLINE bool entry_to_symbol(const SymbolTable *table, ElfSymbol entry, Symbol *symbol)
@@ -37,4 +45,17 @@ HOT_INLINE bool entry_to_symbol(const SymbolTable *table, ElfSymbol entry, Symbo
         symbol->kind = SYMBOL_CODE;
     }
     return true;
+}
+
+/* Adds an entry's symbol, if it has an address and a name. */
+HOT_INLINE bool entry_add(Task *task, const SymbolTable *table, size_t number, Symbols *symbols)
+{
+    const ElfSymbols *entries = &table->entries.symbols;
+    ElfSymbol entry = elf_symbol(entries, number);
+    Symbol symbol;
+    if (!entry.name_at || !entry_to_symbol(table, entry, &symbol))
+        return true;
+    symbol.name = elf_symbol_name(entries, entry);
+    symbol.version = elf_symbol_version(entries, number);
+    return vec_push(task, symbols, symbol);
 }

@@ -46,11 +46,9 @@ static bool read_module(Task *task, const Search *search, const Image *kernel, S
     TRY(kallsyms_read(task, search, kernel, source));
     if (source->table)
         return true;
-    bool is_compressed = strstr(base_name(source->image->path), ".ko.");
-    problem_set(&source->problem, is_compressed,
-                "the module is in no kallsyms at hand, and its file is %s; give a copy of "
-                "the recorded machine's /proc/kallsyms",
-                is_compressed ? "compressed" : "missing");
+    problem_set(&source->problem, false,
+                "the module is in no kallsyms at hand, and its file is missing; give a copy of "
+                "the recorded machine's /proc/kallsyms");
     TRY(read_file(task, search, source));
     source->shift = source->table ? -source->image->start : 0;
     source->has_code = false; /* Its calls and addresses are blanks until it is loaded. */

@@ -23,7 +23,9 @@ typedef struct {
     Symbols data;
     struct AddressIndex *index;
     SymbolEntries entries;
-    bool is_full; /* as opposed to the exports of a stripped file */
+    bool is_full;         /* as opposed to the exports of a stripped file */
+    const char *embedded; /* what else in a stripped file gave names, or NULL */
+    const char *damage;   /* why such a list could not be read, or NULL */
 
     const Arch *arch;
     Symbols sections;
