@@ -18,10 +18,13 @@ _STYLES = "theme.css", "shell.css", "rows.css", "flame.css"
 _SCRIPTS = "dom.js", "route.js", "rows.js", "table.js", "code.js", "overview.js", "shell.js"
 
 
-def document(title: str, scripts: list[str], data: dict[str, object]) -> bytes:
-    """The data goes in deflated and in base 64, so nothing in it can be taken for markup."""
-    style = _read(*_STYLES)
-    script = '"use strict";\n' + _read(*_SCRIPTS, *scripts)
+def document(title: str, assets: list[str], data: dict[str, object]) -> bytes:
+    """`assets` are the page's own scripts and styles.
+
+    The data goes in deflated and in base 64, so nothing in it can be taken for markup.
+    """
+    style = _read(*_STYLES, *(name for name in assets if name.endswith(".css")))
+    script = '"use strict";\n' + _read(*_SCRIPTS, *(n for n in assets if n.endswith(".js")))
     text = json.dumps(data, separators=(",", ":"), check_circular=False, allow_nan=False)
     page = Template(_read("page.html")).substitute(
         title=escape(title),
