@@ -40,3 +40,16 @@ static inline const Place *places_find(Places *places, const Sample *sample, uns
     }
     return place;
 }
+
+/* Where an address is: an image, and an offset into it. */
+typedef struct {
+    uint64_t offset;
+    uint32_t image;
+} ImageOffset;
+
+HOT_INLINE ImageOffset places_locate(Places *places, const Sample *sample, unsigned mode,
+                                     uint64_t address)
+{
+    const Place *place = places_find(places, sample, mode, address);
+    return (ImageOffset){address + place->bias, place->image};
+}

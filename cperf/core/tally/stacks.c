@@ -72,7 +72,7 @@ HOT_INLINE bool push_frame(Task *task, WorkerStacks *own, ImageOffset place, boo
 static bool push_callers(Task *task, Unwinder *unwinder, WorkerStacks *own,
                          const SampleBatch *batch, const Sample *sample)
 {
-    TRY(unwinder_find_callers(task, unwinder, batch, sample));
+    TRY(unwinder_find_callers(task, unwinder, batch->worker, batch->places, sample));
     const WorkerUnwinder *found = &unwinder->workers[batch->worker];
     if (found->is_truncated)
         TRY(vec_push(task, &own->set.frames, TRUNCATED_FRAME));

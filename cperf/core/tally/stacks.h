@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tally/counts.h"
+#include "tally/walk.h"
 #include "unwind/unwinder.h"
 
 /* Stands first in a stack whose outer callers are missing. */

@@ -44,16 +44,9 @@ static inline bool filter_is_set(const cperf_filter *filter)
 
 bool walk_samples(Task *task, const Walk *walk, Arena *arena, WalkSummary *summary);
 
-/* Where an address is: an image, and an offset into it. */
-typedef struct {
-    uint64_t offset;
-    uint32_t image;
-} ImageOffset;
-
 /* `mode` is the one that the address was seen in. */
 HOT_INLINE ImageOffset batch_locate(const SampleBatch *batch, const Sample *sample, unsigned mode,
                                     uint64_t address)
 {
-    const Place *place = places_find(batch->places, sample, mode, address);
-    return (ImageOffset){address + place->bias, place->image};
+    return places_locate(batch->places, sample, mode, address);
 }

@@ -26,18 +26,18 @@ static Cause cause_of(const Unwinding *unwinding, SiteKind kind)
     return kind == SITE_NO_RULES && !unwinding->follows_chain ? CAUSE_NO_RULES : CAUSE_OTHER;
 }
 
-bool unwind_dump(Task *task, WorkerUnwinder *own, const SampleBatch *batch, const Sample *sample,
+bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *sample,
                  const UserState *state)
 {
     const Abi *abi = state->abi;
-    Unwinding unwinding = {batch, sample, .registers = {state, .is_interrupted = true}};
+    Unwinding unwinding = {places, sample, .registers = {state, .is_interrupted = true}};
     Registers *registers = &unwinding.registers;
     registers->known = user_state_registers(state, registers->values);
     ImageOffset place = {0};
     SiteKind kind = SITE_RULES;
     for (size_t depth = 0; depth < MAX_DEPTH; depth++) {
         ImageOffset next;
-        if (!locate_code(batch, sample, abi->signs_addresses, registers->values[abi->pc], &next))
+        if (!locate_code(places, sample, abi->signs_addresses, registers->values[abi->pc], &next))
             break;
         place = next;
         const Site *site = sites_find(task, &own->sites, abi, place, registers->is_interrupted);
@@ -56,5 +56,5 @@ bool unwind_dump(Task *task, WorkerUnwinder *own, const SampleBatch *batch, cons
     }
     Cause cause = cause_of(&unwinding, kind);
     bool has_culprit = cause == CAUSE_NO_FILE || cause == CAUSE_NO_RULES;
-    return note_truncation(task, own, batch, cause, has_culprit ? place.image : 0);
+    return note_truncation(task, own, cause, has_culprit ? place.image : 0);
 }

@@ -5,14 +5,14 @@
 
 enum { MAX_SCANNED_WORDS = 256, LONGEST_FRAMELESS_FUNCTION = 4096, LARGEST_FRAME = 1 << 20 };
 
-bool locate_code(const SampleBatch *batch, const Sample *sample, bool may_be_signed,
-                 uint64_t address, ImageOffset *place)
+bool locate_code(Places *places, const Sample *sample, bool may_be_signed, uint64_t address,
+                 ImageOffset *place)
 {
     /* A signature fills the bits above the address, whose width the recording doesn't give. */
     static const unsigned WIDTHS[] = {64, 48, 47, 42, 39};
     for (size_t i = 0; i < (may_be_signed ? COUNT_OF(WIDTHS) : 1); i++) {
         uint64_t plain = address & UINT64_MAX >> (64 - WIDTHS[i]);
-        const Place *found = places_find(batch->places, sample, MODE_USER, plain);
+        const Place *found = places_find(places, sample, MODE_USER, plain);
         *place = (ImageOffset){plain + found->bias, found->image};
         if (found->is_code)
             return true;
@@ -38,7 +38,7 @@ static Call call_before(const Unwinding *unwinding, const Site *site, uint32_t i
     const Elf *elf = &code->file->elf;
     ImageOffset place;
     Call call = {
-        locate_code(unwinding->batch, unwinding->sample, code->abi->signs_addresses, word, &place),
+        locate_code(unwinding->places, unwinding->sample, code->abi->signs_addresses, word, &place),
         .distance = FAR};
     Cursor bytes = cursor_range(elf->file, place.offset - 8, 8);
     uint64_t address;

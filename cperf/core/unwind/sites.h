@@ -1,7 +1,7 @@
 /* How to get from an address to its caller: worked out once, and then kept. */
 #pragma once
 
-#include "tally/walk.h"
+#include "maps/places.h"
 #include "unwind/code.h"
 
 typedef enum {

@@ -7,12 +7,11 @@ enum { LARGEST_DUMP = 65528 };
 static const double SHARE_TO_WARN = 0.02;
 static const double SHARE_TO_WARN_OF_OTHERS = 0.2;
 
-bool note_truncation(Task *task, WorkerUnwinder *own, const SampleBatch *batch, Cause cause,
-                     uint32_t image)
+bool note_truncation(Task *task, WorkerUnwinder *own, Cause cause, uint32_t image)
 {
     NumberEntry *entry = table_insert(task, &own->truncations, key_of(image, cause));
     TRY(entry);
-    entry->number += batch->weight;
+    entry->number++;
     own->is_truncated = true;
     return true;
 }
@@ -23,7 +22,8 @@ static const char *explain_short_dump(const Events *events)
         if (event->dump_size >= LARGEST_DUMP)
             return "they are deeper than the largest dump that perf can take; build with "
                    "-fno-omit-frame-pointer, and record with --call-graph fp";
-    return "they are deeper than the recorded dumps; record with --call-graph dwarf,65528";
+    return "they are deeper than the recorded dumps; record with --call-graph dwarf,65528, as "
+           "`cperf record --stacks=dwarf` does";
 }
 
 static const char *explain(const Unwinder *unwinder, Cause cause)

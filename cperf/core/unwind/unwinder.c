@@ -35,7 +35,7 @@ void unwinder_destroy(Unwinder *unwinder)
 typedef struct {
     Unwinder *unwinder;
     WorkerUnwinder *own;
-    const SampleBatch *batch;
+    Places *places;
     const Sample *sample;
     const UserState *state;
     bool has_user_part;
@@ -45,14 +45,14 @@ static bool add_entry(Task *task, const Chain *chain, unsigned mode, uint64_t en
 {
     Unwinder *unwinder = chain->unwinder;
     /* After a call that never returns, the return address may be past the function's end. */
-    Caller caller = {batch_locate(chain->batch, chain->sample, mode, entry - (depth > 0)),
+    Caller caller = {places_locate(chain->places, chain->sample, mode, entry - (depth > 0)),
                      unwinder->has_link_register && depth == 1};
     ImageOffset *place = &caller.place;
     bool is_return = mode == MODE_USER && depth > 0;
     /* Unmapped callers are mostly garbage from code without frame pointers. */
     if (place->image == UNMAPPED_IMAGE &&
         !(is_return && unwinder->abi && unwinder->abi->signs_addresses &&
-          locate_code(chain->batch, chain->sample, true, entry - 1, place)))
+          locate_code(chain->places, chain->sample, true, entry - 1, place)))
         *place = (ImageOffset){0, UNMAPPED_IMAGE};
     else if (is_return) {
         /* A signal handler returns to the very start of a function, which never called it. */
@@ -74,7 +74,7 @@ static bool add_link_register(Task *task, const Chain *chain, uint64_t pc, uint6
     if (!abi || abi->link == NO_REGISTER ||
         !(user_state_registers(chain->state, values) >> abi->link & 1) ||
         (uint32_t)values[abi->link] == (uint32_t)next_entry || /* with or without a signature */
-        !locate_code(chain->batch, chain->sample, false, pc, &place))
+        !locate_code(chain->places, chain->sample, false, pc, &place))
         return true;
     const Site *site = sites_find(task, &chain->own->sites, abi, place, true);
     TRY(site);
@@ -97,7 +97,7 @@ static bool read_chain(Task *task, Chain *chain, size_t limit)
         if (entry == (uint64_t)CHAIN_USER_DEFERRED && may_defer) {
             entries = store_deferred_chain(store, sample->tid, cursor_u64(&entries));
             if (!entries.left)
-                return note_truncation(task, chain->own, chain->batch, CAUSE_OTHER, 0);
+                return note_truncation(task, chain->own, CAUSE_OTHER, 0);
             may_defer = false;
             entry = (uint64_t)CHAIN_USER;
         }
@@ -121,28 +121,28 @@ static bool read_chain(Task *task, Chain *chain, size_t limit)
         count++;
         depth++;
     }
-    return count != limit || note_truncation(task, chain->own, chain->batch, CAUSE_LONG_CHAIN, 0);
+    return count != limit || note_truncation(task, chain->own, CAUSE_LONG_CHAIN, 0);
 }
 
-bool unwinder_find_callers(Task *task, Unwinder *unwinder, const SampleBatch *batch,
+bool unwinder_find_callers(Task *task, Unwinder *unwinder, size_t worker, Places *places,
                            const Sample *sample)
 {
-    WorkerUnwinder *own = &unwinder->workers[batch->worker];
+    WorkerUnwinder *own = &unwinder->workers[worker];
     own->callers.size = 0;
     own->is_truncated = false;
-    own->samples += batch->weight;
+    own->samples++;
     const Event *event = &unwinder->store->events->list.items[sample->rest.event];
     UserState state = store_user_state(unwinder->store, sample);
-    Chain chain = {unwinder, own, batch, sample, &state, .has_user_part = false};
+    Chain chain = {unwinder, own, places, sample, &state, .has_user_part = false};
     TRY(read_chain(task, &chain,
                    event->max_chain_size ? event->max_chain_size : USUAL_CHAIN_LIMIT));
     if (chain.has_user_part || own->is_truncated)
         return true;
     bool has_dump = state.is_present && event->sample_type & SAMPLE_STACK_USER;
     if (has_dump && state.abi)
-        return unwind_dump(task, own, batch, sample, &state);
+        return unwind_dump(task, own, places, sample, &state);
     bool has_branches = event->flags & ATTR_EXCLUDE_CALLCHAIN_USER &&
                         event->sample_type & SAMPLE_BRANCH_STACK &&
                         !(event->sample_type & SAMPLE_STACK_USER);
-    return !(has_dump || has_branches) || note_truncation(task, own, batch, CAUSE_UNSUPPORTED, 0);
+    return !(has_dump || has_branches) || note_truncation(task, own, CAUSE_UNSUPPORTED, 0);
 }

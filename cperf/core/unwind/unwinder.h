@@ -3,6 +3,7 @@
  * A caller is never guessed. Where the next one can't be found, the stack is truncated. */
 #pragma once
 
+#include "base/parallel.h"
 #include "unwind/sites.h"
 
 typedef struct {
@@ -33,8 +34,8 @@ bool unwinder_init(Task *task, Unwinder *unwinder, const Recording *recording, c
                    FoundFiles *files);
 void unwinder_destroy(Unwinder *unwinder);
 
-/* Leaves the result in the batch's worker. */
-bool unwinder_find_callers(Task *task, Unwinder *unwinder, const SampleBatch *batch,
+/* Leaves the result in `workers[worker]`. */
+bool unwinder_find_callers(Task *task, Unwinder *unwinder, size_t worker, Places *places,
                            const Sample *sample);
 
 /* Says why stacks were truncated, if many were, and what would cure it. */
@@ -52,8 +53,7 @@ typedef enum {
     CAUSE_COUNT
 } Cause;
 
-bool note_truncation(Task *task, WorkerUnwinder *own, const SampleBatch *batch, Cause cause,
-                     uint32_t image);
+bool note_truncation(Task *task, WorkerUnwinder *own, Cause cause, uint32_t image);
 /* Adds the user's callers from the dump. */
-bool unwind_dump(Task *task, WorkerUnwinder *own, const SampleBatch *batch, const Sample *sample,
+bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *sample,
                  const UserState *state);
