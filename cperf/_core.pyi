@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):  # as cperf_options
     objdump: bytes | None
     vmlinux: bytes | None
     kallsyms: bytes | None
+    debuginfod: bool
     debug_dirs: tuple[bytes, ...]
     pids: tuple[int, ...]
     tids: tuple[int, ...]

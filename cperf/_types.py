@@ -33,6 +33,7 @@ class LoadOptions(TypedDict, total=False):
     debug_dirs: Path | Iterable[Path]
     vmlinux: Path | None
     kallsyms: Path | None
+    debuginfod: bool
     pid: int | Iterable[int] | None
     tid: int | Iterable[int] | None
     comm: str | Iterable[str] | None

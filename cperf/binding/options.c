@@ -85,6 +85,7 @@ static const struct {
     {"objdump", to_string, .offset = AT(objdump)},
     {"vmlinux", to_string, .offset = AT(vmlinux)},
     {"kallsyms", to_string, .offset = AT(kallsyms)},
+    {"debuginfod", to_flag, .offset = AT(debuginfod)},
     {"debug_dirs", to_string, AT(debug_dirs), sizeof(char *), AT(debug_dir_count)},
     {"pids", to_u32, AT(filter.pids), sizeof(uint32_t), AT(filter.pid_count)},
     {"tids", to_u32, AT(filter.tids), sizeof(uint32_t), AT(filter.tid_count)},

@@ -70,6 +70,7 @@ typedef struct {
     size_t debug_dir_count;
     const char *vmlinux;
     const char *kallsyms;
+    bool debuginfod; /* Fetch what is missing from the servers in DEBUGINFOD_URLS. */
     cperf_filter filter; /* what it points to must last until cperf_read returns */
     cperf_cache *cache;  /* NULL, or one that lasts as long */
     bool shares_tools;   /* with other threads that use the cache, to start fewer */

@@ -35,6 +35,7 @@ def load(
     debug_dirs: Path | Iterable[Path] = (),
     vmlinux: Path | None = None,
     kallsyms: Path | None = None,
+    debuginfod: bool = False,
     pid: int | Iterable[int] | None = None,
     tid: int | Iterable[int] | None = None,
     comm: str | Iterable[str] | None = None,
@@ -49,16 +50,17 @@ def load(
     nm, objdump: command lines, which no shell runs. By default cperf chooses.
     debug_dirs: more folders with debug files.
     vmlinux, kallsyms: the recorded kernel, or a copy of its /proc/kallsyms.
+    debuginfod: fetch missing binaries and debug files by build id, from $DEBUGINFOD_URLS.
     pid, tid, comm: count only these processes, threads or thread names; one or several of each.
     time: count only from start up to end, in seconds from the first sample. Either may be None.
-    stacks: sum the recorded call chains into `Profile.stacks`.
+    stacks: sum call chains, and unwind stack dumps, into `Profile.stacks`.
     partial: read what is whole of a damaged recording, with a warning.
     progress: called now and then with (stage, done, total); a total of 0 means unknown.
     """
     options: LoadOptions = {
         "root": root, "nm": nm, "objdump": objdump, "debug_dirs": debug_dirs, "vmlinux": vmlinux,
-        "kallsyms": kallsyms, "pid": pid, "tid": tid, "comm": comm, "time": time,
-        "stacks": stacks, "partial": partial, "progress": progress,
+        "kallsyms": kallsyms, "debuginfod": debuginfod, "pid": pid, "tid": tid, "comm": comm,
+        "time": time, "stacks": stacks, "partial": partial, "progress": progress,
     }  # fmt: skip
     return Loader(options).load(source)
 
@@ -93,6 +95,7 @@ class Loader:
             "objdump": encode_tool(options.get("objdump")),
             "vmlinux": encode_path(options.get("vmlinux")),
             "kallsyms": encode_path(options.get("kallsyms")),
+            "debuginfod": options.get("debuginfod", False),
             "debug_dirs": tuple(map(os.fsencode, _several(options.get("debug_dirs") or None))),
             "pids": _ids("pid", options.get("pid")),
             "tids": _ids("tid", options.get("tid")),
@@ -144,7 +147,7 @@ class Loader:
             raise UsageError(
                 f"{name} is a saved profile, with no single samples; give the recording"
             )
-        if self.options.get("stacks") and profile.samples and not profile.stacks:
+        if self.options.get("stacks") and profile.samples and not profile.tables["stacks"]["depth"]:
             warn([f"{name} was saved without stacks; save it again from the recording, with them"])
         return profile
 

@@ -101,8 +101,7 @@ static bool copy_from_source(Task *task, const SymbolSource *source, Arena *aren
     function->has_code = source->has_code && function->size;
     if (!function->has_code || source->is_remote)
         return true;
-    Cursor code =
-        cursor_range(elf_bytes_at(&source->file.elf, function->address), 0, function->size);
+    Cursor code = cursor_range(symbol_source_code(source, function->address), 0, function->size);
     function->has_code = !code.overrun;
     return code.overrun || (function->code = arena_copy(task, arena, code.at, code.left));
 }
