@@ -3,16 +3,20 @@
 
 #include <string.h>
 
-static PyObject *stack_key(const char *frames, Py_ssize_t depth, PyObject *keys)
+/* It starts with `mark`, unless that is NULL. */
+static PyObject *stack_key(const char *frames, Py_ssize_t depth, PyObject *keys, PyObject *mark)
 {
-    OWNED stack = PyTuple_New(depth);
+    Py_ssize_t first = mark != NULL;
+    OWNED stack = PyTuple_New(first + depth);
+    if (stack && mark)
+        PyTuple_SetItem(stack, 0, Py_NewRef(mark));
     for (Py_ssize_t i = 0; stack && i < depth; i++) {
         uint32_t location;
         memcpy(&location, frames + (size_t)i * sizeof location, sizeof location);
         PyObject *key = PyList_GetItem(keys, (Py_ssize_t)location);
         if (!key)
             return NULL;
-        PyTuple_SetItem(stack, i, Py_NewRef(key));
+        PyTuple_SetItem(stack, first + i, Py_NewRef(key));
     }
     return Py_XNewRef(stack);
 }
@@ -22,10 +26,12 @@ PyObject *core_group_stacks(PyObject *module, PyObject *arguments)
     (void)module;
     PyObject *depths;
     PyObject *keys;
+    PyObject *truncated;
+    PyObject *mark;
     const char *frames;
     Py_ssize_t left;
-    if (!PyArg_ParseTuple(arguments, "O!y#O!", &PyList_Type, &depths, &frames, &left, &PyList_Type,
-                          &keys))
+    if (!PyArg_ParseTuple(arguments, "O!y#O!O!O", &PyList_Type, &depths, &frames, &left,
+                          &PyList_Type, &keys, &PyList_Type, &truncated, &mark))
         return NULL;
     PAUSED_COLLECTOR;
     OWNED numbers = PyDict_New();
@@ -34,7 +40,10 @@ PyObject *core_group_stacks(PyObject *module, PyObject *arguments)
         Py_ssize_t depth = PyLong_AsSsize_t(PyList_GetItem(depths, i));
         if (depth < 0 || depth > left / (Py_ssize_t)sizeof(uint32_t))
             return PyErr_Format(PyExc_ValueError, "the stacks are deeper than their frames");
-        OWNED stack = stack_key(frames, depth, keys);
+        PyObject *flag = PyList_GetItem(truncated, i);
+        int is_truncated = flag ? PyObject_IsTrue(flag) : -1;
+        OWNED stack =
+            is_truncated < 0 ? NULL : stack_key(frames, depth, keys, is_truncated ? mark : NULL);
         if (!stack)
             return NULL;
         frames += depth * (Py_ssize_t)sizeof(uint32_t);

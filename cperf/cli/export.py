@@ -72,6 +72,8 @@ def main(arguments: list[str]) -> int:
         help="a file, in which several runs are pooled, or a folder (default: standard output)",
     )
     add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
+    add("--inline", action="store_true", help="folded: add inlined functions to the stacks")
+    add("--thread-names", action="store_true", help="folded: start stacks with the thread's name")
     add("--source", action="store_true", help="json: keep source lines (the default)")
     add("--no-source", action="store_true", help="html, json, pprof: leave source lines out")
     parser.add_source_dirs()
@@ -85,6 +87,8 @@ def main(arguments: list[str]) -> int:
         parser.error("choose a --format, or an output with a suffix that tells it")
     for flag, needed in (
         ("event", ["folded"]),
+        ("inline", ["folded"]),
+        ("thread_names", ["folded"]),
         ("source", ["json"]),
         ("no_source", ["html", "json", "pprof"]),
         ("source_dirs", ["html"]),
@@ -101,7 +105,7 @@ def main(arguments: list[str]) -> int:
     to_folder |= len(files) > 1 and output not in (None, "-") and not format_for(output, SUFFIXES)
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
     loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
-    loader.core_options["stacks_by_thread"] = options.format == "pprof"
+    loader.core_options["stacks_by_thread"] = options.format == "pprof" or options.thread_names
     loader.core_options["hot_code"] = options.format == "lnt"
     if to_folder:
         if "-" in files:
@@ -149,7 +153,7 @@ def _convert(loader: Loader, files: list[str], options: Namespace) -> bytes:
     event = (
         chosen_events(profile.events, [options.event])[0] if options.event else profile.main_event
     )
-    return folded(profile, event)
+    return folded(profile, event, inline=options.inline, by_thread=options.thread_names)
 
 
 def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
@@ -159,7 +163,7 @@ def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
     """
     from cperf.benchmarks.files import is_folder_of_runs, runs_among
 
-    names = {}
+    names: dict[str, str] = {}
     for given in files:
         if is_folder_of_runs(given):
             names |= {file: os.path.relpath(file, given) for file in runs_among([given])}

@@ -6,10 +6,15 @@ examples:
   cperf report --by loop --remarks build/
   cperf report --by binary,inlined --format csv
   cperf report --children --event cycles
+  cperf report --callers malloc
+  cperf report --tree --inline
   perf record -o - ./bench | cperf report -
 """
 
 from __future__ import annotations
+
+from argparse import ArgumentTypeError
+from contextlib import suppress
 
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.cli.options import (
@@ -20,6 +25,7 @@ from cperf.cli.options import (
     no_samples,
 )
 from cperf.cli.pooled_input import load_pooled
+from cperf.cli.report_rows import Row
 from cperf.cli.terminal import (
     BOLD,
     CYAN,
@@ -39,49 +45,68 @@ from cperf.model.names import label, numbers_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
-    from collections.abc import Callable, Iterator, Sequence
-    from typing import Any
+    from collections.abc import Callable, Iterator
 
+    from cperf.cli.report_rows import Layout
     from cperf.model.profile import Profile
-    from cperf.model.tables import Counted
-
-    #: The headings of the columns of text, all that may get a row, and what makes an event's row.
-    Layout = tuple[list[str], Sequence[Counted], Callable[[Any, str], "Row"]]
 
 _PERF_KEYS = {
     "dso": "binary", "sym": "function", "symbol": "function", "srcline": "line",
     "pid": "thread", "tid": "thread", "tgid": "process",
 }  # fmt: skip
 _TOP = 20
+_MIN_SHARE = 0.5
 # Where source text follows: the most that a name gets, and the least that is worth it for the text.
 _NAME_WIDTH, _SOURCE_WIDTH = 72, 32
 
 
-class Row:
-    """The cells that follow a row's figures, its source text, and lines to go under it."""
-
-    def __init__(self, cells: list[str], source: str = "", notes: Sequence[str] = ()) -> None:
-        self.cells = list(map(printable, cells))
-        self.source = source
-        self.notes = notes
-
-
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    profile = load_pooled(loader_for(options, stacks=options.children), options.files)
+    shows_calls = _shows_calls(options)
+    profile = load_pooled(
+        loader_for(options, stacks=options.children or shows_calls), options.files
+    )
     if not profile.samples:
         say(no_samples(profile))
     events = chosen_events(profile.events, options.event) if profile.samples else []
     if options.format != "text":
-        from cperf.cli.report_groups import as_data
-
-        show([as_data(profile, options, events).removesuffix("\n")])
+        show([_data(profile, options, events).removesuffix("\n")])
     elif events:
-        layout = _layout(profile, options)
+        lines = _lines(profile, options)
         for event in events:
-            show([""] * (event != events[0]))
-            show(_event_lines(profile, event, layout, options))
+            show([*[""] * (event != events[0]), _title(profile, event), *lines(event)])
     return 0
+
+
+def _shows_calls(options: Namespace) -> bool:
+    return bool(options.callers or options.callees or options.tree)
+
+
+def _data(profile: Profile, options: Namespace, events: list[str]) -> str:
+    if _shows_calls(options):
+        from cperf.cli.report_calls import CallReport
+
+        return CallReport(profile, options).data(events)
+    from cperf.cli.report_groups import as_data
+
+    return as_data(profile, options, events)
+
+
+def _lines(profile: Profile, options: Namespace) -> Callable[[str], Iterator[str]]:
+    """What gives an event's lines of text."""
+    if _shows_calls(options):
+        from cperf.cli.report_calls import CallReport
+
+        return CallReport(profile, options).lines
+    layout = _layout(profile, options)
+    return lambda event: _event_lines(profile, event, layout, options)
+
+
+def _title(profile: Profile, event: str) -> str:
+    lost = f" ({plural(profile.lost, 'sample')} lost in all)" if profile.lost else ""
+    whole = "period " * (not is_clock(event)) + amount(event, profile.period.get(event, 0))
+    samples = plural(profile.samples[event], "sample")
+    return paint(f"{printable(event)}: {samples}, {whole}{lost}", BOLD)
 
 
 def _parse(arguments: list[str]) -> Namespace:
@@ -103,6 +128,7 @@ def _parse(arguments: list[str]) -> Namespace:
     )
     add("--children", action="store_true", help="add inclusive cost, and sort by it")
     add("--format", choices=["text", "json", "csv"], default="text", help="(default: text)")
+    _add_call_flags(parser)
     parser.add_remarks()
     parser.add_source_dirs()
     parser.add_perf_flags("--stdio", "--no-children")
@@ -111,6 +137,7 @@ def _parse(arguments: list[str]) -> Namespace:
     if options.input and options.files:
         parser.error("give the file once, with -i or without")
     options.files = options.files or [options.input or "perf.data"]
+    _check_call_flags(parser, options)
     options.by = options.by or ["loop" if options.remarks else "function"]
     if options.top is None and options.format == "text":
         options.top = _TOP
@@ -123,6 +150,43 @@ def _parse(arguments: list[str]) -> Namespace:
 
         fields_of(options.by)  # A mistake shouldn't wait for the recording to be read.
     return options
+
+
+def _add_call_flags(parser: Parser) -> None:
+    group = parser.add_argument_group("calls (record with -g or --call-graph dwarf)")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--callers", type=_name, metavar="NAME", help="what calls this function")
+    add("--callees", type=_name, metavar="NAME", help="what this function calls")
+    add = group.add_argument
+    add("--tree", action="store_true", help="all levels: from the roots, or from that function")
+    add("--inline", action="store_true", help="show inlined calls too")
+    add(
+        "--min-share", type=_percent, metavar="PERCENT",
+        help="leave out what has less of the whole (default: 0.5 in a tree as text)",
+    )  # fmt: skip
+
+
+def _check_call_flags(parser: Parser, options: Namespace) -> None:
+    if _shows_calls(options) and (options.by or options.children or options.remarks):
+        parser.error("--callers, --callees and --tree don't go with --by, --children or --remarks")
+    if not _shows_calls(options) and (options.inline or options.min_share is not None):
+        hint = "; `--by inlined` ranks inlined functions" * options.inline
+        parser.error(f"--inline and --min-share go with --callers, --callees or --tree{hint}")
+    if options.min_share is None:
+        options.min_share = _MIN_SHARE * (options.tree and options.format == "text")
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("expected a function's name")
+    return text.strip()
+
+
+def _percent(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (percent := float(text.removesuffix("%"))) <= 100:
+            return percent
+    raise ArgumentTypeError(f"expected a percentage, as in 0.5, not {text!r}")
 
 
 def _keys(text: str) -> list[str]:
@@ -180,9 +244,6 @@ def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespac
         column = ["total", *(f"{inclusive[part] / total:.2%}" for part in shown), ""]
         figures = [[first, *row] for first, row in zip(column, figures, strict=False)]
 
-    lost = f" ({plural(profile.lost, 'sample')} lost in all)" if profile.lost else ""
-    whole = "period " * (unit == "period") + amount(event, total)
-    yield paint(f"{printable(event)}: {plural(samples, 'sample')}, {whole}{lost}", BOLD)
     styles = [DIM, *(heat(cost[part] / (total or 1) / 2) for part in shown), DIM]
     yield from _table_lines(figures, rows, styles)
 

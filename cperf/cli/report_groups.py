@@ -6,7 +6,7 @@ import os
 
 from cperf.base.text import plural
 from cperf.cli.options import source_text_for
-from cperf.cli.report import Row
+from cperf.cli.report_rows import Row
 from cperf.cli.terminal import INLINED_IN, say
 from cperf.model.groups import FIGURES, THREAD_KEYS, fields_of, function_names, groups, ranked, row
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Callable, Iterable, Sequence
 
-    from cperf.cli.report import Layout
+    from cperf.cli.report_rows import Layout
     from cperf.code.remarks import Remark
     from cperf.model.groups import Group
     from cperf.model.parts import Function

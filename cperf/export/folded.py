@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from cperf.base.text import printable
-from cperf.model.names import unique_names
+from cperf.errors import UsageError
+from cperf.model.call_paths import CallPaths, count_threads, is_by_thread, step_names, thread_names
 from cperf.model.profile import Profile
 
 
-def folded(profile: Profile, event: str) -> bytes:
-    names = {
-        function: printable(name).replace(";", ":")
-        for function, name in unique_names(profile.all_functions).items()
-    }
-    lines = [
-        f"{';'.join(map(names.__getitem__, stack.functions))} {stack.period[event]}\n"
-        for stack in profile.stacks_or_functions()
-        if event in stack.period
-    ]
-    return "".join(sorted(lines)).encode()
+def folded(profile: Profile, event: str, *, inline: bool = False, by_thread: bool = False) -> bytes:
+    """`by_thread` starts each stack with its thread's name. It takes `stacks_by_thread`."""
+    calls = CallPaths(profile, inline=inline)
+    names = {step: _frame(name) for step, name in step_names(profile, calls).items()}
+    paths = [";".join(map(names.__getitem__, path)) for path in calls.paths]
+    stacks = [paths[calls.rows[row]] for row in calls.counts["row"]]
+    if by_thread:
+        if len(profile.threads) > 1 and not is_by_thread(profile):
+            raise UsageError("a saved profile's stacks have no threads; give the recording")
+        starts = {ids: _frame(name or "[unknown]") for ids, name in thread_names(profile).items()}
+        threads = zip(count_threads(profile), stacks, strict=False)
+        stacks = [f"{starts[ids]};{stack}" for ids, stack in threads]
+    totals: dict[str, int] = {}
+    counts = zip(stacks, calls.counts["event"], calls.counts["period"], strict=True)
+    for stack, number, period in counts:
+        if period and calls.events[number] == event:
+            totals[stack] = totals.get(stack, 0) + period
+    return "".join(sorted([f"{stack} {period}\n" for stack, period in totals.items()])).encode()
+
+
+def _frame(name: str) -> str:
+    return printable(name).replace(";", ":")

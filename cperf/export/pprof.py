@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import re
-from itertools import accumulate, repeat
+from itertools import accumulate
 
 from cperf.base.files import compress
 from cperf.base.text import is_clock, printable
 from cperf.export.varint import varint
+from cperf.model.call_paths import (
+    TRUNCATED,
+    count_threads,
+    is_by_thread,
+    stacks_have_addresses,
+    thread_names,
+)
 from cperf.model.names import unique_names
 from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Sequence
 
     from cperf.model.parts import Binary
     from cperf.model.values import Source
@@ -21,7 +28,6 @@ if TYPE_CHECKING:
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING_TABLE = range(1, 7)
 _PERIOD_TYPE, _PERIOD, _DEFAULT_SAMPLE_TYPE = 11, 12, 14
 _LIBRARY = re.compile(r"\.so($|[._]\d)")
-_UNKNOWN_THREAD = -1, -1
 
 
 def _field(number: int, value: int | bytes) -> bytes:
@@ -49,26 +55,6 @@ def _is_no_program(binary: Binary) -> bool:
     return binary.kind != "file" or bool(_LIBRARY.search(binary.name))
 
 
-def _is_by_thread(profile: Profile) -> bool:
-    """Whether it was loaded with `stacks_by_thread`, as a saved profile can't be."""
-    return bool(profile.tables.get("stack_threads", {}).get("tid"))
-
-
-def _threads(profile: Profile) -> Iterable[tuple[int, int]]:
-    """The pid and tid of each count."""
-    if _is_by_thread(profile):
-        return zip(*profile.tables["stack_threads"].values(), strict=True)
-    threads = profile.threads
-    return repeat((threads[0].pid, threads[0].tid) if len(threads) == 1 else _UNKNOWN_THREAD)
-
-
-def _stacks_have_addresses(profile: Profile) -> bool:
-    """Those saved in version 1 have only functions, and so don't end at the sampled addresses."""
-    tables = profile.tables
-    frames, ends = tables["frames"]["location"], accumulate(tables["stacks"]["depth"])
-    return {frames[end - 1] for end in ends} == set(tables["location_counts"]["row"])
-
-
 class _Writer:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
@@ -76,7 +62,7 @@ class _Writer:
         self._strings = {"": 0}
         self._functions: dict[tuple[str, str | None], int] = {}
         # A saved profile's stacks without callers say no more than its locations do.
-        self._uses_stacks = _is_by_thread(profile) or profile.has_callers()
+        self._uses_stacks = is_by_thread(profile) or profile.has_callers()
 
     def _string(self, text: str | None) -> int:
         return self._strings.setdefault(printable(text or ""), len(self._strings))
@@ -99,12 +85,12 @@ class _Writer:
             self._data += _field(_PERIOD, mean)
 
     def add_locations(self, wants_source: bool) -> None:
-        """With their functions and mappings. A location's id is its row plus one."""
+        """With their functions and mappings. Ids are rows plus one, and TRUNCATED's is next."""
         profile = self._profile
         functions = profile.location_functions()
         addresses: Sequence[int] = profile.tables["locations"]["address"]
         sources: Sequence[Source | None] = [None] * len(functions)
-        if self._uses_stacks and not _stacks_have_addresses(profile):
+        if self._uses_stacks and not stacks_have_addresses(profile):
             addresses = [0] * len(functions)
         elif wants_source:
             sources = profile.location_sources()
@@ -119,6 +105,9 @@ class _Writer:
             head = _field(1, number) + mappings[function.binary] + _field(3, address)
             lines = self._lines(names[function], source)
             self._data += _field(_LOCATION, head + lines)
+        if any(profile.tables["stacks"]["truncated"]):
+            lines = self._lines(TRUNCATED.name, None)
+            self._data += _field(_LOCATION, _field(1, len(functions) + 1) + lines)
 
     def _add_mapping(self, number: int, binary: Binary, has_lines: bool) -> None:
         limit = 2**64 - 1  # With this, pprof takes addresses as the binary's own.
@@ -139,13 +128,9 @@ class _Writer:
         return _field(4, _field(1, number) + _field(2, line))
 
     def _labels(self) -> dict[tuple[int, int], bytes]:
-        """By pid and tid. Where those were reused under another name, neither name is given."""
-        comms: dict[tuple[int, int], str | None] = {_UNKNOWN_THREAD: None}
-        for thread in self._profile.threads:
-            ids = thread.pid, thread.tid
-            comms[ids] = thread.comm if comms.get(ids, thread.comm) == thread.comm else None
+        """By pid and tid."""
         labels = {}
-        for ids, comm in comms.items():
+        for ids, comm in thread_names(self._profile).items():
             named = _message(3, {1: self._string("comm"), 2: self._string(comm)}) if comm else b""
             # pprof drops a label of 0 that has no unit.
             labels[ids] = named + b"".join(
@@ -163,14 +148,20 @@ class _Writer:
             return ids.__getitem__
         frames = tables["frames"]["location"]
         starts = list(accumulate(tables["stacks"]["depth"], initial=0))
-        return lambda row: b"".join([ids[n] for n in frames[starts[row] : starts[row + 1]][::-1]])
+        mark, truncated = varint(len(ids) + 1), tables["stacks"]["truncated"]
+
+        def encode(row: int) -> bytes:
+            own = b"".join([ids[n] for n in frames[starts[row] : starts[row + 1]][::-1]])
+            return own + mark if truncated[row] else own
+
+        return encode
 
     def add_samples(self) -> None:
         """One for each stack, thread and event."""
         profile, labels, encode = self._profile, self._labels(), self._stack_encoder()
         counts = profile.tables["stack_counts" if self._uses_stacks else "location_counts"]
         slots = {profile.tables["events"].index(name): n for n, name in enumerate(profile.events)}
-        rows = zip(_threads(profile), *counts.values(), strict=False)
+        rows = zip(count_threads(profile), *counts.values(), strict=False)
         for thread, row, event, samples, period in rows:
             if event in slots:
                 values = bytearray(2 * len(slots))

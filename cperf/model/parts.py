@@ -9,11 +9,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from cperf.model.call_paths import CallPaths
     from cperf.model.listings import Listing, Listings
     from cperf.model.loops import Loop
     from cperf.model.profile import Profile
     from cperf.model.tables import Table
-    from cperf.model.values import Source
+    from cperf.model.values import Frame, Source
 
 
 class Binary(Counted):
@@ -155,11 +156,30 @@ class Thread(Counted):
 
 
 class Stack(Counted):
-    """The samples with one chain of calls."""
+    """The samples with one chain of calls, inlined ones included."""
 
     __slots__ = ()
 
-    functions: tuple[Function, ...] = column("functions")  #: The outermost first.
+    _table: CallPaths
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        """The compiled ones, outermost first."""
+        return tuple([step for step in self._table.paths[self._row] if isinstance(step, Function)])
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        """Those and the inlined ones, outermost first.
+
+        A caller has the line of its call, or 0 if that is unknown or the samples differ in it.
+        The last frame has the line of the hottest address.
+        """
+        return self._table.frames(self._row)
+
+    @property
+    def truncated(self) -> bool:
+        """Whether its outer callers are missing."""
+        return not isinstance(self._table.paths[self._row][0], Function)
 
     def __repr__(self) -> str:
-        return self._describe(" > ".join(function.name for function in self.functions))
+        return self._describe(" > ".join(step.name for step in self._table.paths[self._row]))

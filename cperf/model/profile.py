@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cperf._core import HOT_SHARE, group_stacks
+from cperf._core import HOT_SHARE
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
 from cperf.model.listings import Listings
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     from cperf._types import Columns, Path
+    from cperf.model.call_paths import CallPath, CallPaths, Step
     from cperf.model.listings import Files
     from cperf.model.tables import Rows
     from cperf.model.values import Source
@@ -41,6 +42,7 @@ class Profile(Counted):
         self.throttled: float = tables["throttled"] / 1e9
         self.partial: bool = tables["partial"]  #: Whether damage cut the recording short.
         self.machine = Machine(**tables["machine"])
+        self._call_paths: dict[bool, CallPaths] = {}
 
     def _table_of(self, columns: Columns, counts: str, rows: Rows | None) -> Table:
         size = len(next(iter(columns.values())))
@@ -79,16 +81,48 @@ class Profile(Counted):
 
     @lazy
     def stacks(self) -> list[Stack]:
-        """One for each chain of functions. It is empty unless loaded with `stacks=True`."""
-        depths, frames = self.tables["stacks"]["depth"], self.tables["frames"]["location"]
-        if not depths:
+        """One for each chain of functions, inlined ones included. It takes `stacks=True`."""
+        if not self.tables["stacks"]["depth"]:
             return []
-        chains, rows = group_stacks(list(depths), frames.obj, self.location_functions())
-        table = self._table_of({"functions": chains}, "stack_counts", rows)
-        # As the core ranks the rest: each event is weighed by how many samples it has.
-        weights = {event: self.samples[event] / total for event, total in self.period.items()}
-        heat = [-sum([weights[e] * n for e, n in own.items()]) for own in table.period]
-        return [Stack(table, row) for row in sorted(range(table.size), key=heat.__getitem__)]
+        calls = self.call_paths(inline=True)
+        stacks = [Stack(calls, row) for row in range(calls.size)]
+        return sorted(stacks, key=self._coolness)
+
+    def _coolness(self, part: Counted) -> float:
+        """As the core ranks the rest: each event is weighed by how many samples it has."""
+        samples, totals = self.samples, self.period
+        return -sum([samples[event] / totals[event] * n for event, n in part.period.items()])
+
+    def call_paths(self, *, inline: bool = False) -> CallPaths:
+        """The stacks as a table, which is quicker than an object for each."""
+        from cperf.model.call_paths import CallPaths
+
+        if inline not in self._call_paths:
+            self._call_paths[inline] = CallPaths(self, inline=inline)
+        return self._call_paths[inline]
+
+    def callers(self, function: Function | str) -> dict[Function, Counted]:
+        """Those that call it, hottest first, with the counts of the stacks in which they do."""
+        from cperf.model.call_paths import callers_in
+
+        return self._neighbours(function, callers_in)
+
+    def callees(self, function: Function | str) -> dict[Function, Counted]:
+        """Those that it calls, hottest first, with the counts of the stacks in which it does."""
+        from cperf.model.call_paths import callees_in
+
+        return self._neighbours(function, callees_in)
+
+    def _neighbours(
+        self, function: Function | str, find: Callable[[CallPath, set[Step]], list[Step]]
+    ) -> dict[Function, Counted]:
+        function = self.function(function) if isinstance(function, str) else function
+        self._check_part(function)
+        steps: set[Step] = {function}
+        self.warn_without_callers()
+        found = self.call_paths().sum_by(lambda path: find(path, steps))
+        ranked = sorted(found, key=lambda step: self._coolness(found[step]))
+        return {step: found[step] for step in ranked if isinstance(step, Function)}
 
     def location_functions(self) -> list[Function]:
         """The function of each location."""
@@ -125,31 +159,30 @@ class Profile(Counted):
         """The event with the most samples, or "" if there are none."""
         return max(self.events, key=self.samples.__getitem__, default="")
 
-    def stacks_or_functions(self) -> list[Stack]:
-        """The stacks or, if there are none, a stack of one for each function."""
-        if self.stacks:
-            return self.stacks
-        chains: Columns = {"functions": [(function,) for function in self.all_functions]}
-        table = self._table_of(chains, "location_counts", self.tables["locations"]["function"])
-        return [Stack(table, row) for row in range(table.size) if table.samples[row]]
-
     def has_callers(self) -> bool:
-        return len(self.tables["frames"]["location"]) > len(self.tables["stacks"]["depth"])
+        stacks = self.tables["stacks"]
+        return len(self.tables["frames"]["location"]) > len(stacks["depth"]) or any(
+            stacks["truncated"]
+        )
 
     def warn_without_callers(self) -> None:
         if self.samples and not self.has_callers():
-            cure = "record with -g" if self.stacks else "record with -g, and load with stacks=True"
+            cure = "record with -g or --call-graph dwarf"
+            cure += "" if self.tables["stacks"]["depth"] else ", and load with stacks=True"
             warn([f"there are no call chains, so no callers are shown; {cure}"])
 
     def share(self, part: Counted, event: str | None = None) -> float:
         """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
-        if part._table.events is not self._table.events:
-            raise UsageError(f"{part!r} is of another profile; ask that one for its share")
+        self._check_part(part)
         if event is None:
             totals = self.period
             return max([period / totals[name] for name, period in part.period.items()], default=0.0)
         self._check_event(event)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
+
+    def _check_part(self, part: Counted) -> None:
+        if part._table.events is not self._table.events:
+            raise UsageError(f"{part!r} is of another profile; ask that one")
 
     def _check_event(self, event: str) -> None:
         if event not in self.samples:
@@ -159,14 +192,8 @@ class Profile(Counted):
         """The period of the stacks that each function, or each binary, is in, however often."""
         self._check_event(event)
         self.warn_without_callers()
-        totals: dict[Counted, int] = {}
-        for stack in self.stacks_or_functions():
-            if period := stack.period.get(event):
-                for part in (
-                    {f.binary for f in stack.functions} if by_binary else set(stack.functions)
-                ):
-                    totals[part] = totals.get(part, 0) + period
-        return totals
+        totals = self.call_paths().inclusive(event, by_binary=by_binary)
+        return {part: total for part, total in totals.items() if isinstance(part, Counted)}
 
     def hot_functions(self) -> list[Function]:
         """The functions with over 0.5% of any event, with their listings made."""

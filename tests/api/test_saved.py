@@ -140,5 +140,5 @@ def test_lines_that_cannot_be_read_do_not_lose_the_rest(profile, monkeypatch):
         raise cperf.ToolError("no addr2line")
 
     monkeypatch.setattr(cperf._core, "lines", fail)
-    with pytest.warns(cperf.ProfileWarning, match="not saved: no addr2line"):
+    with pytest.warns(cperf.ProfileWarning, match="(not saved|inlined functions): no addr2line"):
         assert everything(pickle.loads(pickle.dumps(profile))) == everything(profile)

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from cperf.export.html.facts import name_data
 from cperf.model.profile import Profile
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf.model.call_paths import Step
 
-def stacks_data(profile: Profile) -> dict[str, object]:
-    """In order of names. Each stack keeps `kept` frames of the last, and adds `added` `frames`."""
-    functions = profile.all_functions
-    by_name = sorted(range(len(functions)), key=lambda number: functions[number].name)
-    rank = {functions[number]: rank for rank, number in enumerate(by_name)}.__getitem__
-    chains = [tuple(map(rank, stack.functions)) for stack in profile.stacks]
+
+def stacks_data(profile: Profile, *, inline: bool = False) -> dict[str, object]:
+    """In order of names. Each stack keeps `kept` frames of the last, and adds `added` `frames`.
+
+    A frame is the number of a function, or else counts on into `standIns`.
+    """
+    calls = profile.call_paths(inline=inline)
+    steps: list[Step] = [*profile.all_functions, *calls.stand_ins]
+    by_name = sorted(range(len(steps)), key=lambda number: steps[number].name)
+    rank = {steps[number]: rank for rank, number in enumerate(by_name)}.__getitem__
+    chains = [tuple(map(rank, path)) for path in calls.paths]
     order = sorted(range(len(chains)), key=chains.__getitem__)
     kept, added = [], []
     frames: list[int] = []
@@ -25,5 +34,16 @@ def stacks_data(profile: Profile) -> dict[str, object]:
         added.append(len(chain) - shared)
         frames += map(by_name.__getitem__, chain[shared:])
         last = chain
-    periods = [[profile.stacks[n].period.get(event, 0) for n in order] for event in profile.events]
-    return {"kept": kept, "added": added, "frames": frames, "periods": periods}
+    periods = [[calls.period[n].get(event, 0) for n in order] for event in profile.events]
+    binaries = {binary: number for number, binary in enumerate(profile.all_binaries)}
+    stand_ins = [
+        name_data(step.name) | {"binary": step.binary and binaries[step.binary]}
+        for step in calls.stand_ins
+    ]
+    return {
+        "kept": kept,
+        "added": added,
+        "frames": frames,
+        "periods": periods,
+        "standIns": stand_ins,
+    }

@@ -36,18 +36,15 @@ class FlameView {
 
   show(event) {
     const { profile } = this;
-    const tree = (this.tree ??= new FlameTree(profile.stacks));
-    if (event !== this.event) {
-      tree.weigh(event);
-      this.legend.replaceChildren(...binaryLegend(profile, event));
-    }
+    const tree = (this.tree = FlameTree.of(profile, event));
+    if (event !== this.event) this.legend.replaceChildren(...binaryLegend(profile, event));
     this.event = event;
     const zoom = Number(route.state.zoom);
     this.zoom = this.cursor = tree.total[zoom] ? zoom : 0;
     this.reset.disabled = !this.zoom;
     const fits = searchFilter();
     this.isMatch = route.state.q?.trim()
-      ? profile.functions.map((each) => fits(each.name, profile.binaries[each.binary].name))
+      ? tree.items.map((each) => fits(each.name, profile.binaries[each.binary]?.name ?? ""))
       : null;
     const share = this.isMatch && percent(shareOf(tree.weightOf(this.isMatch), tree.total[0]));
     this.matched.textContent = share ? `${share} matches` : "";
@@ -81,7 +78,7 @@ class FlameView {
   }
 
   draw() {
-    const { scroller, levels, tree, profile } = this;
+    const { scroller, levels, tree } = this;
     if (!levels || !scroller.clientWidth) return;
     const first = Math.floor(scroller.scrollTop / FRAME_HEIGHT);
     const shown = levels.slice(first, first + Math.ceil(scroller.clientHeight / FRAME_HEIGHT) + 1);
@@ -90,27 +87,26 @@ class FlameView {
     const context = freshContext(this.canvas, this.sheet.clientWidth, height);
     const fills = Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
     const [plain, ink, text] = ["--plain-frame", "--frame-ink", "--text"].map(themeColor);
-    context.font = `12px ${getComputedStyle(this.node).fontFamily}`;
+    const font = `12px ${getComputedStyle(this.node).fontFamily}`;
     context.textBaseline = "middle";
     shown.forEach((level, row) => {
       const y = row * FRAME_HEIGHT;
       for (const { node, x, width } of level) {
-        const number = tree.fn[node];
-        const isPlain = !node || (this.isMatch && !this.isMatch[number]);
-        context.globalAlpha = first + row < tree.depth[this.zoom] ? 0.55 : 1;
-        context.fillStyle = isPlain ? plain : fills[binaryColor(profile.functions[number].binary)];
-        context.fillRect(x, y, Math.max(width - 1, 1), FRAME_HEIGHT - 1);
+        const item = tree.itemOf(node);
+        const isPlain = item.binary === null || (this.isMatch && !this.isMatch[tree.fn[node]]);
+        const isInlined = tree.isInlined(node);
+        context.globalAlpha = first + row < tree.depth[this.zoom] ? 0.55 : isInlined ? 0.75 : 1;
+        context.fillStyle = isPlain ? plain : fills[binaryColor(item.binary)];
+        // An inlined function is drawn joined to the one above it.
+        context.fillRect(x, y - isInlined, Math.max(width - 1, 1), FRAME_HEIGHT - !isInlined);
         if (width < NARROWEST_LABEL) continue;
         context.globalAlpha = 1;
         context.fillStyle = isPlain ? text : ink;
-        const label = shorten(context, this.itemOf(node), width - 10);
+        context.font = isInlined ? `italic ${font}` : font;
+        const label = shorten(context, item, width - 10);
         context.fillText(label, x + 5, y + FRAME_HEIGHT / 2);
       }
     });
-  }
-
-  itemOf(node) {
-    return node ? this.profile.functions[this.tree.fn[node]] : { name: "all" };
   }
 
   frameOf(node) {
@@ -133,24 +129,39 @@ class FlameView {
     const top = tree.depth[node] * FRAME_HEIGHT;
     styled(this.outline, { left: `${x}px`, top: `${top}px`, width: `${Math.max(width - 1, 2)}px` });
     const event = profile.events[this.event];
-    const hint = "Click a frame to zoom, and double-click to open its listing.";
-    const item = profile.functions[tree.fn[node]];
+    const item = tree.itemOf(node);
     const share = percent(shareOf(tree.total[node], tree.total[0]));
-    this.canvas.title = `${this.itemOf(node).name}\n${share}`;
+    this.canvas.title = `${item.name}\n${share}`;
     this.status.replaceChildren(
       el("b", `${share} of ${event.name}`),
       el("span", amount(tree.total[node], event)),
-      item ? routeLink("a", this.linkTo(node), shortName(item)) : hint,
-      item ? binaryLabel(profile, item.binary) : "",
+      ...this.describe(node),
     );
   }
 
+  describe(node) {
+    const { tree } = this;
+    const item = tree.itemOf(node);
+    if (!node) return ["Click a frame to zoom, and double-click to open its listing."];
+    if (item.binary === null) return ["The outer callers of these stacks are missing."];
+    const host = tree.itemOf(tree.hostOf(node));
+    return [
+      routeLink("a", this.linkTo(node), shortName(item)),
+      host === item ? "" : el("span", `inlined into ${briefName(host)}`),
+      binaryLabel(this.profile, item.binary),
+    ];
+  }
+
   linkTo(node) {
-    return { view: "", by: "", part: "", fn: this.itemOf(node).key, at: "" };
+    const { tree } = this;
+    const part = tree.isInlined(node) ? tree.itemOf(node).name : "";
+    const hasRow = this.profile.inlined.some((row) => row.name === part && row.samples[this.event]);
+    const row = hasRow ? { by: "inlined", part } : { by: "", part: "" };
+    return { view: "", ...row, fn: tree.itemOf(tree.hostOf(node)).key, at: "" };
   }
 
   open(node) {
-    if (node) route.go(this.linkTo(node));
+    if (this.tree.itemOf(node).binary !== null) route.go(this.linkTo(node));
   }
 
   zoomTo(node) {

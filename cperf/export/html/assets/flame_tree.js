@@ -2,7 +2,17 @@
 // A node's descendants are the nodes after it and before its `end`.
 
 class FlameTree {
-  constructor({ kept, added, frames, periods }) {
+  // One for all views of a profile, weighed by the event.
+  static of(profile, event) {
+    const tree = (profile.tree ??= new FlameTree(profile.functions, profile.stacks));
+    if (tree.event !== event) tree.weigh(event);
+    return tree;
+  }
+
+  constructor(functions, { kept, added, frames, periods, standIns }) {
+    // A node's `fn` is an index into these: the functions, the inlined ones, and [truncated].
+    this.items = [...functions, ...standIns];
+    this.functionCount = functions.length;
     this.periods = periods;
     this.size = frames.length + 1;
     this.fn = new Int32Array(this.size).fill(-1);
@@ -30,6 +40,7 @@ class FlameTree {
   // Sets each node's `total`, and its `start` on a scale that runs up to the root's total.
   weigh(event) {
     const { size, parent } = this;
+    this.event = event;
     const total = (this.total = new Float64Array(size));
     const start = (this.start = new Float64Array(size));
     this.leaves.forEach((leaf, stack) => (total[leaf] += this.periods[event][stack]));
@@ -39,6 +50,20 @@ class FlameTree {
       start[node] = start[parent[node]] + used[parent[node]];
       used[parent[node]] += total[node];
     }
+  }
+
+  itemOf(node) {
+    return node ? this.items[this.fn[node]] : { name: "all", binary: null };
+  }
+
+  isInlined(node) {
+    return this.fn[node] >= this.functionCount && this.itemOf(node).binary !== null;
+  }
+
+  // The node itself, or that of the function which it was inlined into.
+  hostOf(node) {
+    while (this.isInlined(node)) node = this.parent[node];
+    return node;
   }
 
   // The weight of the stacks that have one of these functions, each stack once.
