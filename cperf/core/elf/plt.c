@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* Types of relocation that musl's elf.h lacks. */
+enum { AARCH64_IRELATIVE = 1032, S390_IRELATIVE = 61 };
+
 /* Each decoder moves past the start of a stub, and returns the address of its slot, or 0. */
 typedef uint64_t Decoder(const Elf *elf, Cursor *code, uint64_t address);
 
@@ -98,10 +101,10 @@ typedef struct {
 static const Linkage LINKAGES[] = {
     {EM_X86_64, R_X86_64_IRELATIVE, 8, decode_x86},
     {EM_386, R_386_IRELATIVE, 8, decode_x86},
-    {EM_AARCH64, R_AARCH64_IRELATIVE, 4, decode_aarch64},
+    {EM_AARCH64, AARCH64_IRELATIVE, 4, decode_aarch64},
     {EM_ARM, R_ARM_IRELATIVE, 4, decode_arm},
     {EM_RISCV, 58, 16, decode_riscv},
-    {EM_S390, R_390_IRELATIVE, 32, decode_s390},
+    {EM_S390, S390_IRELATIVE, 32, decode_s390},
 };
 
 static bool section_is_plt(const Section *section)

@@ -1,5 +1,6 @@
 #include "locate/jit_map.h"
 
+#include "base/creation_time.h"
 #include "base/text.h"
 #include "locate/host.h"
 
@@ -126,12 +127,7 @@ static const char *doubt(const Search *search, const Expectation *expected, cons
                          int fd, const struct stat *status)
 {
     double written = seconds_of(status->st_mtim);
-    double created = written;
-#ifdef STATX_BTIME
-    struct statx more;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 && more.stx_mask & STATX_BTIME)
-        created = MIN(created, (double)more.stx_btime.tv_sec);
-#endif
+    double created = MIN(written, seconds_of(creation_time(fd))); /* 0 if it isn't known */
     struct stat link;
     if (expected->is_of_another_host)
         return "is this machine's, and the recording is another's";

@@ -157,6 +157,8 @@ bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool de
     for (size_t i = 0; i < batch_count; i++)
         arena_absorb(arena, &naming.arenas[i]);
     TRY(is_named);
+    if (demangle)
+        TRY(demangle_rest(task, toolbox, names, arena));
     FOR_EACH (slot, *slots) {
         const NumberEntry *entry = table_find(&numbers, key_of((uintptr_t)**slot, 0));
         **slot = entry->number ? names.items[entry->number - 1] : **slot;

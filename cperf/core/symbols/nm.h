@@ -2,16 +2,11 @@
 #pragma once
 
 #include "elf/symbols.h"
+#include "symbols/demangle.h"
 #include "tools/process.h"
 
 /* Names for nm to replace with its own. */
 typedef VEC(const char **) NameSlots;
-
-/* Whether it is a C++ or Rust name that nm would demangle. */
-static inline bool is_mangled(const char *name)
-{
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
 
 /* Gives nm a file with only these names, which is much faster than a run on a binary. */
 bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool demangle,
