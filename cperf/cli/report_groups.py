@@ -90,10 +90,10 @@ def _loop_kind(group: Group) -> str:
 
 
 def _place(parts: Sequence[Group], keys: list[str], file_name: Callable[[str], str]) -> str:
-    """Their line, and the compiled function's that it was inlined at; else their binary."""
+    """Their line, and the compiled function's that it was inlined at; else their binary, once."""
     first = parts[0]
     if first.fields["line"] is None or not first.source:
-        binary = first.function.binary.name
+        binary = "" if "binary" in keys else first.function.binary.name
         return f"{binary}+{first.loops[0].address:#x}" if first.loops else binary
     own, *callers = first.source.inline_chain
     places = [f"{file_name(f.file or '?')}:{f.line}" for f in (own, *callers[-1:])]

@@ -47,7 +47,7 @@ def _cut(text: str, width: int) -> str:
     if not 0 < width < len(text):
         return text
     # A path's end says the most: it has the file's name, and maybe a line.
-    is_path = text[0] == "/" or text.rpartition(":")[2][:1].isdigit()
+    is_path = text[0] == "/" or (" " not in text and text.rpartition(":")[2][:1].isdigit())
     return "…" + text[len(text) - width + 1 :] if is_path else text[: width - 1] + "…"
 
 
@@ -115,11 +115,22 @@ def _narrow(rows: Sequence[Sequence[str]], alignments: str, width: int, least: i
             [*row[:-2], _cut(row[-2], binary_width), cut_name(row[-1], name_width)] for row in rows
         ]
         return _lay_out(cells, alignments)
-    starts = _lay_out([row[:-1] for row in rows], alignments[:-1])
+    starts = _squeezed([row[:-1] for row in rows], alignments[:-1], width)
     return [
-        f"{_cut(start, width)}\n    {cut_name(row[-1], width - 4)}"
+        f"{start}\n    {cut_name(row[-1], width - 4)}"
         for start, row in zip(starts, rows, strict=True)
     ]
+
+
+def _squeezed(rows: Sequence[Sequence[str]], alignments: str, width: int) -> list[str]:
+    """The widest of the closing columns of text give way. Figures never do."""
+    widths = _widths(rows)
+    texts = range(len(alignments.rstrip("<")), len(alignments))
+    for _ in range(sum(widths) + 2 * (len(widths) - 1) - width):
+        widest = max(texts, key=widths.__getitem__)
+        widths[widest] = max(widths[widest] - 1, 1)
+    cells = [[_cut(*each) for each in zip(row, widths, strict=True)] for row in rows]
+    return _lay_out(cells, alignments)
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:

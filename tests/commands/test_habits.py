@@ -9,7 +9,7 @@ import cperf
 from cperf.cli import COMMANDS
 from support.command import CPERF, DEMO, cperf_command, error_of, on_terminal
 from support.scenes import Scene
-from support.tools import run, script
+from support.tools import build, run, script
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS if name != "lnt")])
@@ -68,6 +68,16 @@ def test_a_suffix_never_lies(tmp_path, name):
 
 def test_speedscopes_suffix_does_not_choose_our_json(tmp_path):
     assert "speedscope" in error_of("export", *DEMO, "-o", tmp_path / "x.speedscope.json")
+
+
+@pytest.mark.parametrize("keys", ["loop", "binary,inlined", "binary,loop"])
+def test_a_narrow_terminal_cuts_no_figure(tmp_path, keys):
+    program = build(tmp_path / f"{'long' * 15}.so", "three_to_one.c")
+    path = Scene(program).hit("heavy", 3).hit("_start").write(tmp_path / "perf.data")
+    lines = on_terminal("report", path, "--by", keys, columns=80, NO_COLOR="1").splitlines()
+    figures = [line.split()[:2] for line in lines if "long" in line or ".c:" in line]
+    assert figures == [["75.00%", "3"], ["25.00%", "1"]]
+    assert max(map(len, lines)) <= 80
 
 
 @pytest.mark.parametrize("command", ["report a", "report a --by line", "diff a b --top 0"])
