@@ -91,9 +91,13 @@ def groups(profile: Profile, keys: Sequence[str], *, by_call: bool = False) -> l
         # A clone is its original's source code. Namesakes stay apart.
         return parent_name(function.name) if names[function] == function.name else names[function]
 
+    by_first = {own[0]: own for own in loops if own}
+    widths = {first: max(loop.vector_bits for loop in own) for first, own in by_first.items()}
+
     def vector_bits(n: int) -> int | None:
-        bits = [loop.vector_bits for loop in loops[n]]
-        return max(bits, default=0) if functions[n] in searched else None
+        if loops[n]:
+            return widths[loops[n][0]]
+        return 0 if functions[n] in searched else None
 
     values: dict[str, Callable[[int], Any]] = {
         "binary": lambda n: binaries[functions[n].binary],

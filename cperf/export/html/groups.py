@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import groupby
-
 from cperf.export.html.facts import counts_data, name_data
 from cperf.model.groups import groups
 from cperf.model.loops import source_loops
@@ -73,33 +71,38 @@ def _source_loops(profile: Profile, function: Function, has_lines: bool) -> list
 def _loop_data(
     profile: Profile, writer: ListingWriter, function: Function, loops: list[Loop]
 ) -> dict[str, object]:
-    members = set(loops)
-    outermost = [loop for loop in loops if members.isdisjoint(_ancestors(loop))]
+    outermost = _outermost(loops)
     source = writer.sources and loops[0].source
     return {
         "function": writer.numbers[function],
         "address": f"{loops[0].address:x}",
         "frame": writer.sources.add_sampled(source) if writer.sources and source else None,
         "vectorBits": max(loop.vector_bits for loop in loops),
-        "ranges": _ranges(function, outermost),
+        "spans": list(map(_span, outermost)),
         "inclusive": counts_data(profile.events, *outermost)["period"],
         **counts_data(profile.events, *[loop.own for loop in loops]),
     }
 
 
-def _ancestors(loop: Loop) -> list[Loop]:
-    found = []
-    while loop.parent:
-        loop = loop.parent
-        found.append(loop)
+def _outermost(loops: list[Loop]) -> list[Loop]:
+    """Those that are inside none of the others."""
+    found: list[Loop] = []
+    for loop in sorted(loops, key=lambda loop: loop.code.index):
+        if not found or loop.code.index > _span(found[-1])[1]:
+            found.append(loop)
     return found
 
 
-def _ranges(function: Function, loops: list[Loop]) -> list[tuple[int, int]]:
-    """The first and last rows of each stretch of the listing that is in these loops."""
-    spans = [slice(loop.code.index, loop.code.index + loop.code.descendants + 1) for loop in loops]
-    rows = sorted(
-        [row for span in spans for loop in function.loops[span] for row in loop.code.rows]
-    )
-    runs = [list(run) for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0])]
-    return [(run[0][1], run[-1][1]) for run in runs]
+def _span(loop: Loop) -> tuple[int, int]:
+    """Its position among its function's loops, and that of the last one inside it."""
+    return loop.code.index, loop.code.index + loop.code.descendants
+
+
+def loop_blocks_data(profile: Profile, numbers: dict[Function, int]) -> dict[int, object]:
+    """For each machine loop of each hot function, the first and the end row of its own blocks."""
+    return {
+        numbers[function]: [
+            [(block.start, block.stop) for block in loop.code.blocks] for loop in function.loops
+        ]
+        for function in profile.hot_functions()
+    }

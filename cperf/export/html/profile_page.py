@@ -8,7 +8,7 @@ from cperf.base.text import printable
 from cperf.code.source_text import SourceText
 from cperf.export.html.document import document
 from cperf.export.html.facts import counts_data, event_data, facts, name_data, warnings
-from cperf.export.html.groups import inlined_data, loops_data
+from cperf.export.html.groups import inlined_data, loop_blocks_data, loops_data
 from cperf.export.html.listing import ListingWriter
 from cperf.export.html.stacks import stacks_data
 from cperf.model.names import unique_names
@@ -65,6 +65,7 @@ def profile_page(
         "functions": functions,
         "inlined": inlined_data(profile, writer.numbers) if source_text else [],
         "loops": loops_data(profile, writer, remarks),
+        "loopBlocks": loop_blocks_data(profile, writer.numbers),
         "sources": writer.sources and writer.sources.data(),
         "stacks": stacks_data(profile) if has_stacks else None,
         **counts_data(events, profile),

@@ -59,9 +59,9 @@ function byInlined(profile, event) {
   const sampled = profile.inlined.filter((group) => group.samples[event]);
   const items = sampled.map((group) => inlinedItem(profile, event, group));
   const hostsCell = ({ hosts }) => {
-    const others = hosts.filter((host) => !host.isOwn);
-    const more = others.length > 1 ? ` and ${whole(others.length - 1)} more` : "";
-    return others.length && [{ title: others[0].fn.name }, briefName(others[0].fn) + more];
+    if (hosts.every((host) => host.isOwn)) return "";
+    const [{ fn }] = hosts;
+    return hosts[1] ? counted(hosts.length, "function") : [{ title: fn.name }, briefName(fn)];
   };
   const columns = [
     ...countColumns(profile, event, items, "In its own lines, wherever they were inlined"),
@@ -81,7 +81,6 @@ function loopItem(profile, event, loop) {
   const fn = frame?.caller ? frame.fn : host;
   const key = `${loop.function}.${loop.address}`;
   const share = (period) => percent(shareOf(period[event], profile.period[event]));
-  const hasRow = (_, row) => loop.ranges.some(([first, last]) => first <= row && row <= last);
   return {
     ...loop,
     key,
@@ -92,7 +91,15 @@ function loopItem(profile, event, loop) {
     brief: frame ? place : `${place} in ${briefName(fn)}`,
     binary: host.binary,
     link: { fn: host.key, part: key },
-    memberTest: (open) => open === host && hasRow,
+    memberTest(open) {
+      if (open !== host) return null;
+      const all = profile.loopBlocks[loop.function];
+      const rows = new Set();
+      for (const [start, end] of loop.spans.flatMap(([a, b]) => all.slice(a, b + 1).flat())) {
+        for (let row = start; row < end; row++) rows.add(row);
+      }
+      return (_, row) => rows.has(row);
+    },
     describe() {
       const hasInner = loop.inclusive[event] > loop.period[event];
       const facts = [
