@@ -44,6 +44,7 @@ class SourcePane extends FunctionPane {
 
   load() {
     super.load();
+    this.partNote.querySelector(".about")?.append(el("i", "Only its samples are shown."));
     const sections = [...this.sections().values()];
     sections.sort(
       (a, b) => b.isOutermost - a.isOutermost || hasText(b) - hasText(a) || b.total - a.total,
