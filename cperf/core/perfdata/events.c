@@ -108,7 +108,9 @@ bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t of
     event.branch_type = cursor_u64(&attr);
     event.user_registers = cursor_u64(&attr);
     event.dump_size = cursor_u32(&attr);
-    cursor_take(&attr, 16);
+    uint32_t clock = cursor_u32(&attr);
+    event.is_monotonic = event.flags & ATTR_USE_CLOCK_ID && clock == 1;
+    cursor_take(&attr, 12);
     event.max_chain_size = cursor_u16(&attr);
     event.is_bpf_output = event.type == TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
     events->has_bpf_output |= event.is_bpf_output;

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t user_registers; /* a bit for each that its samples have */
     uint32_t dump_size;      /* of the user's stack */
     uint16_t max_chain_size; /* 0 for the kernel's own limit */
+    bool is_monotonic;       /* Its times are by CLOCK_MONOTONIC: `perf record -k mono`. */
     bool is_bpf_output;      /* as the event of `perf record --off-cpu` is */
 
     /* Offsets from the start of a sample record; 0 for a field that it lacks. */

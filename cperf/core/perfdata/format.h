@@ -103,6 +103,7 @@ enum {
     ATTR_MMAP = 1 << 8,
     ATTR_SAMPLE_ID_ALL = 1 << 18,
     ATTR_EXCLUDE_CALLCHAIN_USER = 1 << 22,
+    ATTR_USE_CLOCK_ID = 1 << 25,
     ATTR_WRITE_BACKWARD = 1 << 27,
 };
 

@@ -37,8 +37,10 @@ static void read_file_identity(Cursor *body, Record *record)
     }
     /* The protection and flags come next, but kernels before 3.16, such as RHEL 7.0's, go straight
      * on to the name. No protection starts with the byte that a name does. */
-    if (!cursor_starts_with(*body, "/") && !cursor_starts_with(*body, "["))
-        cursor_u64(body);
+    if (!cursor_starts_with(*body, "/") && !cursor_starts_with(*body, "[")) {
+        cursor_u32(body);
+        record->is_shared = cursor_u32(body) & 1;
+    }
 }
 
 static void read_map(Cursor *body, Record *record)

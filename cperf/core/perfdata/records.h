@@ -60,6 +60,7 @@ typedef struct {
     uint64_t inode;
     uint64_t generation;
     BuildId build_id;
+    bool is_shared;   /* MMAP2: with MAP_SHARED */
     const char *name; /* those, and COMM */
     bool withdrawn;   /* KSYMBOL */
     uint64_t lost;    /* LOST, LOST_SAMPLES */
