@@ -113,7 +113,8 @@ def _guides(nodes: Sequence[Node], *, always_branches: bool) -> Iterator[str]:
     margins = [""]  # for the children of the last node at each depth
     for node in nodes:
         margin = margins[node.depth]
-        is_straight = node.is_first and node.is_last and not (always_branches and node.depth)
+        is_only = node.is_first and node.is_last and node.step
+        is_straight = is_only and not (always_branches and node.depth)
         own, below = ("", "") if is_straight else ("└ ", "  ") if node.is_last else ("├ ", "│ ")
         margins[node.depth + 1 :] = [margin + below]
         yield margin + own

@@ -44,6 +44,19 @@ HOT_INLINE bool user_state_read(const UserState *state, uint64_t address, uint64
     return true;
 }
 
+/* Each frame's place depends on the last, so the processor won't fetch a dump ahead by itself.
+ * `*fetched` is how much of it has been asked for. */
+HOT_INLINE void user_state_prefetch(const UserState *state, uint64_t sp, size_t *fetched)
+{
+    enum { AHEAD = 1024, LINE = 64 };
+    uint64_t offset = sp - state->stack_start;
+    if (state->is_packed || offset >= state->stack_size)
+        return;
+    size_t end = (size_t)MIN(offset + AHEAD, state->stack_size);
+    for (*fetched = MAX(*fetched, (size_t)offset); *fetched < end; *fetched += LINE)
+        __builtin_prefetch(state->stack + *fetched);
+}
+
 /* Makes dumps small for the spool. Most of a stack is as it was in the thread's last sample, so a
  * dump is cut into blocks, and one that is there already isn't stored again. All zeros is a new
  * one.

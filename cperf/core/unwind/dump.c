@@ -35,7 +35,9 @@ bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *
     registers->known = user_state_registers(state, registers->values);
     ImageOffset place = {0};
     SiteKind kind = SITE_RULES;
+    size_t fetched = 0;
     for (size_t depth = 0; depth < MAX_DEPTH; depth++) {
+        user_state_prefetch(state, registers->values[abi->sp], &fetched);
         ImageOffset next;
         if (!locate_code(places, sample, abi->signs_addresses, registers->values[abi->pc], &next))
             break;
