@@ -6,49 +6,16 @@ import re
 import pytest
 
 from support.command import cperf_command, error_of
-from support.rebuilt import diff_of, runs_of
-
-SOURCE = """
-volatile unsigned k;
-float a[4096], b[4096];
-__attribute__((noinline)) unsigned helper(unsigned s) { return s + k; }
-static inline __attribute__((always_inline)) void scale(unsigned n, float factor) {
-    for (unsigned i = 0; i < n; i++) {
-        a[i] = b[i] * factor; // scale
-        BARRIER;
-    }
-}
-__attribute__((noinline)) unsigned work(unsigned n) {
-    unsigned s = 1;
-    for (unsigned i = 0; i < k; i++) s = s * k + (s >> 3 ^ i); // first
-    scale(n, s);
-    for (unsigned i = 0; i < k; i++) s = (s * k - 1) EXTRA; // last
-    return s;
-}
-int main(int c, char **v) { return work(c); }
-"""
-SCALE, FIRST, LAST = 6, 13, 15
-SCALAR = '-DBARRIER=asm volatile("" ::: "memory")'
-PLAIN = ["-O3", "-DBARRIER=", "-DEXTRA="]
-COSTS = {"first": 2000, "last": 1000}
-
-
-def runs(folder, shift, costs, *flags, **how):
-    return runs_of(folder / "k", "\n" * shift + SOURCE, COSTS | costs, *PLAIN, *flags, "-w", **how)
+from support.rebuilt import FIRST, LAST, SCALAR, SCALE, diff_of, loop_runs, lost_vectors
 
 
 @pytest.fixture(scope="module")
-def lost_vectors(tmp_path_factory):
-    """The new build's lines have shifted, so that `first` is where `last` was."""
-    folder = tmp_path_factory.mktemp("loops")
-    return (
-        runs(folder / "base", 0, {"scale mulps": 900, "scale mulss": 100}),
-        runs(folder / "new", LAST - FIRST, {"scale mulss": 3600}, SCALAR),
-    )
+def runs(tmp_path_factory):
+    return lost_vectors(tmp_path_factory.mktemp("loops"))
 
 
-def test_a_source_loop_is_all_its_versions_wherever_its_line_went(lost_vectors):
-    diff = diff_of(*lost_vectors)
+def test_a_source_loop_is_all_its_versions_wherever_its_line_went(runs):
+    diff = diff_of(*runs)
     assert [(loop.base_line, loop.line, loop.verdict) for loop in diff.loops] == [
         (SCALE, SCALE + 2, "regressed"),
         *((line, line + 2, "noise") for line in (FIRST, LAST)),
@@ -60,8 +27,8 @@ def test_a_source_loop_is_all_its_versions_wherever_its_line_went(lost_vectors):
     assert diff.function("work")[0].loops == diff.loops
 
 
-def test_the_text_says_what_and_why(lost_vectors):
-    base, new = lost_vectors
+def test_the_text_says_what_and_why(runs):
+    base, new = runs
     lines = cperf_command("diff", *base, "--vs", *new).stdout.splitlines()
     assert re.fullmatch(r"work: \+\d\d.\d% \(.*\), regressed", lines[1])
     assert re.fullmatch(
@@ -74,8 +41,8 @@ def test_the_text_says_what_and_why(lost_vectors):
     assert document["changes"][0]["loops"][0]["facts"] == ["was 128-bit vector code, now scalar"]
 
 
-def test_function_shows_the_changed_loop_and_the_rest_on_request(lost_vectors):
-    command = "diff", *lost_vectors[0], "--vs", *lost_vectors[1], "--function", "work"
+def test_function_shows_the_changed_loop_and_the_rest_on_request(runs):
+    command = "diff", *runs[0], "--vs", *runs[1], "--function", "work"
     short = cperf_command(*command).stdout
     assert "a[i] = b[i] * factor;" in short
     assert re.search(r"mulps .* ~ .* mulss", short)
@@ -92,8 +59,8 @@ def test_function_shows_the_changed_loop_and_the_rest_on_request(lost_vectors):
 )
 def test_a_heavier_loop(tmp_path, debug, extra, fact):
     diff = diff_of(
-        runs(tmp_path / "base", 0, {}, debug=debug),
-        runs(tmp_path / "new", 5, {"last": 4000}, f"-DEXTRA={extra}", debug=debug),
+        loop_runs(tmp_path / "base", 0, {}, debug=debug),
+        loop_runs(tmp_path / "new", 5, {"last": 4000}, f"-DEXTRA={extra}", debug=debug),
     )
     changed, same = diff.loops
     assert (changed.base, changed.new, changed.line) == (1000, 4000, LAST + 5 if debug else None)
@@ -104,7 +71,7 @@ def test_a_heavier_loop(tmp_path, debug, extra, fact):
 
 
 def test_a_slower_loop_with_the_same_code_is_said_to_have_it(tmp_path):
-    diff = diff_of(runs(tmp_path / "a", 0, {}), runs(tmp_path / "b", 3, {"first": 5000}))
+    diff = diff_of(loop_runs(tmp_path / "a", 0, {}), loop_runs(tmp_path / "b", 3, {"first": 5000}))
     assert diff.loops[0].explanation() == ["the same instructions in both builds"]
 
 
@@ -112,8 +79,8 @@ def test_only_the_remarks_that_differ_are_shown(tmp_path):
     records = [tmp_path / "base.opt.yaml", tmp_path / "new.opt.yaml"]
     flags = [f"-foptimization-record-file={record}" for record in records]
     sides = [
-        runs(tmp_path / "base", 0, {"scale mulps": 1000}, flags[0], compiler="clang"),
-        runs(tmp_path / "new", 0, {"scale mulss": 4000}, flags[1], SCALAR, compiler="clang"),
+        loop_runs(tmp_path / "base", 0, {"scale mulps": 1000}, flags[0], compiler="clang"),
+        loop_runs(tmp_path / "new", 0, {"scale mulss": 4000}, flags[1], SCALAR, compiler="clang"),
     ]
     slower, *others = diff_of(*sides, remarks=records[0], new_remarks=records[1]).loops
     text = "\n".join(slower.facts)

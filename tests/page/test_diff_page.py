@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from support.rebuilt import lost_vectors
+
 NAMES = ".table .row .name"
 
 
@@ -51,8 +53,10 @@ def test_intervals_lie_on_their_side_of_no_change(visit, comparison):
 
 
 def test_listings_side_by_side(visit, comparison, program, expect):
-    page = visit(comparison)
+    page = visit(comparison, "#")
+    expect(page.locator(".pane")).to_be_hidden()
     page.locator(NAMES).first.click()
+    expect(page).to_have_url(re.compile("#fn=looper$"))
     page.reload()
     expect(page.locator(".pane .row .side:first-child .address")).to_have_text(
         [f"{address:x}" for address in program.code("looper")]
@@ -71,7 +75,7 @@ def test_cold_noise_has_a_listing_only_when_asked_for(visit, write, comparison, 
 
 def test_single_saved_runs_get_no_verdict(visit, write, runs, expect):
     saved = [write("export", side[0], name="saved.json") for side in runs]
-    page = visit(write("diff", *saved), "#fn=looper+(program)")
+    page = visit(write("diff", *saved), "#fn=looper")
     expect(page.locator(".about")).to_contain_text("higher?")
     expect(page.locator(".conclusion")).to_contain_text("only one run")
     expect(page.locator(".pane")).to_contain_text("<leaf>")
@@ -84,3 +88,33 @@ def test_a_function_that_came(visit, write, program, runs, recording, expect):
     page.locator(".table .row", has_text="libgone").click()
     expect(page.locator(".about b")).to_have_text("new")
     expect(page.locator(".row.added .text")).to_have_text(["(no code)"])
+
+
+@pytest.fixture(scope="module")
+def loops(write, tmp_path_factory):
+    """The loop that changed is not the hottest."""
+    folder = tmp_path_factory.mktemp("loops")
+    base, new = lost_vectors(folder, {"first": 9000})
+    return write("diff", *base, "--vs", *new, "--source-dirs", folder)
+
+
+def test_it_opens_on_the_changed_loop_with_its_source_and_arrows(visit, loops, expect):
+    page = visit(loops)
+    expect(page.locator(".findings b")).to_contain_text("loop at k.c:8, in scale (inlined)")
+    expect(page.locator(".findings li")).to_have_text(["was 128-bit vector code, now scalar"])
+    expect(page.locator(".excerpt")).to_contain_text(["a[i] = b[i] * factor;"])
+    expect(page.locator(".pane .rows")).not_to_contain_text("imul")
+    for side in 0, 1:  # Each side's arrow goes from the loop's last row to its first.
+        arrow = page.locator(".arrows .back").nth(side).bounding_box()
+        gutter = page.locator(".pane .row").first.locator(".gutter").nth(side).bounding_box()
+        assert gutter["x"] <= arrow["x"] < gutter["x"] + gutter["width"]
+        assert abs(arrow["y"] - gutter["y"]) < 10 < arrow["height"]
+
+
+def test_the_whole_function_opens_on_the_largest_change(visit, loops, expect):
+    page = visit(loops)
+    page.get_by_label("Loop").select_option(label="the whole function")
+    expect(page.locator(".pane [aria-selected=true]")).to_contain_text("mulss")
+    expect(page.locator(".pane footer")).to_contain_text(re.compile("Change 1 of .*factor;"))
+    page.locator(".findings a").click()
+    expect(page.locator(".findings li")).to_have_count(1)

@@ -50,3 +50,43 @@ def diff_of(base, new, **options):
 
 def costs_of(diff):
     return {change.name: (change.base, change.new) for change in diff.changes}
+
+
+_LOOPS = """
+volatile unsigned k;
+float a[4096], b[4096];
+__attribute__((noinline)) unsigned helper(unsigned s) { return s + k; }
+static inline __attribute__((always_inline)) void scale(unsigned n, float factor) {
+    for (unsigned i = 0; i < n; i++) {
+        a[i] = b[i] * factor; // scale
+        BARRIER;
+    }
+}
+__attribute__((noinline)) unsigned work(unsigned n) {
+    unsigned s = 1;
+    for (unsigned i = 0; i < k; i++) s = s * k + (s >> 3 ^ i); // first
+    scale(n, s);
+    for (unsigned i = 0; i < k; i++) s = (s * k - 1) EXTRA; // last
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+SCALE, FIRST, LAST = 6, 13, 15
+SCALAR = '-DBARRIER=asm volatile("" ::: "memory")'
+_PLAIN = ["-O3", "-DBARRIER=", "-DEXTRA="]
+_COSTS = {"first": 2000, "last": 1000}
+
+
+def loop_runs(folder, shift, costs, *flags, **how):
+    """Of a function with three loops, whose lines are `shift` further down."""
+    return runs_of(
+        folder / "k", "\n" * shift + _LOOPS, _COSTS | costs, *_PLAIN, *flags, "-w", **how
+    )
+
+
+def lost_vectors(folder, costs=()):
+    """The new build's lines have shifted, so that `first` is where `last` was."""
+    return (
+        loop_runs(folder / "base", 0, {"scale mulps": 900, "scale mulss": 100, **dict(costs)}),
+        loop_runs(folder / "new", LAST - FIRST, {"scale mulss": 3600, **dict(costs)}, SCALAR),
+    )

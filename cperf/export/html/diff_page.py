@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cperf._core import label, namesake_numbers
-from cperf.base.text import printable, short_name
+from cperf.base.text import printable
 from cperf.code import flow
 from cperf.code.source_text import SourceText
 from cperf.comparing.alignment import Line, Row, align, align_loop, prepare
@@ -14,9 +14,9 @@ from cperf.comparing.loop_changes import LoopChange
 from cperf.comparing.loop_text import loop_source, place_of
 from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.document import document
-from cperf.export.html.facts import event_data, facts, warnings
+from cperf.export.html.facts import event_data, facts, name_data, warnings
 
-SCRIPTS = ["diff_listing.js", "diff.js"]
+SCRIPTS = ["diff.css", "arrows.js", "diff_listing.js", "diff.js"]
 
 
 def diff_page(
@@ -28,7 +28,8 @@ def diff_page(
 ) -> bytes:
     """`changes` are those of `diff` to show, in order. Without `text`, it has no source text."""
     title = f"{_side_name(base_files)} → {_side_name(new_files)}"
-    return document(title, SCRIPTS, diff_data(diff, changes, base_files, new_files, text))
+    data = diff_data(diff, changes, base_files, new_files, text)
+    return document(title, [*SCRIPTS, "diff_start.js"], data)
 
 
 def diff_data(
@@ -37,11 +38,13 @@ def diff_data(
     base_files: list[str],
     new_files: list[str],
     text: SourceText | None = None,
+    *,
+    listed: list[Change] | None = None,
 ) -> dict[str, object]:
-    """What `showDiff` in assets/diff.js takes."""
+    """What `showDiff` in assets/diff.js takes. `listed` are the changes that get their code."""
     present = {change.event for change in changes}
     events = [event for event in diff.events if event in present] or diff.events
-    listed = _worth_listing(diff, changes)
+    listed = _worth_listing(diff, changes) if listed is None else listed
     prepare(listed)
     diff.find_loops(listed)
     code = {change: _code(change, text) for change in listed}
@@ -54,8 +57,7 @@ def diff_data(
         "changes": [
             {
                 "key": keys[change],
-                "name": printable(change.name),
-                "short": printable(short_name(change.name)),
+                **name_data(change.name),
                 "binary": printable(change.binary),
                 "event": events.index(change.event),
                 "verdict": change.verdict,
@@ -94,12 +96,16 @@ def _event(diff: Diff, event: str) -> dict[str, object]:
 
 def _keys(diff: Diff) -> dict[Change, str]:
     """A name for links, which no other change of the same event has."""
+    binaries: dict[str, set[str]] = {}
+    for change in diff.changes:
+        binaries.setdefault(change.name, set()).add(change.binary)
     keys = {}
     for event in diff.events:
         changes = [change for change in diff.changes if change.event == event]
         numbers = namesake_numbers([(change.name, change.binary, "", 0) for change in changes])
         for change, number in zip(changes, numbers, strict=True):
-            keys[change] = printable(label(change.name, change.binary, number))
+            binary = change.binary if len(binaries[change.name]) > 1 else None
+            keys[change] = printable(label(change.name, binary, number))
     return keys
 
 
@@ -118,7 +124,10 @@ def _worth_listing(diff: Diff, changes: list[Change]) -> list[Change]:
 def _code(change: Change, text: SourceText | None) -> dict[str, object]:
     loops = [
         {
+            "title": loop.title(),
             "headline": loop.headline(),
+            "base": loop.base,
+            "new": loop.new,
             "verdict": loop.verdict,
             "facts": list(map(printable, loop.explanation())),
             "source": loop_source(loop, text) if text else [],

@@ -16,6 +16,7 @@ from cperf.model.profile import Profile
 
 _SCRIPTS = [
     "function.js",
+    "arrows.js",
     "listing.js",
     "source.js",
     "groups.js",

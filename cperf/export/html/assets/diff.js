@@ -3,6 +3,9 @@
 const isNoise = (change) => change.verdict === "noise";
 const toneOf = (change) => (isNoise(change) ? "noise" : change.new > change.base ? "up" : "down");
 
+const signedAmount = (period, event) =>
+  (period < 0 ? "-" : period ? "+" : "") + amount(Math.abs(period), event);
+
 function verdictBadge(change) {
   const tone = toneOf(change);
   const unsure = change.verdict.endsWith("?") ? ".unsure" : "";
@@ -33,10 +36,6 @@ function intervalPlot({ interval, ratio }, reach) {
 function changeColumns(event, changes) {
   const reach = axisReach(changes);
   const difference = (change) => change.new - change.base;
-  const signed = (change) => {
-    const period = difference(change);
-    return (period < 0 ? "-" : period ? "+" : "") + amount(Math.abs(period), event);
-  };
   const side = (id, title) => ({
     id,
     title,
@@ -68,7 +67,12 @@ function changeColumns(event, changes) {
     { id: "interval", title: "95% interval", cell: (change) => change.intervalText },
     side("base", "Base"),
     side("new", "New"),
-    { id: "delta", title: "Difference", value: difference, cell: signed },
+    {
+      id: "delta",
+      title: "Difference",
+      value: difference,
+      cell: (change) => signedAmount(difference(change), event),
+    },
     nameColumn,
     binaryColumn((change) => change.binary),
   ];
@@ -105,8 +109,12 @@ function showDiff(diff) {
     },
   });
   new Shell(diff, [table, new Overview(diff.warnings, () => diffCards(diff))]);
-  const keys = new Set(diff.changes.map((change) => change.key));
-  if (keys.size === 1 && !location.hash) route.adjust({ fn: [...keys][0] });
+  const { fn } = route.state;
+  const named = fn && diff.changes.find((change) => `${change.key} (${change.binary})` === fn);
+  const first = diff.changes.find((change) => change.event === diff.mainEvent);
+  const isAlone = diff.changes.every((change) => change.key === first?.key);
+  if (named) route.adjust({ fn: named.key });
+  else if (!location.href.includes("#") && first && (isAlone || !isNoise(first))) {
+    route.adjust({ fn: first.key });
+  }
 }
-
-readData().then(showDiff);

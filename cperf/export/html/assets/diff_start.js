@@ -1,0 +1,1 @@
+readData().then(showDiff);
