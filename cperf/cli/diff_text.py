@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from cperf.comparing.statistics import Comparison
 
 DEFAULT_ROWS = 20
-#: How many changes are explained above the table, and with how many loops each.
-_FINDINGS, _LOOPS = 10, 3
+#: How many changes are explained above the table, and with how many facts and loops each.
+_FINDINGS, _FACTS, _LOOPS = 10, 5, 3
 _NAME_WIDTH = 60
 _STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
@@ -65,10 +65,15 @@ class Plain:
     def verbatim(self, lines: list[str]) -> list[str]:
         return lines
 
-    def finding(self, change: Change, loops: list[LoopChange]) -> Iterator[str]:
+    def finding(
+        self, change: Change, loops: list[LoopChange], most_facts: int | None = _FACTS
+    ) -> Iterator[str]:
         name = self.name(short_name(change.name, _NAME_WIDTH))
         yield self.item(0, f"{name}: {change.summary()}", _STYLES.get(change.verdict))
-        yield from (self.item(1, self.sentence(fact)) for fact in change.facts)
+        facts = change.facts
+        yield from (self.item(1, self.sentence(fact)) for fact in facts[:most_facts])
+        if rest := len(facts) - len(facts[:most_facts]):
+            yield self.item(1, f"and {plural(rest, 'more fact')}; see --function")
         for loop in loops[:_LOOPS]:
             yield from self.loop(loop, 1)
         if len(loops) > _LOOPS:
@@ -76,7 +81,7 @@ class Plain:
 
     def loop(self, loop: LoopChange, depth: int) -> Iterator[str]:
         yield self.item(depth, loop.headline(self.name))
-        yield from (self.item(depth + 1, self.sentence(fact)) for fact in loop.explanation())
+        yield from (self.item(depth + 1, self.sentence(fact)) for fact in loop.facts)
 
     def table(self, grid: list[list[str]], alignments: str, styles: list[str | None]) -> list[str]:
         lines = zip(table(grid, alignments), [DIM, *styles], strict=True)
@@ -92,6 +97,17 @@ class Plain:
         grid += ([*_cells(c), self.name(c.binary), self.name(c.name)] for c in changes)
         return self.table(grid, "<>>>><<", [_STYLES.get(change.verdict) for change in changes])
 
+    def notes(self, changes: list[Change]) -> Iterator[str]:
+        """Where functions were inlined, and what they include."""
+        notes = [
+            self.item(0, f"{self.name(short_name(c.name, _NAME_WIDTH))}: {self.sentence(fact)}")
+            for c in changes
+            for fact in c.unit.facts
+        ]
+        yield from [""] * bool(notes) + notes[:_FINDINGS]
+        if len(notes) > _FINDINGS:
+            yield self.item(0, f"and {len(notes) - _FINDINGS} more of the kind; see --function")
+
     def summary(self, diff: Diff, events: list[str], top: int | None) -> Iterator[str]:
         for event in events:
             base, new = diff.totals(event)
@@ -106,11 +122,7 @@ class Plain:
                 yield from self.finding(change, change.changed_loops)
             yield from [""] * bool(findings)
             yield from self.changes(shown)
-            if moved := [change for change in shown if change.facts and change not in findings]:
-                yield ""
-            for change in moved:
-                name = self.name(short_name(change.name, _NAME_WIDTH))
-                yield from (self.item(0, f"{name}: {self.sentence(f)}") for f in change.facts)
+            yield from self.notes([change for change in shown if change not in findings])
             if rest := len(changes) - len(shown):
                 yield from ["", f"{plural(rest, 'smaller change')} not shown; --top 0 shows all."]
             if (pooled := diff.pooled[event]) and pooled.stands_out:
@@ -181,7 +193,7 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
     from cperf.comparing.alignment import align, align_loop
 
     def loop_entry(loop: LoopChange) -> dict[str, object]:
-        fields = "file", "line", "base_line", "address", "inlined", "facts", "same_code"
+        fields = "file", "line", "base_line", "address", "inlined", "facts"
         result = {field: getattr(loop, field) for field in fields} | figures(loop)
         return result | ({"listing": _rows(align_loop(loop))} if with_listings else {})
 

@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 from cperf.base.text import instruction_text, short_name
 from cperf.code.flow import block_starts
-from cperf.comparing.loop_facts import versions_of
 from cperf.comparing.shapes import mnemonic, shape
 from cperf.model.names import parent_name
 from cperf.model.parts import prepare_listings
@@ -16,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
     from cperf.comparing.changes import Change
+    from cperf.comparing.code_facts import Code
     from cperf.comparing.loop_changes import LoopChange
-    from cperf.comparing.loop_matching import SourceLoop
     from cperf.comparing.units import Body
     from cperf.model.values import Source
 
@@ -76,16 +75,16 @@ def align(change: Change) -> list[Row]:
 def align_loop(change: LoopChange) -> list[Row]:
     """The versions of a loop that ran, the hottest of each build first."""
     base, new = (
-        _loop_lines(loop, change.event, len(periods)) if loop else []
-        for loop, periods in zip(change.pair.sides, change.periods, strict=True)
+        _loop_lines(codes, change.event, len(periods))
+        for codes, periods in zip(change.pair.codes, change.periods, strict=True)
     )
     return [row for a, b in zip_longest(base, new) for row in _side_by_side(a or [], b or [])]
 
 
-def _loop_lines(loop: SourceLoop, event: str, runs: int) -> list[list[Line]]:
-    hottest, *others = versions_of(loop)
-    shown = [hottest, *(each for each in others if each.samples > _WORTH_SHOWING * loop.samples)]
-    pieces = [_lines(each.body, each.code.rows, event, runs) for each in shown]
+def _loop_lines(codes: list[Code], event: str, runs: int) -> list[list[Line]]:
+    least = _WORTH_SHOWING * sum(code.samples for code in codes)
+    shown = [*codes[:1], *(code for code in codes[1:] if code.samples > least)]
+    pieces = [_lines(code.body, code.rows, event, runs) for code in shown]
     for lines in pieces[1:]:
         lines[0].heading = "another version"
     return pieces
@@ -103,32 +102,20 @@ def _side_by_side(base: list[Line], new: list[Line]) -> list[Row]:
 
 def _lines(body: Body, rows: Sequence[int] | None, event: str, runs: int) -> list[Line]:
     """These rows of a compiled function's listing. Only the unit's own have a cost."""
-    listing = body.function.listing
-    addresses, texts = listing.addresses, listing.texts
-    if listing.has_code:
-        sources = listing.sources
-    else:
-        known = body.sampled_sources()
-        addresses = sorted(known)
-        texts, sources = [None] * len(known), [known[address] for address in addresses]
-
-    def is_own(row: int) -> bool:
-        source = sources[row]
-        return body.owns(source.inline_chain if source else None)
-
+    addresses, texts, sources = body.rows
     if rows is None:
-        rows = [row for row in range(len(texts)) if not body.is_host or is_own(row)]
+        rows = [row for row in range(len(texts)) if not body.is_host or body.owns_row(row)]
     label = f"<{body.function.name}+"
     short = label if len(label) < _LABEL_WIDTH else "<…+"
     lines = {
         row: Line(addresses[row], instruction_text(texts[row]).replace(label, short), sources[row])
         for row in rows
     }
-    for _, row, counts in body.hits(addresses):
-        if row in lines and is_own(row):
-            lines[row].cost += counts.period.get(event, 0) / runs
-    starts = block_starts(addresses, texts, listing.arch)
+    starts = block_starts(addresses, texts, body.function.listing.arch)
     for row, line in lines.items():
+        line.cost = (
+            sum([counts.period.get(event, 0) for _, counts in body.hits.get(row, ())]) / runs
+        )
         if row in starts or row - 1 not in lines:
             block, cost = line, 0.0
         block.block_cost = cost = cost + line.cost

@@ -31,7 +31,7 @@ _LENDERS = 8
 class Change(Comparison):
     """One function's change in one event. Its clones and inlined copies count as part of it."""
 
-    __slots__ = ("_diff", "_loops", "binary", "event", "facts", "name", "unit")
+    __slots__ = ("_diff", "_loops", "binary", "event", "name", "unit")
 
     def __init__(self, diff: Diff, unit: Unit, event: str) -> None:
         self._diff = diff
@@ -40,7 +40,6 @@ class Change(Comparison):
         self.name = unit.name
         self.binary = unit.match.binary  #: Its name; the new one if it was renamed.
         self.event = event
-        self.facts = unit.facts  #: Sentences on where it was inlined, and on what it includes.
         super().__init__(unit.periods(event), unit.samples(event))
 
     @property
@@ -51,6 +50,15 @@ class Change(Comparison):
     @property
     def new_functions(self) -> list[Function]:
         return self.unit.functions(1)
+
+    @property
+    def facts(self) -> list[str]:
+        """Where it was inlined and what it includes; and why it changed, unless a loop tells."""
+        if not self.stands_out or self.changed_loops:
+            return self.unit.facts
+        from cperf.comparing.code_facts import function_facts
+
+        return self.unit.facts + (self.unit.host_facts or function_facts(self.unit))
 
     @property
     def loops(self) -> list[LoopChange]:
@@ -65,7 +73,11 @@ class Change(Comparison):
             loop
             for loop in self.loops
             if loop.stands_out
-            or (loop.facts and (loop.new - loop.base) / (self.new - self.base or 1) > 1 / 3)
+            or (
+                loop.ratio
+                and loop.facts
+                and (loop.new - loop.base) / (self.new - self.base or 1) > 1 / 3
+            )
         ]
 
     def __repr__(self) -> str:
@@ -146,11 +158,16 @@ class Diff:
         # The loops of functions that haven't changed share one chance of a false alarm.
         families = self._families * (1 if change.stands_out else max(len(hot), 1))
         judge([*loops, *lenders], paired=self.paired, families=families)
+        unmatched = [loop for loop in loops if not all(loop.pair.codes)]
         for loop in loops:
-            agrees = change.stands_out and (loop.new > loop.base) == (change.new > change.base)
-            if loop.may_have_moved and not agrees:
+            rose = loop.new > loop.base
+            agrees = change.stands_out and rose == (change.new > change.base)
+            if loop in unmatched:  # It may be one of the other build's, changed past recognition.
+                others = sum(each.base if rose else each.new for each in unmatched)
+                agrees &= others < abs(loop.new - loop.base) / 2
+            if loop.stands_out and not agrees and loop.pair.may_have_moved:
                 loop.stands_out = False
-                loop.significant = loop.significant and False
+                loop.significant = False if self.has_repeats else None
 
     def totals(self, event: str) -> tuple[float, float]:
         """The mean period of a whole run, before and after."""

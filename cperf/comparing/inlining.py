@@ -224,6 +224,9 @@ class _Program:
                     unit_of[match].facts.append(
                         f"inlined into {where} in the {SIDES[side]} build only"
                     )
+                    fact = f"has {short_name(match.parent)} inlined in the {SIDES[side]} build only"
+                    for host in once:
+                        unit_of[host].host_facts.append(fact)
 
 
 def _may_be(inlined: str, compiled: str, vague: set[str]) -> bool:

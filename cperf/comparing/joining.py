@@ -24,13 +24,19 @@ if TYPE_CHECKING:
 
     from cperf.comparing.units import Body, Unit
 
-    #: A unit, one that becomes part of it, and the end of a sentence that says why.
+    #: A unit, one that becomes part of it, and a sentence in which that is NAME.
     Join = tuple["_Cost", "_Cost", str]
+    #: For the key of a name, the units that call it in either build.
+    _Callers = dict[str, list["_Cost"]]
 
 #: Shorter functions are often alike by chance.
 _FEWEST_INSTRUCTIONS = 8
-#: Of a function's samples, how many must be on kinds of instruction that its likely host has.
+#: Of a function's samples, how many must be on kinds of instruction that its likely host runs.
 _RESEMBLANCE = 0.75
+#: Fewer samples than this resemble any function's.
+_FEWEST_SAMPLES = 10
+#: How many instructions before a sampled one are taken to have run too.
+_SKID = 3
 
 
 class _Cost:
@@ -42,7 +48,7 @@ class _Cost:
         self.means = [sum(side) / len(side) for side in unit.periods(event)]
         self.side = int(self.means[1] > self.means[0])  #: Where it costs more.
         self.growth = abs(self.means[1] - self.means[0])
-        samples = unit.samples(event)[self.side]
+        self.samples = samples = unit.samples(event)[self.side]
         part = self.growth / (max(self.means) or 1)
         #: It is missing in one build, but for the odd call.
         self.is_one_sided = part > 0.95 and samples > 3
@@ -54,6 +60,17 @@ class _Cost:
 
     def texts(self, side: int) -> list[str]:
         return [text for body in self.bodies[side] for text in body.function.listing.texts if text]
+
+    @cached_property
+    def work(self) -> list[Counter[str]]:
+        """For each side, the samples at each kind of instruction, or soon after it."""
+        sides: list[Counter[str]] = [Counter(), Counter()]
+        for work, bodies in zip(sides, self.bodies, strict=True):
+            for body in bodies:
+                for row, hits in body.hits.items():
+                    for text in filter(None, body.rows[1][max(row - _SKID, 0) : row + 1]):
+                        work[operation(text)] += sum(sum(c.samples.values()) for _, c in hits)
+        return sides
 
     @cached_property
     def calls(self) -> list[Counter[str] | None]:
@@ -75,28 +92,43 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
     }
     joins = list(_blurred(costs))
     moved = [c for c in costs.values() if c.is_one_sided or (c.has_moved and not c.has_lines)]
+    hosts = [c for c in costs.values() if c.has_moved or max(c.means) > HOT_SHARE * total]
+    callers: _Callers = {}
     if moved:
-        hosts = [c for c in costs.values() if c.has_moved or max(c.means) > HOT_SHARE * total]
         prepare_listings(body.function for c in hosts for side in c.bodies for body in side)
+        for host in hosts:
+            for name in {name for calls in host.calls for name in calls or ()}:
+                callers.setdefault(name, []).append(host)
         joins += _renames(moved)
         settled = {cost for host, guest, _ in joins for cost in (host, guest)}
-        joins += _inlinings([cost for cost in moved if cost not in settled], hosts)
+        joins += _inlinings([cost for cost in moved if cost not in settled], hosts, callers)
     _sum(joins)
+    for cost in moved:
+        _name_callers(cost, callers)
 
 
 def _sum(joins: list[Join]) -> None:
-    into: dict[Unit, Unit] = {}
-    for *pair, fact in joins:
-        host, guest = (cost.unit for cost in pair)
-        while host in into:
-            host = into[host]
-        while guest in into:
-            guest = into[guest]
-        if host is not guest:
-            into[guest] = host
-            sentence = f"includes {short_name(pair[1].unit.name)}, {fact}"
-            host.facts += [sentence] * (sentence not in host.facts)
-            host.absorb(guest)
+    group_of: dict[_Cost, list[_Cost]] = {}
+    why: dict[_Cost, str] = {}
+    for host, guest, fact in joins:
+        why.setdefault(guest, fact)
+        ours, theirs = (group_of.setdefault(cost, [cost]) for cost in (host, guest))
+        if ours is not theirs:
+            ours += theirs
+            group_of |= dict.fromkeys(theirs, ours)
+    guest_of = {host: guest for host, guest, _ in reversed(joins)}
+    for group in {id(group): group for group in group_of.values()}.values():
+        # Hosts that share a guest are summed too, and the one that changed most names the sum.
+        way = 1 if sum(cost.means[1] - cost.means[0] for cost in group) > 0 else -1
+        hosts = [cost for cost in group if cost not in why] or group[:1]
+        first = max(hosts, key=lambda cost: way * (cost.means[1] - cost.means[0]))
+        for cost in sorted(group, key=lambda cost: -max(cost.means)):
+            if cost is not first:
+                fact = why.get(cost) or "includes NAME, which may have some of " + short_name(
+                    guest_of[cost].unit.name
+                )
+                first.unit.facts.append(fact.replace("NAME", short_name(cost.unit.name), 1))
+                first.unit.absorb(cost.unit)
 
 
 def _blurred(costs: dict[Unit, _Cost]) -> Iterator[Join]:
@@ -106,7 +138,7 @@ def _blurred(costs: dict[Unit, _Cost]) -> Iterator[Join]:
         for host in filter(None, map(cost_of.get, unit.inlined_once)):
             fell, rose = sorted((host, guest), key=lambda cost: cost.side)
             if fell.side != rose.side and rose.has_moved and fell.growth >= rose.growth / 2:
-                yield host, guest, "as cost moved between the two"
+                yield host, guest, "includes NAME, as cost moved between the two"
 
 
 def _renames(costs: list[_Cost]) -> Iterator[Join]:
@@ -119,15 +151,11 @@ def _renames(costs: list[_Cost]) -> Iterator[Join]:
                 by_code.setdefault(code, [[], []])[cost.side].append(cost)
     for went, came in by_code.values():
         for other in went + came[1:] if went and came else ():
-            yield came[0], other, f"which has the same code in the {SIDES[other.side]} build"
+            yield came[0], other, f"has the same code as NAME in the {SIDES[other.side]} build"
 
 
-def _inlinings(moved: list[_Cost], hosts: list[_Cost]) -> Iterator[Join]:
+def _inlinings(moved: list[_Cost], hosts: list[_Cost], callers: _Callers) -> Iterator[Join]:
     """Functions that one build calls less, each with the caller that may have its code instead."""
-    callers: dict[str, list[_Cost]] = {}
-    for host in hosts:
-        for name in {name for calls in host.calls for name in calls or ()}:
-            callers.setdefault(name, []).append(host)
     waiting = [guest for guest in moved if not _was_inlined_unsampled(guest, callers)]
     waiting.sort(key=lambda guest: guest.growth)
     joined: set[_Cost] = set()
@@ -146,11 +174,20 @@ def _inlinings(moved: list[_Cost], hosts: list[_Cost]) -> Iterator[Join]:
                     fact = f"which it calls in the {SIDES[guest.side]} build"
                 else:
                     fact = f"which the {SIDES[1 - guest.side]} build may have inlined"
-                yield host, guest, fact
+                yield host, guest, f"includes NAME, {fact}"
             waiting = [guest for guest in waiting if guest not in joined]
 
 
-def _was_inlined_unsampled(guest: _Cost, callers: dict[str, list[_Cost]]) -> bool:
+def _name_callers(guest: _Cost, callers: _Callers) -> None:
+    """Say where a function that only one build has is called, if nothing else is known."""
+    named = callers.get(match_key(guest.unit.match.parent), ())
+    found = [host for host in named if host is not guest and host.calls[guest.side]]
+    if found and guest.unit.members and not guest.unit.facts and not guest.bodies[1 - guest.side]:
+        where = " and ".join(short_name(host.unit.name) for host in found[:2])
+        guest.unit.facts.append(f"called by {where} in the {SIDES[guest.side]} build")
+
+
+def _was_inlined_unsampled(guest: _Cost, callers: _Callers) -> bool:
     """Say so if the other build inlined it, where it cost too little to be sampled."""
     unit, other = guest.unit, 1 - guest.side
     if not guest.has_lines or unit.inlined_once:
@@ -170,7 +207,7 @@ def _was_inlined_unsampled(guest: _Cost, callers: dict[str, list[_Cost]]) -> boo
     return False
 
 
-def _callers_of(guest: _Cost, callers: dict[str, list[_Cost]], joined: set[_Cost]) -> list[_Cost]:
+def _callers_of(guest: _Cost, callers: _Callers, joined: set[_Cost]) -> list[_Cost]:
     """Those that have more calls to it in the build in which it costs more."""
     name, side = match_key(guest.unit.match.parent), guest.side
     found = []
@@ -195,18 +232,20 @@ def _offsets(host: _Cost, guest: _Cost, part: float) -> bool:
 def _likely(guest: _Cost, hosts: list[_Cost]) -> list[_Cost]:
     """Where a function may have gone whose caller had too few samples to be listed."""
     side, name = guest.side, match_key(guest.unit.match.parent)
-    work: Counter[str] = Counter()
-    for body in guest.bodies[side] if guest.is_one_sided else ():
-        listing = body.function.listing
-        for text, samples in zip(listing.texts, listing.samples, strict=True):
-            work[operation(text or "")] += sum(samples.values()) if text else 0
-    shares = {}
-    for host in hosts if work.total() else ():
+    work = (
+        guest.work[side] if guest.is_one_sided and guest.samples >= _FEWEST_SAMPLES else Counter()
+    )
+    likeness = {}
+    for host in hosts if work else ():
         here, there = host.calls[side], host.calls[1 - side]
         if (guest.has_lines and host.has_lines) or there is None or there[name]:
             continue
         if _offsets(host, guest, 1 / 10) and (here is None or here - there):
-            shared = sum(work[each] for each in set(map(operation, host.texts(1 - side))))
-            shares[host] = shared / work.total()
-    least = max(_RESEMBLANCE, 0.95 * max(shares.values(), default=0))
-    return [host for host, share in shares.items() if share >= least]
+            theirs = host.work[1 - side]
+            if sum(work[each] for each in theirs.keys() & work) >= _RESEMBLANCE * work.total():
+                likeness[host] = (work & theirs).total(), -theirs.total()
+    found: list[_Cost] = []
+    for host in sorted(likeness, key=likeness.__getitem__, reverse=True):
+        if sum(each.growth for each in found) < _RESEMBLANCE * guest.growth:
+            found.append(host)
+    return found

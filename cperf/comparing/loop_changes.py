@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import os
-
 from cperf.base.text import amount, printable, short_name
-from cperf.comparing.loop_facts import (
-    has_same_calls,
-    has_same_code,
-    loop_facts,
-    remark_facts,
-    versions_of,
-)
+from cperf.comparing.code_facts import callees_of, last_facts
+from cperf.comparing.loop_facts import loop_facts, remark_facts
 from cperf.comparing.loop_matching import match_loops
 from cperf.comparing.statistics import Comparison
 from cperf.comparing.stems import stem
+from cperf.comparing.units import SIDES
+from cperf.comparing.unrolled import unrolled
 from cperf.errors import ToolError, warn
 from cperf.model.parts import prepare_listings
 
@@ -24,27 +19,50 @@ if TYPE_CHECKING:
 
     from cperf._types import Path
     from cperf.comparing.changes import Change
+    from cperf.comparing.code_facts import Code
     from cperf.comparing.loop_matching import SourceLoop
-    from cperf.comparing.units import Unit
+    from cperf.comparing.units import Body, Unit
 
 
 class LoopPair:
     """A source loop in the base and the new build. One may lack it."""
 
-    def __init__(self, base: SourceLoop | None, new: SourceLoop | None) -> None:
+    def __init__(
+        self, base: SourceLoop | None, new: SourceLoop | None, bodies: list[list[Body]]
+    ) -> None:
         self.sides = base, new
-        self.facts = list(loop_facts(base, new))
+        shown = new or base
+        assert shown
+        self.shown = shown  #: The one that names it.
+        #: For each build, the code that was made from it, the hottest first.
+        self.codes: list[list[Code]] = [
+            [*loop.all_versions] if loop else unrolled(shown, own)
+            for loop, own in zip(self.sides, bodies, strict=True)
+        ]
+        lacking = int(not new)
+        if base and new:
+            self.facts = list(loop_facts(base, new))
+        elif self.codes[lacking]:
+            self.facts = [f"its lines are in no loop in the {SIDES[lacking]} build, as if unrolled"]
+        else:
+            self.facts = [f"no such loop was found in the {SIDES[lacking]} build"]
+
+    @property
+    def may_have_moved(self) -> bool:
+        """Whether work may have moved in or out of it: to a call, or to code in no loop."""
+        old, fresh = map(callees_of, self.codes)
+        return not all(self.sides) or old.keys() != fresh.keys()
 
 
 def loop_pairs(units: Sequence[Unit], remarks: Sequence[Path | None]) -> list[list[LoopPair]]:
     """Each unit's loops. `remarks` has the compiler's files for each side, or None."""
-    bodies = [body for unit in units for side in (0, 1) for body in unit.bodies(side)]
+    bodies = [[unit.bodies(side) for side in (0, 1)] for unit in units]
     try:
-        prepare_listings([body.function for body in bodies], source=True)
+        prepare_listings([b.function for own in bodies for side in own for b in side], source=True)
     except ToolError as error:
         warn([f"loops are not compared: {error}"])
         return [[] for _ in units]
-    found = [[LoopPair(*pair) for pair in match_loops(unit)] for unit in units]
+    found = [[LoopPair(*pair, own) for pair in match_loops(own)] for own in bodies]
     if any(remarks):
         _add_remarks([pair for own in found for pair in own], remarks)
     return found
@@ -59,7 +77,7 @@ def _add_remarks(pairs: list[LoopPair], paths: Sequence[Path | None]) -> None:
             (pair, version.body.function, version.code)
             for pair in pairs
             if (loop := pair.sides[side])
-            for version in versions_of(loop)
+            for version in loop.all_versions
         ]
         asked = [(function.symbol or function.name, [code]) for _, function, code in wanted]
         for (pair, _, _), own in zip(
@@ -78,14 +96,7 @@ class LoopChange(Comparison):
         self.event = event = change.event
         self.function = change.name  #: That of the `Change` that it is part of.
         self.binary = change.binary
-        self.facts = pair.facts  #: What differs in its code, in sentences.
-        base, new = pair.sides
-        #: Whether its hottest version has the same instructions in both builds.
-        self.same_code = bool(base and new and has_same_code(base, new))
-        #: Whether work may have moved in or out of it: to a call, or to code in no loop.
-        self.may_have_moved = not (base and new and has_same_calls(base, new))
-        shown = new or base
-        assert shown
+        base, shown = pair.sides[0], pair.shown
         frame = shown.frame
         self.file = frame.file if frame else None  #: In the new build, if it is there.
         self.line = frame.line if frame else None
@@ -96,14 +107,23 @@ class LoopChange(Comparison):
         own = {stem(match.parent) for match in change.unit.members}
         if frame and frame.function and shown.function not in own:
             self.inlined = frame.function
+        is_member = shown.function in own and shown.function != stem(change.unit.match.parent)
+        self._member = shown.function if is_member else None  # of a sum of functions
 
         periods, samples = [[0] * len(side) for side in change.periods], [0, 0]
-        for side, loop in enumerate(pair.sides):
-            for version in versions_of(loop) if loop else ():
-                for run, counts in version.hits:
+        for side, codes in enumerate(pair.codes):
+            for code in codes:
+                for run, counts in code.hits:
                     periods[side][run] += counts.period.get(event, 0)
                     samples[side] += counts.samples.get(event, 0)
         super().__init__(periods, samples)
+
+    @property
+    def facts(self) -> list[str]:
+        """What differs in its code, in sentences. A loop that changed has at least one."""
+        if self.pair.facts or not self.stands_out:
+            return self.pair.facts
+        return last_facts(*(codes[0] for codes in self.pair.codes))
 
     @property
     def name(self) -> str:
@@ -111,19 +131,16 @@ class LoopChange(Comparison):
 
     def title(self, quote: Callable[[str], str] = printable) -> str:
         """`loop at k.cpp:13, in scale (inlined)`. `quote` makes a name safe to show."""
-        place = f"{os.path.basename(self.file)}:{self.line}" if self.file else f"{self.address:#x}"
         inlined = f", in {quote(short_name(stem(self.inlined)))} (inlined)" if self.inlined else ""
-        return f"loop at {quote(place)}{inlined}"
+        if self._member:
+            inlined = f", in {quote(short_name(self._member))}"
+        return f"loop at {quote(self.pair.shown.place)}{inlined}"
 
     def headline(self, quote: Callable[[str], str] = printable) -> str:
         """The title, and `: 28.0 ms to 101 ms, 3.6x, regressed`."""
         base, new = (amount(self.event, period) for period in (self.base, self.new))
-        change = f"{self.ratio:.1f}x" if self.ratio and 2 <= self.ratio < 10 else self.describe()
+        change = f"{self.ratio:.1f}x" if self.ratio and 2 <= self.ratio < 9.95 else self.describe()
         return f"{self.title(quote)}: {base} to {new}, {change}, {self.verdict}"
-
-    def explanation(self) -> list[str]:
-        """Its facts, or else that its code has none to tell."""
-        return self.facts or ["the same instructions in both builds"] * self.same_code
 
     def __repr__(self) -> str:
         return f"<LoopChange {self.name}, of {self.function}: {self.event} {self.summary()}>"

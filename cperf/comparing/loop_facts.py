@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from cperf.base.text import plural, short_name
-from cperf.comparing.keys import match_key
-from cperf.comparing.shapes import shape
+from cperf.comparing.code_facts import call_facts, count_fact
 from cperf.comparing.units import SIDES
 
 TYPE_CHECKING = False
@@ -23,57 +21,28 @@ _COUNTS = {
     "stack_loads": "stack load",
     "stack_stores": "stack store",
 }
-_MOST_NAMES = 3
 _MOST_REMARKS = 4
 
 
-def versions_of(loop: SourceLoop) -> list[Version]:
-    """With those of the inner loops that count as part of it, the hottest first."""
-    every = [version for each in (loop, *loop.inner) for version in each.versions]
-    return sorted(every, key=lambda version: -version.samples)
-
-
-def has_same_code(base: SourceLoop, new: SourceLoop) -> bool:
-    """Whether the versions that ran most differ in nothing but addresses."""
-    old, fresh = (versions_of(loop)[0] for loop in (base, new))
-    return _shapes(old) == _shapes(fresh)
-
-
-def has_same_calls(base: SourceLoop, new: SourceLoop) -> bool:
-    return _callees(versions_of(base)).keys() == _callees(versions_of(new)).keys()
-
-
-def _shapes(version: Version) -> list[str]:
-    return [*(shape(text).partition("<")[0] for text in version.texts), *_callees([version])]
-
-
-def loop_facts(base: SourceLoop | None, new: SourceLoop | None) -> Iterator[str]:
+def loop_facts(base: SourceLoop, new: SourceLoop) -> Iterator[str]:
     """Counts are those of the version that has the most samples."""
-    if not base or not new:
-        yield f"no such loop was found in the {SIDES[bool(base)]} build"
-        return
-    old, fresh = versions_of(base), versions_of(new)
+    old, fresh = base.all_versions, new.all_versions
+    if base.function != new.function and base.frame and not old[0].is_same(fresh[0]):
+        yield f"takes the place of the loop at {base.place}, in {short_name(base.function)}"
     widths = old[0].code.vector_bits, fresh[0].code.vector_bits
     if widths[0] != widths[1]:
         yield _width_fact(*widths, old, fresh)
     for side, loop in enumerate((base, new)):
         if inner := [each for each in loop.inner if each.samples]:
-            frame = inner[0].frame
-            place = f" at {os.path.basename(frame.file or '?')}:{frame.line}" if frame else ""
-            yield f"includes an inner loop{place} that only the {SIDES[side]} build has"
-    for words, these, others in ("now calls", fresh, old), ("no longer calls", old, fresh):
-        known = _callees(others)
-        if names := [name for key, name in _callees(these[:1]).items() if key not in known]:
-            more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-            yield f"{words} {', '.join(names[:_MOST_NAMES])}{more}"
+            yield f"has an inner loop at {inner[0].place} in the {SIDES[side]} build only"
+    yield from call_facts(old, fresh)
     if old[0] in base.versions and fresh[0] in new.versions:
         for fact, noun in _COUNTS.items():
             before, now = getattr(old[0].code, fact), getattr(fresh[0].code, fact)
             # An iteration of another width does another amount of work.
             is_comparable = widths[0] == widths[1] or (fact != "instructions" and not before * now)
             if before != now and is_comparable:
-                had = plural(before, noun) if before else f"no {noun}s"
-                yield f"had {had}, now {now or 'none'}"
+                yield count_fact(noun, before, now)
 
 
 def _width_fact(before: int, now: int, old: list[Version], fresh: list[Version]) -> str:
@@ -86,19 +55,6 @@ def _width_fact(before: int, now: int, old: list[Version], fresh: list[Version])
     if has(old, now) and now > before:
         return f"was {was}, now {current}; a {now}-bit version was there, but ran less"
     return f"was {was}, now {current}"
-
-
-def _callees(versions: Sequence[Version]) -> dict[str, str]:
-    """A key for each, and its name to show. Nameless code has another name in each build."""
-    return {
-        match_key(name) if is_named else "": short_name(name)
-        if is_named
-        else "code that the listing doesn't name"
-        for version in versions
-        for called in version.code.calls.values()
-        for name in [called or ""]
-        for is_named in [name and not name.startswith("sub_")]
-    }
 
 
 def remark_facts(base: Sequence[Remark], new: Sequence[Remark]) -> Iterator[str]:

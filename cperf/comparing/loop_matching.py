@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from functools import cached_property
 
+from cperf.comparing.code_facts import Code
 from cperf.comparing.shapes import mnemonic, operation
 from cperf.comparing.stems import stem
 
@@ -13,38 +15,30 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Iterator, Sequence
 
     from cperf.code.loop_source import Frame
-    from cperf.comparing.units import Body, Unit
+    from cperf.comparing.units import Body
     from cperf.model.loops import Loop
-    from cperf.model.tables import Counted
 
 #: Only so many of a unit's loops are matched, the hottest first. Each is compared with all.
 _MAX_LOOPS = 300
 _MAX_VERSIONS = 6
 #: How alike two loops' code must be, from 0 to 1, if their places don't agree.
 _ALIKE, _NEARLY_EQUAL = 0.5, 0.8
-#: Without lines, a loop with less of its unit's samples may be another's remainder.
+#: Without lines, a loop with less of its function's samples may be another's remainder.
 _WARM = 1 / 20
 
 
-class Version:
-    """A machine loop, with the unit's samples in it. Its inner loops are left out."""
+class Version(Code):
+    """A machine loop, without its inner loops."""
 
     def __init__(self, body: Body, loop: Loop) -> None:
-        self.body = body
+        super().__init__(body, loop.code.rows)
         self.loop = loop
         self.code = loop.code
-        self.hits: list[tuple[int, Counted]] = []  #: Each with its run.
-        self.samples = 0
-
-    @cached_property
-    def texts(self) -> list[str]:
-        texts = self.body.function.listing.texts
-        return [texts[row] or "" for row in self.code.rows]
 
     @cached_property
     def operations(self) -> set[tuple[str, int]]:
         """Each with a number that counts its repeats."""
-        counts = Counter(operation(t) for t in self.texts if "nop" not in t.partition("<")[0])
+        counts = Counter(map(operation, self.work))
         counts.update([mnemonic(each) for each in counts.elements()])
         return {(each, n) for each, count in counts.items() for n in range(count)}
 
@@ -58,12 +52,26 @@ class SourceLoop:
         self.samples = sum(version.samples for version in versions)
         chain = self.versions[0].code.source if use_lines else None
         self.frame = chain[0] if chain else None
-        self.function = stem(self.frame.function or "") if self.frame else None
+        #: The one that it is written in or, without lines, compiled in.
+        self.function = stem((self.frame and self.frame.function) or self.versions[0].body.name)
         self.parent: SourceLoop | None = None
         #: Ways to say where it is in its function, which edits elsewhere may leave as they are.
         self.places: set[Hashable] = set()
         #: Loops with no counterpart that count as part of it.
         self.inner: list[SourceLoop] = []
+
+    @property
+    def all_versions(self) -> list[Version]:
+        """With those of the inner loops that count as part of it, the hottest first."""
+        every = [version for each in (self, *self.inner) for version in each.versions]
+        return sorted(every, key=lambda version: -version.samples)
+
+    @property
+    def place(self) -> str:
+        """`k.c:13`, or else its address."""
+        if self.frame and self.frame.file:
+            return f"{os.path.basename(self.frame.file)}:{self.frame.line}"
+        return f"{self.versions[0].loop.address:#x}"
 
     def lines(self, origin: Frame) -> set[tuple[str, int]]:
         """The lines of its instructions: relative ones in the function of `origin`, and else 0."""
@@ -82,12 +90,14 @@ class SourceLoop:
         return self.lines(self.frame) if self.frame else set()
 
 
-def match_loops(unit: Unit) -> list[tuple[SourceLoop | None, SourceLoop | None]]:
-    """The unit's sampled loops in the base and the new build. One of a pair may be missing."""
-    bodies = [unit.bodies(side) for side in (0, 1)]
+def match_loops(bodies: list[list[Body]]) -> list[tuple[SourceLoop | None, SourceLoop | None]]:
+    """A unit's sampled loops, from each build's bodies. One of a pair may be missing."""
     if not all(_is_listed(own) for own in bodies):
         return []
-    versions = [[v for body in own for v in _versions(body)] for own in bodies]
+    versions = [
+        [Version(b, loop) for b in own for loop in b.function.loops if b.owns(loop.code.source)]
+        for own in bodies
+    ]
     use_lines = all(any(v.code.source for v in own) for own in versions if own)
     base, new = (_source_loops(own, use_lines) for own in versions)
     partners = _pair(base[:_MAX_LOOPS], new[:_MAX_LOOPS])
@@ -95,6 +105,11 @@ def match_loops(unit: Unit) -> list[tuple[SourceLoop | None, SourceLoop | None]]
     alone = {loop for loop in base + new if loop not in partners}
     for own in base, new:
         alone -= {loop for loop in own if loop in alone and _fold(loop, own, partners)}
+    for a, b in list(partners.items()):  # One inner loop may have been put in another's place.
+        old, fresh = ([x for x in alone if x.parent is outer and x.samples] for outer in (a, b))
+        if len(old) == len(fresh) == 1:
+            partners |= {old[0]: fresh[0], fresh[0]: old[0]}
+            alone -= {*old, *fresh}
     pairs: list[tuple[SourceLoop | None, SourceLoop | None]] = [
         *((loop, partners.get(loop)) for loop in base if loop in partners or loop in alone),
         *((None, loop) for loop in new if loop in alone),
@@ -108,16 +123,6 @@ def _is_listed(bodies: list[Body]) -> bool:
     return hottest is None or hottest.function.listing.has_code
 
 
-def _versions(body: Body) -> list[Version]:
-    versions = [Version(body, loop) for loop in body.function.loops if body.owns(loop.code.source)]
-    by_row = {row: version for version in versions for row in version.code.rows}
-    for run, row, counts in body.hits(body.function.listing.addresses) if versions else ():
-        if (version := by_row.get(row)) and body.owns(version.code.chain(row)):
-            version.hits.append((run, counts))
-            version.samples += sum(counts.samples.values())
-    return versions
-
-
 def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
     """The hottest first."""
     groups: dict[Hashable, list[Version]] = {}
@@ -126,7 +131,7 @@ def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
         groups.setdefault(key, []).append(version)
     loops = [SourceLoop(group, use_lines) for group in groups.values()]
     loop_of = {version.code: loop for loop in loops for version in loop.versions}
-    by_function: dict[str | None, list[tuple[int, SourceLoop]]] = {}
+    by_function: dict[str, list[tuple[int, SourceLoop]]] = {}
     for loop in loops:
         outer = loop.versions[0].code.parent
         while outer and loop_of.get(outer) is loop:
@@ -137,9 +142,8 @@ def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
 
     lines: dict[tuple[str | None, str | None], set[int]] = {}
     for body in {version.body for version in versions} if by_function else ():
-        for source in {id(each): each for each in body.function.listing.sources}.values():
-            for frame in source.inline_chain if source else ():
-                lines.setdefault((frame.function, frame.file), set()).add(frame.line)
+        for frame in body.frames():
+            lines.setdefault((frame.function, frame.file), set()).add(frame.line)
     for own in by_function.values():
         for rank, (line, loop) in enumerate(sorted(own, key=lambda pair: pair[0])):
             assert loop.frame
@@ -172,7 +176,9 @@ def _scores(
                 for fresh in b.versions[:_MAX_VERSIONS]
             )
             places = len(a.places & b.places) if a.function == b.function else 0
-            if places or code >= (_ALIKE if a.function == b.function else _NEARLY_EQUAL):
+            if places or code >= (
+                _NEARLY_EQUAL if a.frame and a.function != b.function else _ALIKE
+            ):
                 lines = _likeness(a.own_lines, b.own_lines)
                 score = code + (code == 1) + lines / 2 + places / 5 + (a.function == b.function)
                 yield score, a, b
@@ -193,15 +199,19 @@ def _pair(base: list[SourceLoop], new: list[SourceLoop]) -> dict[SourceLoop, Sou
 
     # Without lines, a scalar loop is more like a vector loop's remainder than like its body.
     old, fresh = take(_warm_without_lines(base), _warm_without_lines(new))
-    if len(old) == len(fresh) == 1:
-        pairs[old[0]] = fresh[0]
+    for function in None, *{loop.function for loop in old}:
+        left = [[x for x in own if function in (None, x.function)] for own in (old, fresh)]
+        if len(left[0]) == len(left[1]) == 1:
+            pairs[left[0][0]] = left[1][0]
     take(base, new)
     return pairs
 
 
 def _warm_without_lines(loops: list[SourceLoop]) -> list[SourceLoop]:
-    least = _WARM * sum(loop.samples for loop in loops)
-    return [loop for loop in loops if not loop.frame and loop.samples > least]
+    totals: Counter[str] = Counter()
+    for loop in loops:
+        totals[loop.function] += loop.samples
+    return [x for x in loops if not x.frame and x.samples > _WARM * totals[x.function]]
 
 
 def _fold(loop: SourceLoop, side: list[SourceLoop], partners: dict[SourceLoop, SourceLoop]) -> bool:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
+from cperf.base.text import short_name
 from cperf.errors import ToolError, warn
 from cperf.model.names import label
-from cperf.model.tables import Counted
+from cperf.model.tables import Counted, lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from cperf.comparing.matching import Match
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
-    from cperf.model.values import Source
+    from cperf.model.values import Frame, Source
 
 SIDES = "base", "new"
 
@@ -56,6 +57,7 @@ class Unit:
         #: For each side and run, the counts that it is the sum of.
         self.parts: list[list[list[Counted]]] = [[[*run] for run in side] for side in match.runs]
         self.facts: list[str] = []
+        self.host_facts: list[str] = []  #: On what only one build inlined into it.
         #: Gives the function that counts an instruction, from its compiled function and its chain.
         self.owner: Callable[[Match, Chain], Match] = lambda match, _: match
 
@@ -68,8 +70,10 @@ class Unit:
         self.members += other.members
         self.hosts |= other.hosts
         self.inlined_once += other.inlined_once
+        self.host_facts += other.host_facts
         self.facts += [
-            f"{other.name} is {f}" if f.startswith("inlined") else f for f in other.facts
+            f"{short_name(other.name)} is {f}" if f.startswith("inlined") else f
+            for f in other.facts
         ]
         for own, more in zip(self.parts, other.parts, strict=True):
             for run, parts in zip(own, more, strict=True):
@@ -107,6 +111,7 @@ class Body:
         self._unit = unit
         self._match = match
         self._copies = copies
+        self.name = match.parent
         self.is_host = match not in unit.members
         #: The copy to list. A saved profile has code only for its hot functions.
         self.function = max((each for _, each in copies), key=lambda f: sum(f.samples.values()))
@@ -115,19 +120,37 @@ class Body:
         """Whether the code with this inline chain is the unit's."""
         return self._unit.owner(self._match, chain or ()) in self._unit.members
 
-    def hits(self, addresses: Sequence[int]) -> Iterator[tuple[int, int, Counted]]:
-        """The run, the row among these addresses of `function`, and the counts of each sample."""
-        for run, copy in self._copies:
-            sampled, shift = copy.sampled, self.function.address - copy.address
-            for index, address in enumerate(sampled.addresses):
-                row = max(bisect_right(addresses, address + shift) - 1, 0)
-                yield run, row, Counted(sampled, index)
-
-    def sampled_sources(self) -> dict[int, Source | None]:
-        """The source of each address that any run has samples at."""
-        return {
+    @lazy
+    def rows(self) -> tuple[Sequence[int], Sequence[str | None], Sequence[Source | None]]:
+        """Addresses, texts and sources: its listing's, or else the sampled ones of all runs."""
+        listing = self.function.listing
+        if listing.has_code:
+            return listing.addresses, listing.texts, listing.sources
+        known = {
             address + self.function.address - copy.address: source
             for _, copy in self._copies
             for sampled in [copy.sampled]
             for address, source in zip(sampled.addresses, sampled.sources, strict=True)
         }
+        return sorted(known), [None] * len(known), [known[address] for address in sorted(known)]
+
+    def owns_row(self, row: int) -> bool:
+        source = self.rows[2][row]
+        return self.owns(source.inline_chain if source else None)
+
+    @lazy
+    def hits(self) -> dict[int, list[tuple[int, Counted]]]:
+        """For each of the unit's rows that has samples, the runs and their counts."""
+        found: dict[int, list[tuple[int, Counted]]] = {}
+        addresses = self.rows[0]
+        for run, copy in self._copies:
+            sampled, shift = copy.sampled, self.function.address - copy.address
+            for index, address in enumerate(sampled.addresses):
+                row = max(bisect_right(addresses, address + shift) - 1, 0)
+                found.setdefault(row, []).append((run, Counted(sampled, index)))
+        return {row: own for row, own in found.items() if self.owns_row(row)}
+
+    def frames(self) -> Iterator[Frame]:
+        """Those of all its inline chains."""
+        for source in {id(each): each for each in self.rows[2]}.values():
+            yield from source.inline_chain if source else ()

@@ -60,9 +60,9 @@ def test_text_leads_with_the_real_change(runs):
     assert re.fullmatch(r"whole run: 3.70 µs to 4.70 µs, \+27.0% \(.* to .*\), regressed", lines[0])
     assert re.fullmatch(r"slowed: \+50.0% \(\+\d\d.\d% to \+\d\d.\d%\), regressed", lines[1])
     assert re.fullmatch(
-        r"regressed +\+50.0% +\+\d\d.\d% to \+\d\d.\d% +2.00 µs +3.00 µs +new +slowed", lines[4]
+        r"regressed +\+50.0% +\+\d\d.\d% to \+\d\d.\d% +2.00 µs +3.00 µs +new +slowed", lines[5]
     )
-    assert [line.split()[0] for line in lines[5:7]] == ["noise", "noise"]
+    assert [line.split()[0] for line in lines[6:8]] == ["noise", "noise"]
     assert lines[-1].startswith("1 regression and 0 improvements")
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.command import cperf_command, error_of
-from support.rebuilt import FIRST, LAST, SCALAR, SCALE, diff_of, loop_runs, lost_vectors
+from support.rebuilt import FIRST, LAST, SCALAR, SCALE, diff_of, loop_runs, lost_vectors, runs_of
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,71 @@ def test_a_heavier_loop(tmp_path, debug, extra, fact):
 
 def test_a_slower_loop_with_the_same_code_is_said_to_have_it(tmp_path):
     diff = diff_of(loop_runs(tmp_path / "a", 0, {}), loop_runs(tmp_path / "b", 3, {"first": 5000}))
-    assert diff.loops[0].explanation() == ["the same instructions in both builds"]
+    assert diff.loops[0].facts == ["has the same instructions in both builds"]
+
+
+def test_a_loop_that_only_moved_within_a_cache_line_is_said_to_have(tmp_path):
+    flags = "-fno-align-loops", "-fno-align-jumps", "-falign-functions=64"
+    sides = [
+        loop_runs(tmp_path / name, 0, costs, *flags, f"-fpatchable-function-entry={padding}")
+        for name, costs, padding in (("base", {}, 0), ("new", {"first": 5000}, 8))
+    ]
+    (fact,) = diff_of(*sides).loops[0].facts
+    now, before = re.fullmatch(r"has the same .* byte (\d+) of .* byte (\d+)", fact).groups()
+    assert (int(now) - int(before)) % 64 == 8
+
+
+SHORT = """
+volatile unsigned k;
+__attribute__((noinline)) unsigned work(unsigned s) {
+    s += k; // before
+    _Pragma(UNROLL) for (int i = 0; i < 8; i++)
+        s = (s + i) * k; // body
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_an_unrolled_loop_is_compared_by_its_lines(tmp_path):
+    base, new = (
+        runs_of(tmp_path / name / "k", above + SHORT, {"before mov": 500, "body": body}, flag)
+        for name, above, body, flag in (
+            ("base", "", 1000, '-DUNROLL="GCC unroll 8"'),
+            ("new", "\n", 3000, '-DUNROLL="GCC unroll 1"'),
+        )
+    )
+    (loop,) = diff_of(base, new).loops
+    assert (loop.base, loop.new, loop.verdict) == (1000, 3000, "regressed")
+    assert loop.facts == ["its lines are in no loop in the base build, as if unrolled"]
+
+
+NESTED = """
+volatile unsigned k;
+static inline unsigned quick(unsigned s) {
+    while (k) s = s * k; // quick
+    return s;
+}
+static inline unsigned slow(unsigned s) {
+    for (unsigned i = k; i; i--) s = s * k / i + (s >> 3 ^ k); // slow
+    return s;
+}
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (k != 7) s = INNER(s + k) - 1;
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_an_inner_loop_is_compared_with_the_one_that_it_replaced(tmp_path):
+    base, new = (
+        runs_of(tmp_path / name / "k", NESTED, {name: samples}, f"-DINNER={name}")
+        for name, samples in (("quick", 1000), ("slow", 3000))
+    )
+    loop = diff_of(base, new).loops[0]
+    assert (loop.base, loop.new, loop.inlined) == (1000, 3000, "slow")
+    assert loop.facts[0] == "takes the place of the loop at k.c:4, in quick"
 
 
 def test_only_the_remarks_that_differ_are_shown(tmp_path):

@@ -1,5 +1,7 @@
 """Cost that only moved between compiled functions is no change."""
 
+import re
+
 import pytest
 
 import cperf
@@ -77,9 +79,7 @@ def test_lines_in_one_build_only_are_not_used(tmp_path):
 def test_a_renamed_function_is_known_by_its_code(tmp_path, debug):
     diff = compared(tmp_path, [CALLED], [CALLED, "-Dmix=stir"], debug=debug)
     assert costs_of(diff) == {"stir": (4000, 4000), "run": (500, 500), "other": (2000, 2000)}
-    assert diff.function("mix")[0].facts == [
-        "includes mix, which has the same code in the base build"
-    ]
+    assert diff.function("mix")[0].facts == ["has the same code as mix in the base build"]
 
 
 @pytest.mark.parametrize("debug", [True, False])
@@ -93,6 +93,62 @@ def test_saved_profiles_need_no_binaries(tmp_path, debug):
         (tmp_path / side / "app").unlink()
     saved = diff_of(*sides)
     assert (repr(saved.changes), repr(saved.loops)) == expected
+
+
+SHARED = """
+volatile unsigned k;
+static HOW unsigned mix(unsigned s) {
+    return s * k + (s >> 3); // mix
+}
+__attribute__((noinline)) unsigned large(unsigned s) {
+    while (k) s = mix(s) * k; // large
+    return s;
+}
+__attribute__((noinline)) unsigned small(unsigned s) {
+    while (k) s = (mix(s) - 5) * k ^ k; // small
+    return s;
+}
+int main(int c, char **v) { return large(c) + small(c); }
+"""
+SHARES = {"mix": 1000, "large": 9000, "small": 1000}
+
+
+def test_callers_that_share_a_helper_go_by_the_name_of_the_one_that_changed(tmp_path):
+    diff = compared(tmp_path, [INLINED], [CALLED], {"small": 6000}, SHARED, SHARES, debug=False)
+    assert costs_of(diff) == {"small": (11000, 16000)}
+    assert diff.changes[0].facts == [
+        "includes large, which may have some of mix",
+        "includes mix, which the base build may have inlined",
+    ]
+    assert diff.loops[0].new == 6000
+
+
+STRAIGHT = """
+volatile unsigned k;
+static HOW unsigned mix(unsigned s) {
+    return s * k + (s >> 3); // mix
+}
+__attribute__((noinline)) unsigned run(unsigned s) {
+    return mix(s * k) EXTRA; // run
+}
+int main(int c, char **v) { return run(c); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "fact"),
+    [
+        ([CALLED, "-DEXTRA=+1"], r"has mix inlined in the base build only"),
+        ([INLINED, "-DEXTRA=/k"], r"had \d+ instructions, now \d+"),
+        ([INLINED, "-DEXTRA=+1", "-Wl,--build-id=md5"], r"has the same instructions.*"),
+    ],
+)
+def test_a_change_outside_loops_is_explained_too(tmp_path, flags, fact):
+    costs = {"mix": 1000, "run": 1000}
+    diff = compared(tmp_path, [INLINED, "-DEXTRA=+1"], flags, {"run": 5000}, STRAIGHT, costs)
+    (change,) = diff.regressions
+    assert change.name == "run"
+    assert re.fullmatch(fact, *change.facts)
 
 
 OVERLOADS = """

@@ -68,7 +68,9 @@ def diff_data(
                 "interval": change.interval
                 and [min(max(end, 1e-3), 1e3) for end in change.interval],
                 "intervalText": change.describe_interval(),
-                "facts": list(map(printable, change.facts)),
+                "facts": list(
+                    map(printable, change.facts if change in code else change.unit.facts)
+                ),
                 **code.get(change, {}),
             }
             for change in changes
@@ -129,7 +131,7 @@ def _code(change: Change, text: SourceText | None) -> dict[str, object]:
             "base": loop.base,
             "new": loop.new,
             "verdict": loop.verdict,
-            "facts": list(map(printable, loop.explanation())),
+            "facts": list(map(printable, loop.facts)),
             "source": loop_source(loop, text) if text else [],
             "listing": _listing(change, align_loop(loop), loop, text),
         }
