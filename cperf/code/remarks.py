@@ -68,8 +68,12 @@ class _Loop:
     def __init__(self, symbol: str, loop: MachineLoop) -> None:
         source = loop.source or ()
         file, depth = source[0].file or "", len(source)
-        frames = [c[-depth] for c in map(loop.chain, loop.rows) if c and len(c) >= depth]
-        lines = {source[0].line, *[f.line for f in frames if f.line and f.file == source[0].file]}
+        lines = _lines(loop, file, depth)
+        # Code from the body of an inner loop is often moved out of it, but a verdict there is its.
+        for inner in loop.children:
+            if inner.key[0] == file and inner.key[1] > source[0].line:
+                lines -= {line for line in _lines(inner, file, depth) if line >= inner.key[1]}
+        lines.add(source[0].line)
         self.own = [
             _Site(symbol, source, line) for line in lines if not loop.is_another_loop(file, line)
         ]
@@ -89,6 +93,12 @@ class _Loop:
         for site in self.above:
             verdicts = verdicts or site.remarks(index)
         return verdicts + [remark for site in self.calls for remark in site.remarks(index)]
+
+
+def _lines(loop: MachineLoop, file: str, depth: int) -> set[int]:
+    """Those of its instructions, in the frame that is this far from the outermost."""
+    frames = [c[-depth] for c in map(loop.chain, loop.rows) if c and len(c) >= depth]
+    return {frame.line for frame in frames if frame.line and (frame.file or "") == file}
 
 
 class _Site:

@@ -8,9 +8,10 @@ import pytest
 
 import cperf
 from cperf.code import remark_files
+from cperf.code.loops import find_loops
 from cperf.code.remarks import Remark, find_remarks
 from cperf.model.remarks import sentences
-from support.code import listings, loops_of, source_loops
+from support.code import Frame, listings, loops_of, source_loops, written
 from support.command import cperf_command
 from support.scenes import BASE, Scene
 from support.tools import run
@@ -109,6 +110,18 @@ def test_a_templates_name_is_short_and_readable(tmp_path, compiler):
     (line,) = [line for line in shown.splitlines() if "not inlined at a.cc:5" in line]
     assert re.search(r"Box<.{1,20}>::open\(", line)
     assert "[with" not in line
+
+
+def test_an_inner_loop_keeps_the_verdict_on_a_line_that_was_moved_out_of_it(tmp_path):
+    code = "outer: nop", "inc %eax", "inner: inc %ebx", "jne @inner", "jb @outer", "ret"
+    chains = [[Frame("f", "a.c", line)] for line in (1, 3, 3, 2, 1, 5)]
+    outer, inner = find_loops(*written(*code), "x86", chains)
+    (tmp_path / "a.opt.yaml").write_text(
+        "--- !Missed\nPass: loop-vectorize\nName: MissedDetails\n"
+        "DebugLoc: { File: a.c, Line: 3, Column: 1 }\nFunction: f\nArgs:\n  - String: no\n...\n"
+    )
+    answers = find_remarks(tmp_path, [("f", [outer]), ("f", [inner])])
+    assert answers == [[], [Remark("not vectorized", "a.c", 3, "no")]]
 
 
 def test_verdicts_on_several_lines_name_them():
