@@ -33,19 +33,35 @@ print(time.perf_counter() - start)
 """
 
 
-@workloads.kept
-def long_function(path, size):
-    """Loops of ten instructions, five to an outer loop. Each has its own lines, and samples."""
+def small_nests(size):
+    """Loops of ten instructions, five to an outer loop. Each has its own lines."""
     inner = (
         ".loc 1 {}\n2: .rept 7; add $1, %eax; .endr\n.loc 1 {}\nimul %eax, %eax; dec %ecx; jnz 2b\n"
     )
-    outer = [
+    return "".join(
         "1: nop\n" + "".join(inner.format(n + 1, n) for n in range(line, line + 10, 2)) + "jc 1b\n"
         for line in range(1, size // 5, 10)
-    ]
+    )
+
+
+def one_deep_nest(size):
+    lines = range(1, size // 4)
+    heads = [f".loc 1 {line}\n.L{line}: add $1, %eax; add $2, %eax\n" for line in lines]
+    return "".join(heads + [f".loc 1 {line}\ndec %ecx; jnz .L{line}\n" for line in lines[::-1]])
+
+
+def copies_of_one_loop(size):
+    return ".loc 1 1\n" + "1: add $1, %eax; add $2, %eax; dec %ecx; jnz 1b\n" * (size // 4)
+
+
+SHAPES = {each.__name__: each for each in (small_nests, one_deep_nest, copies_of_one_loop)}
+
+
+@workloads.kept
+def long_function(path, shape, size):
     start = '.file 1 "long.c"\n.globl f; .type f, @function\nf:\n'
-    source = workloads.FOLDER / f"long-{size}.s"
-    source.write_text(start + "".join(outer) + "ret; .size f, . - f\n")
+    source = workloads.FOLDER / f"{shape}-{size}.s"
+    source.write_text(start + SHAPES[shape](size) + "ret; .size f, . - f\n")
     scene = Scene(build(source.with_suffix(".so"), source, "-shared", "-nostdlib"))
     for offset in range(0, size * 2, 25):
         scene.sample(scene.at("f", offset))
@@ -105,9 +121,10 @@ def growth(label, tenth, whole):
 def main():
     by_line()
     jvm_lines()
-    section(f"One function of {SIZES[1]:,} instructions")
-    for job in JOBS:
-        growth(f"`{job}`", *([*job.split(), long_function(size)] for size in SIZES))
+    for shape in SHAPES:
+        section(f"One function of {SIZES[1]:,} instructions: {shape.replace('_', ' ')}")
+        for job in JOBS:
+            growth(f"`{job}`", *([*job.split(), long_function(shape, size)] for size in SIZES))
     section(f"`report --remarks`, with {MEGABYTES[1]} MB of them")
     for compiler in "gcc", "clang":
         folders = [many_remarks(compiler, size) for size in MEGABYTES]
