@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 
 from cperf.model.events import event_key
 from cperf.model.listings import Lines, Listings, look_up_lines
@@ -169,17 +169,20 @@ def _counted_tables(runs: list[Profile], functions: _Merged, bounds: Columns) ->
         [_stack_keys(*each) if has_stacks else [] for each in zip(own, locations.rows, strict=True)]
     )
 
-    def counts(name: str, merged: _Merged) -> Columns:
-        sums: dict[tuple[int, int], list[int]] = {}
-        for tables, rows, event_rows in zip(own, merged.rows, events.rows, strict=True):
+    def sums(name: str, rows: list[list[int]], by_thread: bool = False) -> list[tuple[int, ...]]:
+        """Rows of counts. By thread, each has a pid and a tid too."""
+        found: dict[tuple[int, ...], list[int]] = {}
+        for tables, new_rows, new_events in zip(own, rows, events.rows, strict=True):
+            ids = zip(*tables["stack_threads"].values(), strict=True) if by_thread else repeat(())
             for row, event, samples, period in zip(*tables[name].values(), strict=True):
-                if rows:
-                    total = sums.setdefault((rows[row], event_rows[event]), [0, 0])
-                    total[0] += samples
-                    total[1] += period
-        return _columns(own[0][name], [(*key, *sums[key]) for key in sorted(sums)])
+                total = found.setdefault((new_rows[row], new_events[event], *next(ids)), [0, 0])
+                total[0] += samples
+                total[1] += period
+        return [(*key[:2], *found[key], *key[2:]) for key in sorted(found)]
 
-    frames = b"".join([chain for chain, _, _ in stacks.keys])
+    by_thread = all(tables.get("stack_threads", {}).get("tid") for tables in own)
+    stack_sums = sums("stack_counts", stacks.rows, by_thread) if has_stacks else []
+    figures = own[0]["totals"]
     return {
         "events": [own[run]["events"][row] for (run, row), *_ in events.members()],
         "machine": own[0]["machine"],
@@ -187,18 +190,15 @@ def _counted_tables(runs: list[Profile], functions: _Merged, bounds: Columns) ->
         "lost": sum(tables["lost"] for tables in own),
         "throttled": sum(tables["throttled"] for tables in own),
         "partial": any(tables["partial"] for tables in own),
-        "totals": counts("totals", _Merged([[0]] * len(runs))),
+        "totals": _columns(figures, sums("totals", [[0]] * len(runs))),
         "locations": _columns(own[0]["locations"], locations.keys),
-        "location_counts": counts("location_counts", locations),
+        "location_counts": _columns(figures, sums("location_counts", locations.rows)),
         "threads": _columns(own[0]["threads"], threads.keys),
-        "thread_counts": counts("thread_counts", threads),
-        "stacks": _columns(own[0]["stacks"], [facts for _, facts, _ in stacks.keys]),
-        "frames": {"location": memoryview(frames).cast("I")},
-        "stack_counts": counts("stack_counts", stacks),
-        "stack_threads": _columns(
-            ("pid", "tid"),
-            [ids for _, _, ids in stacks.keys] * all(ids for _, _, ids in stacks.keys),
-        ),
+        "thread_counts": _columns(figures, sums("thread_counts", threads.rows)),
+        "stacks": _columns(own[0]["stacks"], [facts for _, facts in stacks.keys]),
+        "frames": {"location": memoryview(b"".join(chain for chain, _ in stacks.keys)).cast("I")},
+        "stack_counts": _columns(figures, stack_sums),
+        "stack_threads": _columns(("pid", "tid"), [row[4:] for row in stack_sums if by_thread]),
     }
 
 
@@ -226,10 +226,8 @@ def _places(tables: Tables, rows: list[int], bounds: Columns) -> list[tuple[int,
 
 
 def _stack_keys(tables: Tables, locations: list[int]) -> list[Hashable]:
-    """Each stack's frames, its row, and its thread if stacks were read by thread."""
+    """Each stack's frames, and its row."""
     frames = array("I", map(locations.__getitem__, tables["frames"]["location"]))
     spans = pairwise(accumulate(tables["stacks"]["depth"], initial=0))
-    facts = list(zip(*tables["stacks"].values(), strict=True))
-    threads = list(zip(*tables.get("stack_threads", {}).values(), strict=True)) or [()] * len(facts)
     chains = [frames[start:end].tobytes() for start, end in spans]
-    return list(zip(chains, facts, threads, strict=True))
+    return list(zip(chains, zip(*tables["stacks"].values(), strict=True), strict=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import pairwise
 
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
@@ -51,7 +52,7 @@ class Program:
             option
             if _PER_RUN.fullmatch(option := word.partition("=")[0])
             else _TEMPORARY.sub("", word)
-            for before, word in zip(words, words[1:], strict=False)
+            for before, word in pairwise(words)
             if not _PER_RUN.fullmatch(before)
         )
         self.builds = {binary.path: binary.build_id for binary in busy if binary.build_id}

@@ -9,7 +9,7 @@ import pytest
 import cperf
 from support.command import cperf_command, error_of
 from support.sampled import build_impostor
-from support.scenes import Scene, with_chains
+from support.scenes import Scene, busy_scene, with_chains
 
 RUNS = ["runs/app.data.1", "runs/app.data.2"]
 
@@ -58,3 +58,14 @@ def test_only_repeats_are_pooled(tmp_path):
     Scene(build_impostor(tmp_path / "other")).hit("main").write(Path("other.data"))
     assert "are of 2 programs" in error_of("report", *RUNS, "other.data")
     assert "given twice" in error_of("report", *RUNS, "runs")
+
+
+def test_stacks_keep_their_threads(three_to_one):
+    paths = [busy_scene(three_to_one).write(Path(name)) for name in ("a.data", "b.data")]
+    one, both = (
+        dict(line.rsplit(" ", 1) for line in result.stdout.splitlines())
+        for files in (paths[:1], paths)
+        for result in [cperf_command("export", *files, "-f", "folded", "--thread-names")]
+    )
+    assert {stack.partition(";")[0] for stack in one} == {"app", "worker", "child"}
+    assert both == {stack: str(2 * int(count)) for stack, count in one.items()}
