@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 # import as an error of its own, where Python would exit with the status of diff's gate.
 _EXPORTS = {
     "_core": "Sampler",
+    "benchmarks.suite": "SuiteDiff diff_suite",
     "comparing.changes": "Change Diff diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
     "model.loops": "Loop",
@@ -22,6 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     # isort: off
     from cperf._core import Sampler as Sampler
+    from cperf.benchmarks.suite import SuiteDiff as SuiteDiff, diff_suite as diff_suite
     from cperf.comparing.changes import Change as Change, Diff as Diff, diff as diff
     from cperf.errors import (
         Error as Error,

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 # What `cperf record` and perf leave of failed and earlier recordings.
 _LEFT_OVERS = ".failed", ".old"
-_SUFFIXES = re.compile(r"(\.(data|perf|perf_data|prof|profile|json|gz|test|\d+|run[-_]?\d+))+$")
-_NUMBERED = re.compile(r"\.(run[-_]?)?\d+(\.|$)")
+_FORMAT_SUFFIXES = r"(?:\.(?:data|perf|perf_data|prof|profile|json|gz|test))*"
+_SUFFIXES = re.compile(rf"{_FORMAT_SUFFIXES}(\.(?:run[-_]?)?\d+)?{_FORMAT_SUFFIXES}$")
 _LAST_NUMBER = re.compile(r"(^|[-_]|(^|[-_])run[-_]?)\d+$")
 _RECORDING_NAME = re.compile(r"(\.perf_data|\.data\.\d+|perf\.data)$")
 
@@ -87,14 +87,19 @@ def _head(path: str) -> bytes:
 
 
 def names_of(path: str) -> tuple[str, str]:
-    """A run's path less its suffixes, and that less all that may be a run's number.
+    """A run's path less its suffixes, and that less what may be its run's number.
 
     Only the other runs can tell whether the number in `sha-1.data` or `2/sort.data` is one.
     """
     folder, file = os.path.split(path)
-    stem = _SUFFIXES.sub("", file) or file
-    has_number = _NUMBERED.search(file, len(stem))
-    parts = [part for part in folder.split("/") if not _LAST_NUMBER.match(part)]
-    parts.append(stem if has_number else _LAST_NUMBER.sub("", stem))
+    suffixes = _SUFFIXES.search(file)
+    assert suffixes
+    stem = file[: suffixes.start()] or file
     exact = os.path.join(folder, stem)
+    if suffixes[1]:
+        return exact, exact
+    parts = exact.split("/")
+    numbered = [n for n, part in enumerate(parts) if _LAST_NUMBER.match(part)]
+    at = numbered[-1] if numbered else -1
+    parts[at] = _LAST_NUMBER.sub("", parts[at])
     return exact, "/".join(filter(None, parts)) or "."

@@ -1,55 +1,69 @@
 """Compare two builds by absolute period: which functions changed, and is it more than noise?
 
+Folders, or runs of several programs, are a suite: each benchmark gets a row.
+
 examples:
   cperf diff old.data new.data
   cperf record -r 5 -o base.data -- ./old && cperf record -r 5 -o new.data -- ./new
   cperf diff base.data.* --vs new.data.* --fail-over 5
   cperf diff base.data.* --vs new.data.* --function saxpy
   cperf diff baseline.json.gz perf.data -o diff.html
+  cperf diff base/ --vs new/ --fail-over 5 -o suite.md
+  cperf diff base/ --vs new/ --benchmark sort --function merge
 """
 
 from __future__ import annotations
 
-import os
-from argparse import ArgumentTypeError
-
-from cperf.base.suffixes import check_suffix
-from cperf.cli import diff_text, silence_output
-from cperf.cli.diff_inputs import diff_files
-from cperf.cli.options import Parser, chosen_events, count, source_text_for
-from cperf.cli.output import check_output, format_for, write_output
-from cperf.cli.terminal import say
+from cperf.benchmarks.grouping import Side, load_sides
+from cperf.cli.diff_output import add_output_flags, settle_output, show
+from cperf.cli.options import Parser, loader_for, source_for
+from cperf.cli.output import check_output
+from cperf.cli.terminal import PROGRESS
+from cperf.comparing.changes import diff
 from cperf.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from cperf.comparing.changes import Diff
-
-EXIT_GATE_TRIPPED = 1
-SUFFIXES = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
-
-
-def _percentage(text: str) -> float:
-    try:
-        if 0 <= (number := float(text.removesuffix("%"))) < float("inf"):
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"expected a percentage, as in 2.5, not {text!r}")
+    from cperf.model.profile import Profile
 
 
 def main(arguments: list[str]) -> int:
+    options = _parse(arguments)
+    base, new = sides = Side(options.base), Side(options.vs)
+    check_output(options.output, base.files + new.files)
+    if options.fail_over is not None and min(len(base.files), len(new.files)) < 2:
+        raise UsageError(
+            "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
+        )
+    loader = loader_for(options)
+
+    def load(file: str) -> Profile:
+        run = loader.load(source_for(file))
+        return run if options.format == "text" else run.for_sharing()
+
+    load_sides(base, new, load, loader, PROGRESS)
+    if any(side.has_folders or len(side.groups) > 1 for side in sides):
+        from cperf.cli.suite import show_suite
+
+        return show_suite(base, new, loader, options)
+    for error in *base.errors.values(), *new.errors.values():
+        raise error
+    if options.benchmark:
+        raise UsageError("these are runs of one program, so leave out --benchmark")
+    return show(diff(base.runs.values(), new.runs.values()), (base.files, new.files), options)
+
+
+def _parse(arguments: list[str]) -> Namespace:
     parser = Parser("diff", "BASE... --vs NEW... [options]", __doc__)
     add = parser.add_argument
     add(
-        "base",
-        nargs="+",
-        metavar="BASE",
-        help="recordings or saved profiles; just two need no --vs",
-    )
+        "base", nargs="+", metavar="BASE",
+        help="recordings, saved profiles or folders of them; just two need no --vs",
+    )  # fmt: skip
     add("--vs", nargs="+", metavar="NEW", help="the runs of the new build")
+    add("--benchmark", metavar="NAME", help="of a suite, show only this one, in full")
     parser.add_events()
     add_output_flags(parser)
     parser.add_load_flags()
@@ -59,92 +73,4 @@ def main(arguments: list[str]) -> int:
             parser.error("give two files, or put --vs between the two builds' runs")
         options.vs = [options.base.pop()]
     settle_output(options, options.base + options.vs)
-    return diff_files(options, show)
-
-
-def add_output_flags(parser: Parser) -> None:
-    """The flags that `compare` has too."""
-    add = parser.add_argument
-    add(
-        "--fail-over",
-        type=_percentage,
-        metavar="PCT",
-        help="exit with 1 if a function is surely over PCT percent slower",
-    )
-    add("--function", metavar="NAME", help="show its changed loops side by side, or else its code")
-    add("--all", action="store_true", help="with --function: show all of its code too")
-    for flag, side in ("--remarks", "base"), ("--new-remarks", "new"):
-        add(flag, metavar="PATH", help=f"the {side} build's optimization records: a file or folder")
-    parser.add_source_dirs()
-    add("--no-source", action="store_true", help="leave out the text of source files")
-    add(
-        "-n",
-        "--top",
-        type=count,
-        metavar="N",
-        help="how many rows (default: 20, and all that are real); 0 for all",
-    )
-    add(
-        "-f",
-        "--format",
-        choices=list(dict.fromkeys(SUFFIXES.values())),
-        help="default: by OUT's suffix, or text",
-    )
-    add("-o", "--output", metavar="OUT", help="default: standard output")
-
-
-def settle_output(options: Namespace, inputs: list[str]) -> None:
-    """Choose the format, and refuse a bad name for the output before any work is done."""
-    options.format = options.format or format_for(options.output, SUFFIXES) or "text"
-    if options.all and not options.function:
-        raise UsageError("--all goes with --function; for all rows, give --top 0")
-    if options.remarks and not options.new_remarks:
-        raise UsageError("--remarks is for the base build; give --new-remarks for the new one too")
-    for path in filter(None, (options.remarks, options.new_remarks)):
-        os.stat(path)
-    check_output(options.output, inputs)
-    check_suffix(options.output or "", options.format)
-
-
-def show(result: Diff, options: Namespace) -> int:
-    """Write a diff as the options ask, and return the exit status."""
-    events = chosen_events(result.events, options.event)
-    result.remarks = options.remarks, options.new_remarks
-    failures = [] if options.fail_over is None else result.failures(options.fail_over, events)
-    return deliver(_render(result, events, options), options.output, failures)
-
-
-def deliver(data: bytes, output: str | None, failures: list[str]) -> int:
-    try:
-        write_output(output, data)
-    except BrokenPipeError:  # The gate must still speak.
-        silence_output()
-    for failure in failures:
-        say(failure)
-    return EXIT_GATE_TRIPPED if failures else 0
-
-
-def _render(result: Diff, events: list[str], options: Namespace) -> bytes:
-    changes = result.function(options.function) if options.function else result.changes
-    changes = [change for change in changes if change.event in events]
-    text = None
-    if (options.function or options.format == "html") and not options.no_source:
-        text = source_text_for(options, result.new[0], for_sharing=options.format != "text")
-    if options.format == "html":
-        from cperf.export.html.diff_page import diff_page
-
-        return diff_page(result, changes, options.base, options.vs, text)
-    if options.format == "json":
-        return diff_text.as_json(result, changes[: options.top or None], bool(options.function))
-    writer = (
-        diff_text.Markdown()
-        if options.format == "markdown"
-        else diff_text.Plain(options.output in (None, "-"))
-    )
-    if options.function:
-        from cperf.cli.diff_listing import listings
-
-        lines = listings(writer, result, changes, text, options.all)
-    else:
-        lines = writer.summary(result, events, options.top)
-    return "".join(line + "\n" for line in lines).encode()
+    return options

@@ -39,7 +39,7 @@ class Comparison:
         self.periods = periods  #: For the base and the new build, its period in each run.
         self.samples = samples  #: For each build, how many samples all its runs have.
         #: The mean period of a run.
-        self.base, self.new = (sum(side) / len(side) for side in periods)
+        self.base, self.new = map(_mean, periods)
         self.ratio = self.new / self.base if self.base and self.new else None
         self.interval: tuple[float, float] | None = None  #: Of `ratio`, if there is one.
         self.stands_out = False  #: From the noise that is known, even without repeats.
@@ -123,6 +123,31 @@ def whole_run(
     row = Comparison(periods, samples)
     _decide(row, _spreads(row, paired), 0, FALSE_ALARM_RATE / families, paired)
     return row
+
+
+def geometric_mean(rows: Sequence[Comparison], families: int = 1) -> Comparison:
+    """Judge the geometric mean of a row from each of several programs. All must have a ratio.
+
+    The nth runs of all the programs count as one run of the suite. So a spell that slowed many of
+    them at once widens the interval, as it wouldn't if they were taken as independent.
+    """
+    periods = []
+    for side in 0, 1:
+        runs = [row.periods[side] for row in rows]
+        count = sorted(map(len, runs))[len(runs) // 2]
+        # A program with fewer runs than that repeats them, and one with more has them averaged.
+        rounds = [[_mean(own[n % len(own) :: count]) for n in range(count)] for own in runs]
+        relative = [[period / (_mean(own) or 1) for period in own] for own in rounds]
+        level = math.exp(_mean([math.log(_mean(own)) for own in runs]))
+        periods.append([level * _mean(each) for each in zip(*relative, strict=True)])
+    samples = [len(rows) ** 2 / sum(1 / row.samples[side] for row in rows) for side in (0, 1)]
+    row = Comparison(periods, samples)
+    _decide(row, _spreads(row, False), 0, FALSE_ALARM_RATE / families, False)
+    return row
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values)
 
 
 def _sum(rows: Sequence[Comparison]) -> Comparison:

@@ -7,14 +7,12 @@ from cperf.export.folded import folded
 from support.profiles import profile_of
 from support.sampled import build_impostor
 from support.scenes import Scene, busy_scene, with_chains
+from support.suites import with_command
 from support.writer import Event
 
 
-def scene_of(program, *events, command=("app",)):
-    scene = Scene(program, *(events or [with_chains()]))
-    words = "perf", "record", "-e", "cpu-clock", "--", *command
-    scene.features[11] = scene.pack("I", len(words)) + b"".join(map(scene.string, words))
-    return scene
+def scene_of(program, command=("app",)):
+    return with_command(Scene(program, with_chains()), *command)
 
 
 def first(scene):
