@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "_core": "Sampler",
     "benchmarks.suite": "SuiteDiff diff_suite",
+    "benchmarks.turns": "compare",
     "comparing.changes": "Change Diff diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
     "model.loops": "Loop",
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     # isort: off
     from cperf._core import Sampler as Sampler
     from cperf.benchmarks.suite import SuiteDiff as SuiteDiff, diff_suite as diff_suite
+    from cperf.benchmarks.turns import compare as compare
     from cperf.comparing.changes import Change as Change, Diff as Diff, diff as diff
     from cperf.errors import (
         Error as Error,

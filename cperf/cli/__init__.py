@@ -15,10 +15,11 @@ EXIT_ERROR = 2
 _TIME_TO_CLEAN_UP = 3  # seconds
 
 COMMANDS = {
+    "compare": "run two commands in turns: what regressed, and is it noise?",
     "record": "run a command under perf record",
     "report": "show the hottest functions, binaries, threads or lines",
     "annotate": "show functions' instructions with their shares",
-    "diff": "compare two builds: what regressed, and is it noise?",
+    "diff": "compare recordings of two builds, or two folders of benchmarks",
     "export": "write JSON, pprof, folded stacks, an HTML page or LNT's format",
     "archive": "copy a recording's binaries into a binary cache root",
     "resample": "see what sampling does to a profile",
@@ -28,12 +29,13 @@ COMMANDS = {
 USAGE = """\
 usage: cperf COMMAND [options]
 
-Read Linux perf recordings: counts per function and per instruction.
+Read Linux perf recordings: what is hot, what regressed, and why.
 
 commands:
 {commands}
 
 examples:
+  cperf compare './old 20' './new 20'
   cperf record -- ./bench
   cperf report
   cperf annotate perf.data main
