@@ -68,7 +68,8 @@ def test_only_cold_code_is_left_out_for_room(visit, write, program, tmp_path, mo
     monkeypatch.setattr(code, "CODE_BUDGET", 0)
     page = visit(write("export", recording), "#fn=rare")
     expect(page.locator(".note")).to_contain_text("To keep the page small")
-    expect(page.locator(".pane .row")).to_have_text([f"100.00%{program.symbols['rare']:x}"])
+    row = f"100.00%{program.symbols['rare']:x}program.c:12"
+    expect(page.locator(".pane .row")).to_have_text([row])
     page.locator(".table .row").first.click()
     expect(page.locator(".code")).to_contain_text("<leaf>")
 

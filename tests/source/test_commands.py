@@ -34,7 +34,7 @@ def page_data(recording, *options):
     page = cperf_command("export", recording, "--format", "html", *options).stdout
     packed = re.findall(r"e[FJN][A-Za-z0-9+/=]{100,}", page)
     data = b"".join(zlib.decompress(base64.b64decode(part)) for part in packed).decode()
-    assert "app.c:2" in data
+    assert '/app.c"' in data
     return data
 
 
