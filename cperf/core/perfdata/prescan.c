@@ -190,7 +190,8 @@ static bool scan_piece(Task *task, void *context, size_t index, size_t worker)
     size_t piece_size = prescan->records.left / prescan->size / 8 * 8;
     Cursor rest = cursor_from(prescan->records, index * piece_size);
     size_t stop_at = index + 1 < prescan->size ? rest.left - piece_size : 0;
-    Walk walk = {prescan->store, piece, .table_size = 2 * max_bundles(prescan->store)};
+    Walk walk = {prescan->store, piece, .table_size = 2 * max_bundles(prescan->store),
+                 .is_too_varied = prescan->store->keep_chains}; /* A bundle has no stack. */
     if (!prescan->tables[worker])
         TRY(prescan->tables[worker] = allocate(task, walk.table_size, sizeof(Bundle)));
     walk.table = prescan->tables[worker];
@@ -223,8 +224,7 @@ bool prescan_run(Task *task, Prescan *prescan, const Store *store, Cursor record
     size_t most = records.left / store->min_piece_size;
     size_t count = (most / USUAL_PIECE_FACTOR / workers + 1) * workers;
     count = MIN(count, MIN(most, MAX_PIECES));
-    if (count == 0 || store->big_endian != HOST_IS_BIG_ENDIAN || store->keep_chains ||
-        !store->events->in_use)
+    if (count == 0 || store->big_endian != HOST_IS_BIG_ENDIAN || !store->events->in_use)
         return true;
     *prescan = (Prescan){.size = count,
                          .store = store,
