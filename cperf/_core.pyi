@@ -74,10 +74,15 @@ def files(
     handle: Handle, binary: int, /
 ) -> tuple[str | bytes | None, str | None, bool, str | None]: ...
 
-# Puts each location's key in its place, and `mark` before each truncated stack. Returns the
+# Puts each location's keys in its place, and `mark` before each truncated stack. Returns the
 # distinct stacks, and each stack's index there.
 def group_stacks(
-    depths: list[int], frames: bytes, keys: list[_Key], truncated: list[int], mark: _Key, /
+    depths: list[int],
+    frames: bytes,
+    keys: list[tuple[_Key, ...]],
+    truncated: list[int],
+    mark: _Key,
+    /,
 ) -> tuple[list[tuple[_Key, ...]], list[int]]: ...
 
 # Each function is its name, its binary's name and path, and its address. cperf.h has the rules.

@@ -8,9 +8,12 @@ from contextlib import contextmanager, nullcontext, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from cperf._types import Path
+
+    #: What goes in a file: whole, or piece by piece.
+    Contents = bytes | Iterable[bytes]
 
 _unfinished: set[str] = set()
 
@@ -54,17 +57,21 @@ def remove_unfinished() -> None:
             os.unlink(temporary)
 
 
-def write_file(path: Path, data: bytes) -> None:
+def pieces(data: Contents) -> Iterable[bytes]:
+    return [data] if isinstance(data, bytes) else data
+
+
+def write_file(path: Path, data: Contents) -> None:
     """What stands for a descriptor is added to, since a shell may have opened it with >>."""
     is_descriptor = os.fsdecode(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     place = nullcontext(os.fsdecode(path)) if is_descriptor else replacing(path)
     with place as name, open(name, "ab") as stream:
-        stream.write(data)
+        stream.writelines(pieces(data))
 
 
-def compress(data: bytes) -> bytes:
+def compress(data: Contents) -> bytes:
     """gzip, with no date in it. Higher levels take several times as long, and gain little."""
     import zlib
 
     compressor = zlib.compressobj(level=3, wbits=31)
-    return compressor.compress(data) + compressor.flush()
+    return b"".join([*map(compressor.compress, pieces(data)), compressor.flush()])

@@ -3,54 +3,73 @@
 
 #include <string.h>
 
-/* It starts with `mark`, unless that is NULL. */
-static PyObject *stack_key(const char *frames, Py_ssize_t depth, PyObject *keys, PyObject *mark)
+typedef struct {
+    PyObject *keys; /* a list with a tuple for each location */
+    const char *frames;
+    Py_ssize_t frames_left;
+} Stacks;
+
+/* It is borrowed. */
+static PyObject *key_at(const Stacks *stacks, Py_ssize_t frame)
 {
-    Py_ssize_t first = mark != NULL;
-    OWNED stack = PyTuple_New(first + depth);
-    if (stack && mark)
-        PyTuple_SetItem(stack, 0, Py_NewRef(mark));
-    for (Py_ssize_t i = 0; stack && i < depth; i++) {
-        uint32_t location;
-        memcpy(&location, frames + (size_t)i * sizeof location, sizeof location);
-        PyObject *key = PyList_GetItem(keys, (Py_ssize_t)location);
-        if (!key)
-            return NULL;
-        PyTuple_SetItem(stack, first + i, Py_NewRef(key));
+    uint32_t location;
+    memcpy(&location, stacks->frames + (size_t)frame * sizeof location, sizeof location);
+    return PyList_GetItem(stacks->keys, (Py_ssize_t)location);
+}
+
+/* Takes the next stack, and gives its keys end to end, after `mark` unless that is NULL. */
+static PyObject *take_path(Stacks *stacks, Py_ssize_t depth, PyObject *mark)
+{
+    if (depth < 0 || depth > stacks->frames_left)
+        return PyErr_Format(PyExc_ValueError, "the stacks are deeper than their frames");
+    Py_ssize_t size = mark != NULL;
+    for (Py_ssize_t frame = 0; frame < depth; frame++) {
+        PyObject *key = key_at(stacks, frame);
+        if (!key || !PyTuple_Check(key))
+            return PyErr_Format(PyExc_ValueError, "a location has no tuple");
+        size += Py_SIZE(key);
     }
-    return Py_XNewRef(stack);
+    PyObject *path = PyTuple_New(size);
+    Py_ssize_t filled = 0;
+    if (path && mark)
+        PyTuple_SetItem(path, filled++, Py_NewRef(mark));
+    for (Py_ssize_t frame = 0; path && frame < depth; frame++) {
+        PyObject *key = key_at(stacks, frame);
+        for (Py_ssize_t i = 0; i < Py_SIZE(key); i++)
+            PyTuple_SetItem(path, filled++, Py_NewRef(PyTuple_GetItem(key, i)));
+    }
+    stacks->frames += (size_t)depth * sizeof(uint32_t);
+    stacks->frames_left -= depth;
+    return path;
 }
 
 PyObject *core_group_stacks(PyObject *module, PyObject *arguments)
 {
     (void)module;
     PyObject *depths;
-    PyObject *keys;
     PyObject *truncated;
     PyObject *mark;
-    const char *frames;
-    Py_ssize_t left;
-    if (!PyArg_ParseTuple(arguments, "O!y#O!O!O", &PyList_Type, &depths, &frames, &left,
-                          &PyList_Type, &keys, &PyList_Type, &truncated, &mark))
+    Stacks stacks;
+    if (!PyArg_ParseTuple(arguments, "O!y#O!O!O", &PyList_Type, &depths, &stacks.frames,
+                          &stacks.frames_left, &PyList_Type, &stacks.keys, &PyList_Type, &truncated,
+                          &mark))
         return NULL;
+    stacks.frames_left /= (Py_ssize_t)sizeof(uint32_t);
     PAUSED_COLLECTOR;
     OWNED numbers = PyDict_New();
     OWNED groups = numbers ? PyList_New(PyList_Size(depths)) : NULL;
     for (Py_ssize_t i = 0; groups && i < PyList_Size(groups); i++) {
-        Py_ssize_t depth = PyLong_AsSsize_t(PyList_GetItem(depths, i));
-        if (depth < 0 || depth > left / (Py_ssize_t)sizeof(uint32_t))
-            return PyErr_Format(PyExc_ValueError, "the stacks are deeper than their frames");
         PyObject *flag = PyList_GetItem(truncated, i);
         int is_truncated = flag ? PyObject_IsTrue(flag) : -1;
-        OWNED stack =
-            is_truncated < 0 ? NULL : stack_key(frames, depth, keys, is_truncated ? mark : NULL);
-        if (!stack)
+        if (is_truncated < 0)
             return NULL;
-        frames += depth * (Py_ssize_t)sizeof(uint32_t);
-        left -= depth * (Py_ssize_t)sizeof(uint32_t);
-        OWNED number = Py_XNewRef(PyDict_GetItem(numbers, stack));
+        Py_ssize_t depth = PyLong_AsSsize_t(PyList_GetItem(depths, i));
+        OWNED path = take_path(&stacks, depth, is_truncated ? mark : NULL);
+        if (!path)
+            return NULL;
+        OWNED number = Py_XNewRef(PyDict_GetItem(numbers, path));
         if (!number && (!(number = PyLong_FromSsize_t(PyDict_Size(numbers))) ||
-                        PyDict_SetItem(numbers, stack, number) != 0))
+                        PyDict_SetItem(numbers, path, number) != 0))
             return NULL;
         PyList_SetItem(groups, i, Py_NewRef(number));
     }

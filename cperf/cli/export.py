@@ -39,6 +39,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
 
+    from cperf.base.files import Contents
     from cperf.reading.loading import Loader
 
 # A format's first suffix is the one that files in a folder get.
@@ -124,7 +125,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _convert(loader: Loader, files: list[str], options: Namespace) -> bytes:
+def _convert(loader: Loader, files: list[str], options: Namespace) -> Contents:
     profile = load_pooled(loader, files)
     file = files[0] + f" and {len(files) - 1} more" * (len(files) > 1)
     if options.format == "lnt":

@@ -5,10 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
-from cperf.base.files import write_file
+from cperf.base.files import pieces, write_file
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
 from cperf.reading.loading import is_recording_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cperf.base.files import Contents
 
 
 def format_for(output: str | None, suffixes: dict[str, str]) -> str | None:
@@ -27,10 +31,10 @@ def check_output(output: str | None, inputs: list[str]) -> None:
         raise UsageError(f"{output} is a recording; choose another name for the output")
 
 
-def write_output(output: str | None, data: bytes) -> None:
+def write_output(output: str | None, data: Contents) -> None:
     PROGRESS.close()
     if output is None or output == "-":
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.writelines(pieces(data))
         sys.stdout.flush()
     else:
         write_file(output, data)

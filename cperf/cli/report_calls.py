@@ -34,7 +34,7 @@ class CallReport:
             except FunctionLookupError:  # It may have been inlined everywhere.
                 self._calls = profile.call_paths(inline=True)
                 self._steps = _named(profile, self._calls, name)
-        self._names = step_names(profile, self._calls)
+        self._names = step_names(profile, self._calls.stand_ins)
 
     def _nodes(self, event: str) -> list[Node]:
         options = self._options

@@ -2,35 +2,53 @@
 
 from __future__ import annotations
 
-from io import BytesIO
+from itertools import repeat
 
 from cperf.base.text import printable
 from cperf.errors import UsageError
-from cperf.model.call_paths import CallPaths, count_threads, is_by_thread, step_names, thread_names
+from cperf.model.call_paths import (
+    TRUNCATED,
+    LocationSteps,
+    count_threads,
+    grouped,
+    is_by_thread,
+    step_names,
+    thread_names,
+)
 from cperf.model.profile import Profile
 
-
-def folded(profile: Profile, event: str, *, inline: bool = False, by_thread: bool = False) -> bytes:
-    """`by_thread` starts each stack with its thread's name. It takes `stacks_by_thread`."""
-    calls = CallPaths(profile, inline=inline)
-    names = {step: _frame(name) for step, name in step_names(profile, calls).items()}
-    paths = [b";".join(map(names.__getitem__, path)) for path in calls.paths]
-    stacks = [paths[calls.rows[row]] for row in calls.counts["row"]]
-    if by_thread:
-        if len(profile.threads) > 1 and not is_by_thread(profile):
-            raise UsageError("a saved profile's stacks have no threads; give the recording")
-        starts = {ids: _frame(name or "[unknown]") for ids, name in thread_names(profile).items()}
-        threads = zip(count_threads(profile), stacks, strict=False)
-        stacks = [b"%s;%s" % (starts[ids], stack) for ids, stack in threads]
-    totals: dict[bytes, int] = {}
-    counts = zip(stacks, calls.counts["event"], calls.counts["period"], strict=True)
-    for stack, number, period in counts:
-        if period and calls.events[number] == event:
-            totals[stack] = totals.get(stack, 0) + period
-    output = BytesIO()  # A deep C++ program's stacks are large, so they are copied only once.
-    output.writelines(b"%s %d\n" % (stack, totals[stack]) for stack in sorted(totals))
-    return output.getvalue()
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
 
 
-def _frame(name: str) -> bytes:
-    return printable(name).replace(";", ":").encode()
+def folded(
+    profile: Profile, event: str, *, inline: bool = False, by_thread: bool = False
+) -> Iterator[bytes]:
+    """The lines, in order. Those of a deep C++ program are too long to hold all at once.
+
+    `by_thread` starts each with its thread's name, which takes loading with `stacks_by_thread`.
+    """
+    locations = LocationSteps(profile, inline)
+    names = {step: _frame(name) for step, name in step_names(profile, locations.stand_ins).items()}
+    keys = [tuple(map(names.__getitem__, steps)) for steps in locations.steps]
+    paths, counts, rows = grouped(profile, keys, TRUNCATED.name)
+    totals: dict[tuple[str, int], int] = {}
+    starts, events = _thread_starts(profile) if by_thread else repeat(""), profile.tables["events"]
+    for start, row, number, _, period in zip(starts, *counts.values(), strict=False):
+        if period and events[number] == event:
+            totals[start, rows[row]] = totals.get((start, rows[row]), 0) + period
+    lines = sorted([(start, paths[path], period) for (start, path), period in totals.items()])
+    return (f"{start}{';'.join(path)} {period}\n".encode() for start, path, period in lines)
+
+
+def _thread_starts(profile: Profile) -> Iterable[str]:
+    """For each count of a stack."""
+    if len(profile.threads) > 1 and not is_by_thread(profile):
+        raise UsageError("a saved profile's stacks have no threads; give the recording")
+    starts = {ids: _frame(name or "[unknown]") + ";" for ids, name in thread_names(profile).items()}
+    return map(starts.__getitem__, count_threads(profile))
+
+
+def _frame(name: str) -> str:
+    return printable(name).replace(";", ":")

@@ -13,8 +13,9 @@ from cperf.model.values import Frame
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterable, Sequence
-    from typing import Any, TypeVar
+    from typing import TypeVar
 
+    from cperf._types import Columns
     from cperf.model.parts import Binary, Function
     from cperf.model.profile import Profile
     from cperf.model.values import Source
@@ -42,45 +43,52 @@ if TYPE_CHECKING:
     CallPath = tuple[Step, ...]
 
 
-class CallPaths(Table):
-    """A row for each path, outermost first. Without stacks, each path is one sampled function.
+class LocationSteps:
+    """For each location, its function and, with `inline`, those that were inlined there."""
 
-    `inline` puts the functions that were inlined into each function after it.
+    def __init__(self, profile: Profile, inline: bool) -> None:
+        functions = profile.location_functions()
+        self.sources = _stack_sources(profile) if inline else [None] * len(functions)
+        inlined: dict[tuple[str, Binary], StandIn] = {}
+        self.steps: list[CallPath] = list(zip(functions))
+        for row, (function, source) in enumerate(zip(functions, self.sources, strict=True)):
+            for frame in source.inline_chain[-2::-1] if source else ():
+                key = frame.function or "[unknown]", function.binary
+                self.steps[row] += (inlined.get(key) or inlined.setdefault(key, StandIn(*key)),)
+        #: All that a path may have besides functions.
+        self.stand_ins = [*inlined.values()]
+        self.stand_ins += [TRUNCATED] * any(profile.tables["stacks"]["truncated"])
+
+
+def grouped(
+    profile: Profile, keys: list[tuple[_Key, ...]], mark: _Key
+) -> tuple[list[tuple[_Key, ...]], Columns, list[int]]:
+    """Puts each location's keys in its place in the stacks, and `mark` before truncated ones.
+
+    Returns the distinct paths, the counts, and the path of each row that those are of. Without
+    stacks, each location is one.
     """
+    tables = profile.tables
+    if depths := list(tables["stacks"]["depth"]):
+        frames, truncated = tables["frames"]["location"].obj, list(tables["stacks"]["truncated"])
+        paths, rows = group_stacks(depths, frames, keys, truncated, mark)
+        return paths, tables["stack_counts"], rows
+    numbers: dict[tuple[_Key, ...], int] = {}
+    rows = [numbers.setdefault(key, len(numbers)) for key in keys]
+    return list(numbers), tables["location_counts"], rows
+
+
+class CallPaths(Table):
+    """A row for each path, outermost first. `inline` puts inlined functions after their host."""
 
     def __init__(self, profile: Profile, *, inline: bool = False) -> None:
         tables = profile.tables
-        self._functions = functions = profile.location_functions()
-        self._sources = _stack_sources(profile) if inline else []
-        self._depths = list(tables["stacks"]["depth"])
-        self._frames = tables["frames"]["location"]
-        self._inlined: dict[tuple[str, Binary], StandIn] = {}
-        is_nested = any(source and len(source.inline_chain) > 1 for source in self._sources)
-        keys: list[Any] = (
-            list(map(self._steps, functions, self._sources)) if is_nested else functions
-        )
-        if self._depths:
-            self.counts = tables["stack_counts"]
-            marks = list(tables["stacks"]["truncated"])
-            mark = (TRUNCATED,) if is_nested else TRUNCATED
-            paths, self.rows = group_stacks(self._depths, self._frames.obj, keys, marks, mark)
-        else:
-            self.counts = tables["location_counts"]
-            numbers: dict[Any, int] = {}
-            self.rows = [numbers.setdefault(key, len(numbers)) for key in keys]
-            paths = list(zip(numbers))
-        self.paths: list[CallPath] = [tuple(chain(*path)) for path in paths] if is_nested else paths
-        #: All that a path may have besides functions.
-        self.stand_ins = [*self._inlined.values()] + [TRUNCATED] * any(
-            tables["stacks"]["truncated"]
-        )
-        super().__init__({}, len(paths), tables["events"], self.counts, self.rows)
-
-    def _steps(self, function: Function, source: Source | None) -> CallPath:
-        """A location's function, and those that were inlined there."""
-        frames, known = source.inline_chain[-2::-1] if source else (), self._inlined
-        keys = [(frame.function or "[unknown]", function.binary) for frame in frames]
-        return function, *[known.get(key) or known.setdefault(key, StandIn(*key)) for key in keys]
+        self._locations = locations = LocationSteps(profile, inline)
+        self._depths, self._frames = tables["stacks"]["depth"], tables["frames"]["location"]
+        self.stand_ins = locations.stand_ins
+        self.paths: list[CallPath]
+        self.paths, self.counts, self.rows = grouped(profile, locations.steps, TRUNCATED)
+        super().__init__({}, len(self.paths), tables["events"], self.counts, self.rows)
 
     def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Step | Binary | None, int]:
         """The period of the paths that each step, or each binary, is in, however often."""
@@ -128,12 +136,8 @@ class CallPaths(Table):
         return (*frames[:-1], hottest)
 
     def _frames_at(self, location: int) -> Sequence[Frame]:
-        source = self._sources[location]
-        return (
-            source.inline_chain[::-1]
-            if source
-            else [Frame(self._functions[location].name, None, 0)]
-        )
+        source, steps = self._locations.sources[location], self._locations.steps[location]
+        return source.inline_chain[::-1] if source else [Frame(steps[0].name, None, 0)]
 
 
 def _stack_sources(profile: Profile) -> Sequence[Source | None]:
@@ -145,9 +149,9 @@ def _stack_sources(profile: Profile) -> Sequence[Source | None]:
     return [None] * len(profile.tables["locations"]["address"])
 
 
-def step_names(profile: Profile, calls: CallPaths) -> dict[Step, str]:
-    """A name for all that its paths may have, which tells compiled namesakes apart."""
-    names: dict[Step, str] = {step: step.name for step in calls.stand_ins}
+def step_names(profile: Profile, stand_ins: Iterable[StandIn]) -> dict[Step, str]:
+    """A name for each function and stand-in, which tells compiled namesakes apart."""
+    names: dict[Step, str] = {step: step.name for step in stand_ins}
     names.update(unique_names(profile.all_functions).items())
     return names
 
