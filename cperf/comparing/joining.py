@@ -6,6 +6,7 @@ information. A sum is coarse but never wrong, so it takes less evidence than a f
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from functools import cached_property
 
@@ -29,11 +30,13 @@ if TYPE_CHECKING:
     #: For the key of a name, the units that call it in either build.
     _Callers = dict[str, list["_Cost"]]
 
+# Most labels are those of jumps within a function, and have an offset.
+_MAY_CALL = re.compile(r" <[^+]*(?:\+0x8)?>|operator\+")
 #: Shorter functions are often alike by chance.
 _FEWEST_INSTRUCTIONS = 8
 #: Of a function's samples, how many must be on kinds of instruction that its likely host runs.
 _RESEMBLANCE = 0.75
-#: Fewer samples than this resemble any function's.
+#: Fewer samples than this resemble any function's, and are too few for a finding.
 _FEWEST_SAMPLES = 10
 #: How many instructions before a sampled one are taken to have run too.
 _SKID = 3
@@ -45,6 +48,7 @@ class _Cost:
     def __init__(self, unit: Unit, event: str, has_lines: bool) -> None:
         self.unit = unit
         self.has_lines = has_lines
+        self._inlined: dict[int, set[str]] = {}
         self.means = [sum(side) / len(side) for side in unit.periods(event)]
         self.side = int(self.means[1] > self.means[0])  #: Where it costs more.
         self.growth = abs(self.means[1] - self.means[0])
@@ -61,14 +65,23 @@ class _Cost:
     def texts(self, side: int) -> list[str]:
         return [text for body in self.bodies[side] for text in body.function.listing.texts if text]
 
+    def inlined(self, side: int) -> set[str]:
+        """The stems of the functions that its code has lines of."""
+        if side not in self._inlined:
+            prepare_listings([body.function for body in self.bodies[side]], source=True)
+            names = {frame.function for body in self.bodies[side] for frame in body.frames()}
+            self._inlined[side] = {stem(name or "") for name in names}
+        return self._inlined[side]
+
     @cached_property
     def work(self) -> list[Counter[str]]:
         """For each side, the samples at each kind of instruction, or soon after it."""
         sides: list[Counter[str]] = [Counter(), Counter()]
         for work, bodies in zip(sides, self.bodies, strict=True):
             for body in bodies:
+                listing = body.function.listing
                 for row, hits in body.hits.items():
-                    for text in filter(None, body.rows[1][max(row - _SKID, 0) : row + 1]):
+                    for text in filter(None, listing.texts[max(row - _SKID, 0) : row + 1]):
                         work[operation(text)] += sum(sum(c.samples.values()) for _, c in hits)
         return sides
 
@@ -76,7 +89,7 @@ class _Cost:
     def calls(self) -> list[Counter[str] | None]:
         """For each side that has a listing, how often it names each function."""
         return [
-            Counter(match_key(name) for text in texts if " <" in text and (name := callee(text)))
+            Counter(map(match_key, filter(None, map(callee, filter(_MAY_CALL.search, texts)))))
             if texts
             else None
             for texts in map(self.texts, (0, 1))
@@ -91,7 +104,12 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
         if unit.members and (unit.functions(0) or unit.functions(1))[0].kind == "symbol"
     }
     joins = list(_blurred(costs))
-    moved = [c for c in costs.values() if c.is_one_sided or (c.has_moved and not c.has_lines)]
+    moved = [
+        cost
+        for cost in costs.values()
+        if cost.has_moved
+        and (not cost.has_lines or (cost.is_one_sided and cost.samples >= _FEWEST_SAMPLES))
+    ]
     hosts = [c for c in costs.values() if c.has_moved or max(c.means) > HOT_SHARE * total]
     callers: _Callers = {}
     if moved:
@@ -145,7 +163,7 @@ def _renames(costs: list[_Cost]) -> Iterator[Join]:
     by_code: dict[tuple[str, ...], list[list[_Cost]]] = {}
     for cost in costs:
         if not any(cost.unit.parts[1 - cost.side]) and (bodies := cost.bodies[cost.side]):
-            hottest = max((body.function for body in bodies), key=lambda f: sum(f.samples.values()))
+            hottest = max(bodies, key=lambda body: body.samples).function
             code = tuple(shape(text or "").partition("<")[0] for text in hottest.listing.texts)
             if len(code) >= _FEWEST_INSTRUCTIONS and hottest.listing.has_code:
                 by_code.setdefault(code, [[], []])[cost.side].append(cost)
@@ -197,13 +215,10 @@ def _was_inlined_unsampled(guest: _Cost, callers: _Callers) -> bool:
         for host in callers.get(match_key(callee_cost.unit.match.parent), ()):
             if host not in waiting and not host.bodies[other]:
                 waiting.append(host)
-            for body in host.bodies[other]:
-                sources = filter(None, body.function.listing.sources)
-                inlined = {frame.function for each in sources for frame in each.inline_chain[:-1]}
-                if name in {stem(each or "") for each in inlined}:
-                    where = short_name(host.unit.name)
-                    unit.facts.append(f"inlined into {where} in the {SIDES[other]} build only")
-                    return True
+            if host is not guest and name in host.inlined(other):
+                where = short_name(host.unit.name)
+                unit.facts.append(f"inlined into {where} in the {SIDES[other]} build only")
+                return True
     return False
 
 
@@ -232,17 +247,15 @@ def _offsets(host: _Cost, guest: _Cost, part: float) -> bool:
 def _likely(guest: _Cost, hosts: list[_Cost]) -> list[_Cost]:
     """Where a function may have gone whose caller had too few samples to be listed."""
     side, name = guest.side, match_key(guest.unit.match.parent)
-    work = (
-        guest.work[side] if guest.is_one_sided and guest.samples >= _FEWEST_SAMPLES else Counter()
-    )
     likeness = {}
-    for host in hosts if work else ():
-        here, there = host.calls[side], host.calls[1 - side]
-        if (guest.has_lines and host.has_lines) or there is None or there[name]:
+    for host in hosts if guest.is_one_sided and guest.samples >= _FEWEST_SAMPLES else ():
+        if (guest.has_lines and host.has_lines) or not _offsets(host, guest, 1 / 10):
             continue
-        if _offsets(host, guest, 1 / 10) and (here is None or here - there):
-            theirs = host.work[1 - side]
-            if sum(work[each] for each in theirs.keys() & work) >= _RESEMBLANCE * work.total():
+        here, there = host.calls[side], host.calls[1 - side]
+        if there is not None and not there[name] and (here is None or here - there):
+            work, theirs = guest.work[side], host.work[1 - side]
+            shared = sum(work[each] for each in theirs.keys() & work)
+            if work and shared >= _RESEMBLANCE * work.total():
                 likeness[host] = (work & theirs).total(), -theirs.total()
     found: list[_Cost] = []
     for host in sorted(likeness, key=likeness.__getitem__, reverse=True):

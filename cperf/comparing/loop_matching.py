@@ -55,6 +55,7 @@ class SourceLoop:
         #: The one that it is written in or, without lines, compiled in.
         self.function = stem((self.frame and self.frame.function) or self.versions[0].body.name)
         self.parent: SourceLoop | None = None
+        self.matters = self.samples > 0  #: Whether it or a loop inside it has samples.
         #: Ways to say where it is in its function, which edits elsewhere may leave as they are.
         self.places: set[Hashable] = set()
         #: Loops with no counterpart that count as part of it.
@@ -119,7 +120,7 @@ def match_loops(bodies: list[list[Body]]) -> list[tuple[SourceLoop | None, Sourc
 
 def _is_listed(bodies: list[Body]) -> bool:
     """A saved profile has no code for a cold function, whose loops would then seem to be gone."""
-    hottest = max(bodies, key=lambda body: sum(body.function.samples.values()), default=None)
+    hottest = max(bodies, key=lambda body: body.samples, default=None)
     return hottest is None or hottest.function.listing.has_code
 
 
@@ -139,6 +140,11 @@ def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
         loop.parent = loop_of.get(outer) if outer else None
         if loop.frame:
             by_function.setdefault(loop.function, []).append((loop.frame.line, loop))
+
+    for loop in loops:
+        while loop.matters and loop.parent and not loop.parent.matters:
+            loop = loop.parent
+            loop.matters = True
 
     lines: dict[tuple[str | None, str | None], set[int]] = {}
     for body in {version.body for version in versions} if by_function else ():
@@ -168,6 +174,8 @@ def _scores(
     shared = {loop.function for loop in base} & {loop.function for loop in new}
     for a in base:
         for b in new:
+            if not (a.matters or b.matters):
+                continue
             if a.function != b.function and a.function in shared and b.function in shared:
                 continue
             code = max(

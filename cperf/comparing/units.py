@@ -11,6 +11,7 @@ from bisect import bisect_right
 from cperf.base.text import short_name
 from cperf.errors import ToolError, warn
 from cperf.model.names import label
+from cperf.model.places import copy_to_list, sources_at
 from cperf.model.tables import Counted, lazy
 
 TYPE_CHECKING = False
@@ -59,7 +60,7 @@ class Unit:
         self.facts: list[str] = []
         self.host_facts: list[str] = []  #: On what only one build inlined into it.
         #: Gives the function that counts an instruction, from its compiled function and its chain.
-        self.owner: Callable[[Match, Chain], Match] = lambda match, _: match
+        self.owner: Callable[[Match, Chain], Match] | None = None
 
     @property
     def name(self) -> str:
@@ -113,12 +114,13 @@ class Body:
         self._copies = copies
         self.name = match.parent
         self.is_host = match not in unit.members
-        #: The copy to list. A saved profile has code only for its hot functions.
-        self.function = max((each for _, each in copies), key=lambda f: sum(f.samples.values()))
+        self.function = copy_to_list([each for _, each in copies])
+        self.samples = sum(sum(each.samples.values()) for _, each in copies)
 
     def owns(self, chain: Chain | None) -> bool:
         """Whether the code with this inline chain is the unit's."""
-        return self._unit.owner(self._match, chain or ()) in self._unit.members
+        owner = self._unit.owner
+        return not owner or owner(self._match, chain or ()) in self._unit.members
 
     @lazy
     def rows(self) -> tuple[Sequence[int], Sequence[str | None], Sequence[Source | None]]:
@@ -142,13 +144,17 @@ class Body:
     def hits(self) -> dict[int, list[tuple[int, Counted]]]:
         """For each of the unit's rows that has samples, the runs and their counts."""
         found: dict[int, list[tuple[int, Counted]]] = {}
-        addresses = self.rows[0]
+        listing = self.function.listing
+        addresses = listing.addresses if listing.has_code else self.rows[0]
         for run, copy in self._copies:
             sampled, shift = copy.sampled, self.function.address - copy.address
+            sources = self._unit.owner and sources_at({copy: sampled.addresses})[copy]
             for index, address in enumerate(sampled.addresses):
-                row = max(bisect_right(addresses, address + shift) - 1, 0)
-                found.setdefault(row, []).append((run, Counted(sampled, index)))
-        return {row: own for row, own in found.items() if self.owns_row(row)}
+                source = sources[index] if sources else None
+                if self.owns(source.inline_chain if source else None):
+                    row = max(bisect_right(addresses, address + shift) - 1, 0)
+                    found.setdefault(row, []).append((run, Counted(sampled, index)))
+        return found
 
     def frames(self) -> Iterator[Frame]:
         """Those of all its inline chains."""
