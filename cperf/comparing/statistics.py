@@ -12,7 +12,7 @@ from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
 #: The chance that a comparison of equal builds flags anything at all.
 FALSE_ALARM_RATE = 0.05
@@ -32,7 +32,8 @@ class Comparison:
     """One row's cost in two builds. It has an interval and a verdict once `judge` has seen it."""
 
     __slots__ = (
-        "base", "interval", "new", "periods", "ratio", "samples", "significant", "stands_out",
+        "base", "decide_later", "limits", "new", "periods", "ratio", "samples", "significant",
+        "stands_out",
     )  # fmt: skip
 
     def __init__(self, periods: Sequence[Sequence[float]], samples: Sequence[float]) -> None:
@@ -41,9 +42,19 @@ class Comparison:
         #: The mean period of a run.
         self.base, self.new = map(_mean, periods)
         self.ratio = self.new / self.base if self.base and self.new else None
-        self.interval: tuple[float, float] | None = None  #: Of `ratio`, if there is one.
+        # What `interval` gives and, if `judge` has put that off, what will work it out.
+        self.limits: tuple[float, float] | None = None
+        self.decide_later: Callable[[Comparison], None] | None = None
         self.stands_out = False  #: From the noise that is known, even without repeats.
         self.significant: bool | None = None  #: None without repeats.
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Of `ratio`, if there is one."""
+        if self.decide_later:
+            self.decide_later(self)
+            self.decide_later = None
+        return self.limits
 
     @property
     def is_pooled(self) -> bool:
@@ -92,18 +103,27 @@ def judge(
     pools = [_sum(few)] if few else []
     judged = [row for row in (*rows, *pools) if not row.is_pooled]
     tail = FALSE_ALARM_RATE / max(len(judged), 1) / families
-    spreads = {row: _spreads(row, paired) for row in (*rows, *pools)}
+    spreads = {row: _spreads(row, paired) for row in judged}
     # The spread of a row that is seldom sampled is all sampling noise, and tells nothing.
     lenders = [row for row in judged if sum(row.samples) >= 10 * sum(map(len, row.periods))]
     usual = [_weighted_median([(spreads[r][s], r.samples[s]) for r in lenders]) for s in (0, 1)]
     borrowed = min(_BORROWED_FREEDOM, max(len(lenders) - 1, 0) / 2)
-    for row, own in spreads.items():
+
+    def decide(row: Comparison) -> None:
+        own = spreads.get(row) or _spreads(row, paired)
         freedoms = [len(side) - 1 for side in row.periods]
         moderated = [
             max(spread, (freedom * spread + borrowed * prior) / (freedom + borrowed or 1))
             for spread, freedom, prior in zip(own, freedoms, usual, strict=True)
         ]
         _decide(row, moderated, borrowed, tail, paired)
+
+    for row in *rows, *pools:
+        if row in spreads:
+            decide(row)
+        else:  # Most rows are these. None can stand out, and few are ever shown.
+            row.significant = False if min(map(len, row.periods)) > 1 else None
+            row.decide_later = decide
     return pools[0] if pools else None
 
 
@@ -213,7 +233,7 @@ def _decide(
         low, inverse = min(low, 1), min(inverse, 1)
     row.stands_out = max(low, inverse) > 1
     row.significant = row.stands_out if has_repeats else None
-    row.interval = (low, 1 / inverse if inverse else math.inf) if row.ratio else None
+    row.limits = (low, 1 / inverse if inverse else math.inf) if row.ratio else None
 
 
 def _limits(
