@@ -140,6 +140,10 @@ class Parser(argparse.ArgumentParser):
             metavar="DIR",
             help="a folder of debug files; may be repeated",
         )
+        add(
+            "--debuginfod", action="store_true",
+            help="fetch missing binaries, debug files and sources from $DEBUGINFOD_URLS",
+        )  # fmt: skip
         add("--vmlinux", metavar="FILE", help="the recorded kernel")
         add("--kallsyms", metavar="FILE", help="a copy of the recorded machine's /proc/kallsyms")
 
@@ -192,6 +196,7 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
             "kallsyms": options.kallsyms, "pid": options.pid, "tid": options.tid,
             "comm": options.comm, "time": options.time, "stacks": stacks or bool(options.stacks),
             "partial": options.partial, "progress": None if quiet else PROGRESS,
+            "debuginfod": options.debuginfod,
         }
     )  # fmt: skip
 
