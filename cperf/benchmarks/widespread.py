@@ -41,7 +41,9 @@ class Widespread:
         """`quote` makes a name safe to show."""
         did = "regressed" if self._is_sure_in_each else "is slower"
         some = ", ".join(map(quote, self.benchmarks[:3])) + ", ..." * (len(self.benchmarks) > 3)
-        mean = f"; on average {self.mean.summary()}" if self.mean else ""
+        mean = ""
+        if self.mean:
+            mean = f"; over all, {self.mean.describe()} ({self.mean.describe_interval()})"
         return (
             f"{quote(self.name)} {did} in {len(self.benchmarks):,} of the {len(self.changes):,} "
             f"benchmarks that use it ({some}){mean}"

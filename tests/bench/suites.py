@@ -17,7 +17,7 @@ def program_path(side, copy, number):
 
 
 @kept
-def recorded_suite(path):
+def recorded_suite(path, options=""):
     """Every program is rebuilt, and every tenth loses its vectorization."""
     source = (PROGRAMS / "mixed_work.c").read_text()
     for number in range(RECORDED):
@@ -32,14 +32,14 @@ def recorded_suite(path):
                 record(
                     path / side / f"b{number:02}.data.{run + 1}",
                     program_path(side, 0, number),
-                    options="--no-bpf-event --buildid-mmap",
+                    options=f"--no-bpf-event --buildid-mmap {options}",
                 )
 
 
 @kept
-def suite(path, size):
+def suite(path, size, *options):
     """Copies of the recorded programs, each with its own file and build id."""
-    recorded = recorded_suite()
+    recorded = recorded_suite(*options)
     for side in SIDES:
         for number in range(RECORDED):
             program = program_path(side, 0, number)
@@ -67,21 +67,27 @@ def perf_loop(folder):
 
 
 def main():
-    section("Suites")
-    page = FOLDER / "suite.html"
+    section("Suites, with five runs a side")
     times = {}
-    for size in 300, 3000:
-        folder = suite(size)
+    # perf diff spends most of its time on the kernel's symbols, if there are samples there.
+    for name, size, *options in (
+        ("300 benchmarks", 300),
+        ("300, with no kernel samples", 300, "--all-user"),
+        ("3,000 benchmarks", 3000),
+    ):
+        folder, page = suite(size, *options), FOLDER / "suite.html"
         words = CPERF, "diff", folder / "base", "--vs", folder / "new"
         note = f"{peak_megabytes(*words):,.0f} MB"
         if size == 300:
-            times[size], theirs = medians(command(*words), perf_loop(folder))
-            label = "300 benchmarks, against a loop of `perf diff`"
-            versus(label, times[size], theirs, 5, note)
+            times[name], theirs = medians(command(*words), perf_loop(folder))
+            versus(f"{name}, against a loop of `perf diff`", times[name], theirs, 5, note)
         else:
-            (times[size],) = medians(command(*words))
-            alone("3,000 benchmarks", times[size], f"{times[size] / times[300]:.1f} times; {note}")
-        start = time.perf_counter()
-        peak = peak_megabytes(*words, "-o", page)
-        note = f"{peak:,.0f} MB, for a page of {page.stat().st_size / 1e6:.1f}"
-        alone("the same as a page", time.perf_counter() - start, note)
+            (seconds,) = medians(command(*words))
+            alone(
+                name, seconds, f"{note}; {seconds / times['300 benchmarks']:.1f} times 300's time"
+            )
+        if not options:
+            start = time.perf_counter()
+            peak = peak_megabytes(*words, "-o", page)
+            note = f"{peak:,.0f} MB, for a page of {page.stat().st_size / 1e6:.1f}"
+            alone("the same as a page", time.perf_counter() - start, note)

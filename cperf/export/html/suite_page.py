@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cperf.base.text import printable, short_name
 from cperf.benchmarks.suite import SuiteDiff, worst_change, worst_loop
 from cperf.code.source_text import SourceText
@@ -41,7 +43,6 @@ class SuitePage:
 
     def document(self, base: list[str], new: list[str]) -> bytes:
         suite = self._suite
-        title = " → ".join(printable(side[0]) + " …" * (len(side) > 1) for side in (base, new))
         data: dict[str, object] = {
             "events": list(map(self._event, self._events)),
             "mainEvent": 0,
@@ -52,7 +53,7 @@ class SuitePage:
             ],
             "diffs": [(printable(name), self._data[diff]) for diff, name in self._names.items()],
         }
-        return document(title, [*SCRIPTS, "suite.css", "suite.js"], data)
+        return document(_title(base, new), [*SCRIPTS, "suite.css", "suite.js"], data)
 
     def _event(self, event: str) -> dict[str, object]:
         suite = self._suite
@@ -70,6 +71,13 @@ class SuitePage:
                 for name, diff in suite.having(event).items()
             ],
         }
+
+
+def _title(*sides: list[str]) -> str:
+    """Each side's folder, less what they have in common."""
+    tops = [os.path.commonpath([os.path.abspath(path) for path in side]) for side in sides]
+    common = os.path.commonpath([os.path.dirname(top) for top in tops])
+    return " → ".join(printable(os.path.relpath(top, common)) for top in tops)
 
 
 def _figures(row: Comparison) -> dict[str, object]:

@@ -28,7 +28,12 @@ function suiteCards(suite, number) {
   ];
 }
 
-function showIndex(suite) {
+function firstFinding({ changes, events }, { name }) {
+  const first = changes.find((change) => events[change.event].name === name);
+  return first && !isNoise(first) ? first.key : "";
+}
+
+function showIndex(suite, diffs) {
   const table = new TableView({
     id: "changes",
     title: "Benchmarks",
@@ -41,8 +46,10 @@ function showIndex(suite) {
       const items = event.benchmarks.map((item) => ({
         ...item,
         key: item.name,
-        link: { ...INDEX, bench: item.name },
+        link: { ...INDEX, bench: item.name, fn: firstFinding(diffs.get(item.name), event) },
       }));
+      const longest = largest(items.map((item) => item.name.length));
+      styled(table.node, { "--name": `min(${Math.max(longest, 10) * 7.6 + 32}px, 28%)` });
       return {
         items,
         columns: benchmarkColumns(event, items),
@@ -66,9 +73,9 @@ function showBenchmark(name, diff) {
 function showSuite(suite) {
   route.read();
   const { bench } = route.state;
-  const diff = new Map(suite.diffs).get(bench);
-  if (diff) showBenchmark(bench, diff);
-  else showIndex(suite);
+  const diffs = new Map(suite.diffs);
+  if (diffs.has(bench)) showBenchmark(bench, diffs.get(bench));
+  else showIndex(suite, diffs);
   // A page has one shell for life, so another benchmark takes a new start.
   const show = route.onChange;
   route.onChange = () => ((route.state.bench || "") === (bench || "") ? show() : location.reload());
