@@ -1,40 +1,14 @@
-"""cperf.diff in a harness: fail if a change to the build makes any function slower."""
-
-import shutil
-import subprocess
+"""cperf.compare as a test: fail if a change to the build makes anything slower."""
 
 import pytest
 
 import cperf
 
-pytestmark = [
-    pytest.mark.skipif(
-        not (shutil.which("perf") and shutil.which("gcc")), reason="needs perf and gcc"
-    ),
-    # A busy machine may cost a few samples, which is far less than the change.
-    pytest.mark.filterwarnings("ignore:.*(perf lost|throttled):cperf.ProfileWarning"),
-]
-
-SOURCE = """
-__attribute__((noinline)) unsigned checksum(unsigned rounds)
-{
-    unsigned sum = 0;
-    for (unsigned i = 0; i < rounds; i++)
-        sum += i ^ (i >> 3);
-    return sum;
-}
-
-int main(int argc, char **argv) { return checksum(argc * 100000000) == 1; }
-"""
+# A busy machine may cost a few samples, which is far less than the change.
+pytestmark = pytest.mark.filterwarnings("ignore:.*(perf lost|throttled):cperf.ProfileWarning")
 
 
-def runs_of(folder, *flags):
-    program = folder / ("bench" + "".join(flags))
-    subprocess.run(["gcc", *flags, "-xc", "-", "-o", program], input=SOURCE, text=True, check=True)
-    return [cperf.record([program], events=["cpu-clock:u"]) for _ in range(3)]
-
-
-def test_optimizing_slows_nothing_down(tmp_path):
-    diff = cperf.diff(runs_of(tmp_path, "-O0"), runs_of(tmp_path, "-O3"))
-    assert not diff.regressions
-    assert diff.function("checksum")[0].ratio < 1
+def test_optimizing_slows_nothing_down(build):
+    diff = cperf.compare([build("-O0"), "4"], [build("-O3"), "4"], runs=4)
+    assert diff.failures(10) == []
+    assert diff.whole[diff.events[0]].ratio < 1
