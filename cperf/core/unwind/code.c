@@ -60,10 +60,15 @@ const Code *codes_get(Task *task, Codes *codes, uint32_t image)
     return is_there ? codes->by_image[image] : NULL;
 }
 
+static bool is_go(const Elf *elf)
+{
+    return elf_section_named(elf, ".note.go.buildid") || elf_section_named(elf, ".go.buildinfo");
+}
+
 static bool open_debug_frame(Task *task, const FoundFiles *files, uint32_t image, Code *code)
 {
-    /* Go's rules don't tell where its runtime changes stacks, and lead to stale callers there. */
-    if (code->abi->machine == EM_X86_64 && elf_section_named(&code->file->elf, ".note.go.buildid"))
+    /* Go's rules are safe only with the symbols that tell where its runtime changes stacks. */
+    if (is_go(&code->file->elf) && !elf_section_of_type(&code->file->elf, SHT_SYMTAB))
         return true;
     const char *name = ".debug_frame";
     if (!elf_file_has(code->file, name))
@@ -81,10 +86,14 @@ static bool read_functions(Task *task, Code *code)
     const Elf *elf = &code->file->elf;
     ElfSymbols symbols =
         elf_symbols(elf, elf_section_of_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
+    bool has_roles = is_go(elf);
     for (size_t number = 0; number < symbols.count; number++) {
         ElfSymbol symbol = elf_symbol(&symbols, number);
-        if (symbol.type == STT_FUNC && symbol.size && symbol.section != SHN_UNDEF)
-            TRY(vec_push(task, &code->functions, extent_of(symbol.value, symbol.size)));
+        if (symbol.type != STT_FUNC || !symbol.size || symbol.section == SHN_UNDEF)
+            continue;
+        Role role = has_roles ? go_runtime_role(elf_symbol_name(&symbols, symbol)) : ROLE_ORDINARY;
+        TRY(vec_push(task, &code->functions,
+                     (CodeFunction){extent_of(symbol.value, symbol.size), role}));
     }
     return vec_sort(task, &code->functions);
 }
@@ -119,11 +128,11 @@ const Trampoline *code_trampoline(const Code *code, uint64_t offset)
     return NULL;
 }
 
-Extent code_function_around(const Code *code, uint64_t address)
+CodeFunction code_function_around(const Code *code, uint64_t address)
 {
-    size_t count = vec_count_up_to(&code->functions, address);
-    Extent function = count ? code->functions.items[count - 1] : (Extent){0};
-    return extent_holds(function, address) ? function : (Extent){0};
+    size_t count = code->has_read_more ? vec_count_up_to(&code->functions, address) : 0;
+    const CodeFunction *function = count ? &code->functions.items[count - 1] : NULL;
+    return function && extent_holds(function->code, address) ? *function : (CodeFunction){0};
 }
 
 bool code_has_no_frame_between(const Code *code, uint64_t first, uint64_t last)

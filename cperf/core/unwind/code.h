@@ -2,7 +2,13 @@
 #pragma once
 
 #include "locate/found_files.h"
+#include "unwind/go_runtime.h"
 #include "unwind/registers.h"
+
+typedef struct {
+    Extent code;
+    Role role;
+} CodeFunction;
 
 /* One image's. */
 typedef struct {
@@ -10,7 +16,7 @@ typedef struct {
     const Abi *abi;            /* NULL if there is no file that can be used */
     EhFrame frames[2];         /* .eh_frame and .debug_frame */
     atomic_bool has_read_more; /* .debug_frame and what follows, once .eh_frame lacked an address */
-    VEC(Extent) functions;
+    VEC(CodeFunction) functions;
     ElfFile debug_file;
     uint8_t *decompressed;
 } Code;
@@ -35,6 +41,6 @@ bool codes_describe(Task *task, Codes *codes, uint32_t image, uint64_t address,
 /* NULL unless the code at this offset is what a signal handler returns to. */
 const Trampoline *code_trampoline(const Code *code, uint64_t offset);
 /* The function that the file's symbols put an address in. It is empty if they don't. */
-Extent code_function_around(const Code *code, uint64_t address);
+CodeFunction code_function_around(const Code *code, uint64_t address);
 /* Whether both addresses are in one stretch of code that has no frame description. */
 bool code_has_no_frame_between(const Code *code, uint64_t first, uint64_t last);

@@ -21,7 +21,7 @@ static Cause cause_of(const Unwinding *unwinding, SiteKind kind)
     const Registers *registers = &unwinding->registers;
     if (kind == SITE_NO_FILE)
         return CAUSE_NO_FILE;
-    if (kind != SITE_DAMAGED && registers->has_left_dump && registers->state->is_full)
+    if (kind != SITE_DEAD_END && registers->has_left_dump && registers->state->is_full)
         return CAUSE_SHORT_DUMP;
     return kind == SITE_NO_RULES && !unwinding->follows_chain ? CAUSE_NO_RULES : CAUSE_OTHER;
 }

@@ -48,7 +48,7 @@ static Call call_before(const Unwinding *unwinding, const Site *site, uint32_t i
     int64_t distance;
     call.is_direct = code->abi->direct_call(bytes.at, &distance);
     uint64_t target = address + 1 + (uint64_t)distance;
-    Extent function = code_function_around(code, site->address);
+    Extent function = code_function_around(code, site->address).code;
     call.is_inside = extent_holds(function, address);
     if (call.is_direct && (function.end ? target == function.start
                                         : code_has_no_frame_between(code, target, site->address)))

@@ -38,15 +38,18 @@ static bool is_start_code(const Code *code, uint64_t address)
     Cursor field = cursor_from(code->file->elf.file, ENTRY_POINT_AT);
     uint64_t entry = elf_word(&code->file->elf, &field);
     return entry && address - entry < LONGEST_START_CODE &&
-           code_function_around(code, address).start <= entry &&
+           code_function_around(code, address).code.start <= entry &&
            code_has_no_frame_between(code, entry, address);
 }
 
 static SiteKind find_rules(const Site *site, const FrameDescription *frame, bool is_interrupted,
                            RuleRow *row)
 {
+    Role role = code_function_around(site->code, site->address).role;
+    if (role != ROLE_ORDINARY)
+        return role == ROLE_OUTERMOST ? SITE_OUTERMOST : SITE_DEAD_END;
     if (extent_holds(frame->code, site->address))
-        return cfi_run(frame, site->address, row) ? SITE_RULES : SITE_DAMAGED;
+        return cfi_run(frame, site->address, row) ? SITE_RULES : SITE_DEAD_END;
     /* Only GNU's linkers for x86 write rules for their stubs. */
     if (is_interrupted && is_in_plt(&site->code->file->elf, site->address)) {
         rules_of_entry(site->code->abi, row);

@@ -10,7 +10,7 @@ typedef enum {
     SITE_NO_RULES, /* which leaves the frame pointer */
     SITE_OUTERMOST,
     SITE_NO_FILE,
-    SITE_DAMAGED,
+    SITE_DEAD_END, /* Its rules are damaged, or known to mislead. */
 } SiteKind;
 
 typedef struct {
