@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cperf.base.text import amount, is_clock, plural, printable, short_name
-from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, table, terminal_width
+from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, table, terminal_width
 from cperf.errors import FunctionLookupError
 from cperf.model.call_paths import StandIn, step_names
 from cperf.model.call_tree import CallTree, Node
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _FIELDS = "event", "samples", "period", "share", "self", "depth", "binary", "function", "inlined"
 # However deep a tree is, a name on a terminal gets this much.
 _LEAST_NAME_WIDTH = 32
+_BROKEN_SHARE = 0.1
 
 
 class CallReport:
@@ -35,6 +36,7 @@ class CallReport:
                 self._calls = profile.call_paths(inline=True)
                 self._steps = _named(profile, self._calls, name)
         self._names = step_names(profile, self._calls.stand_ins)
+        _warn_of_broken_chains(profile)
 
     def _nodes(self, event: str) -> list[Node]:
         options = self._options
@@ -90,6 +92,21 @@ class CallReport:
         if terminal_width():
             name = short_name(name, max(room - len(note), _LEAST_NAME_WIDTH))
         return name + note
+
+
+def _warn_of_broken_chains(profile: Profile) -> None:
+    """In code without frame pointers, the kernel takes any word for the return address."""
+    calls, event = profile.call_paths(), profile.main_event
+    broken = sum(
+        samples.get(event, 0)
+        for path, samples in zip(calls.paths, calls.samples, strict=True)
+        if len(path) > 1 and path[-2].binary and path[-2].binary.kind == "unknown"
+    )
+    if broken > _BROKEN_SHARE * profile.samples.get(event, 0):
+        say(
+            f"warning: {broken / profile.samples[event]:.0%} of the samples have no real caller, "
+            "as the code lacks frame pointers; record with --call-graph dwarf"
+        )
 
 
 def _is_inlined(step: Step) -> bool:

@@ -186,3 +186,10 @@ def test_report_as_data(busy):
 
 def test_a_function_may_have_no_samples_of_an_event(busy):
     assert report(busy, "-e", "faults", "--callers", "heavy") == ["0.00% heavy"]
+
+
+def test_report_says_when_code_lacks_frame_pointers(three_to_one, tmp_path):
+    scene = Scene(three_to_one, with_chains()).hit("light", callers=["main"])
+    scene.sample(scene.at("heavy"), chain=[scene.at("heavy"), 12345])
+    result = cperf_command("report", scene.write(tmp_path / "perf.data"), "--tree")
+    assert "50% of the samples have no real caller" in result.stderr
