@@ -11,7 +11,7 @@ import pytest
 import cperf
 from support import binutils
 from support import writer as w
-from support.stacks import named_stacks, raw_stacks
+from support.stacks import named_stacks, raw_stacks, share_with
 from support.tools import build, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*truncated")
@@ -103,11 +103,6 @@ def wrong_samples(capture, profile):
             )
         }
     )
-
-
-def share_with(profile, text):
-    stacks = named_stacks(profile)
-    return sum(samples for stack, samples in stacks.items() if text in stack) / stacks.total()
 
 
 def test_callers_are_libgccs(optimized, tmp_path):

@@ -1,6 +1,10 @@
 """A profile's stacks as plain values."""
 
+import os
+import re
 from collections import Counter
+
+from support.tools import run
 
 
 def raw_stacks(profile):
@@ -22,4 +26,35 @@ def named_stacks(profile):
     found = Counter()
     for (functions, _, truncated), samples in raw_stacks(profile).items():
         found[";".join(["[truncated]"] * truncated + [f.name for f in functions[::-1]])] += samples
+    return found
+
+
+def share_with(profile, text):
+    stacks = named_stacks(profile)
+    return sum(samples for stack, samples in stacks.items() if text in stack) / stacks.total()
+
+
+def _place(path, address):
+    """perf gives offsets in files, and cperf addresses. The two agree within a page."""
+    return os.path.basename(path), address % 4096
+
+
+def placed_stacks(profile):
+    """As `perf_stacks`."""
+    found = Counter()
+    for (functions, addresses, _), samples in raw_stacks(profile).items():
+        paths = [function.binary.path for function in functions]
+        found[tuple(map(_place, paths, addresses))] += samples
+    return found
+
+
+def perf_stacks(path, perf="perf"):
+    """{the place of each frame, innermost first: samples}, from perf script."""
+    options = "--no-inline", "--max-stack", 100_000, "-F", "ip,dso"
+    found = Counter()
+    for block in run(perf, "script", "-i", path, *options).strip("\n").split("\n\n"):
+        frames = re.findall(r"^\s*([0-9a-f]+) \((.*)\)$", block, re.M)
+        places = [_place(name, int(address, 16)) for address, name in frames]
+        # It ends a stack that it can't finish with an address in no file.
+        found[tuple(places[:-1] if frames and frames[-1][1] == "[unknown]" else places)] += 1
     return found
