@@ -84,13 +84,12 @@ static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stac
     CHECK(in_threads == outcome->samples && in_stacks == (has_stacks ? outcome->samples : 0));
 }
 
-/* With a `piece_size` it prescans in pieces that small, and with 0 it counts stacks instead. */
-static Outcome count(const cperf_source *source, size_t piece_size)
+/* With a `piece_size` other than 0, it prescans in pieces that small. */
+static Outcome count(const cperf_source *source, size_t piece_size, bool stacks)
 {
     static cperf_error error;
     Control control;
     Task task = task_begin(&control, NULL, &error);
-    bool stacks = piece_size == 0;
     CLEANUP(recording_destroy) Recording recording;
     CLEANUP(history_destroy) History history = {0};
     CLEANUP(arena_destroy) Arena arena = {0};
@@ -147,10 +146,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(memory_file(&task, &fd, data, size));
     const cperf_source file = {"input", .fd = fd};
     Cursor rest = {.at = data, .left = size};
-    Outcome mapped = count(&file, 0);
-    check_same(mapped, count(&(cperf_source){"input", .read = read_piece, .context = &rest}, 0));
-    /* The last byte chooses a size from 256 bytes to 8 KB. */
-    check_same(mapped, count(&file, (size_t)256 << (size ? data[size - 1] % 6 : 0)));
+    Outcome mapped = count(&file, 0, true);
+    check_same(mapped,
+               count(&(cperf_source){"input", .read = read_piece, .context = &rest}, 0, true));
+    /* The last byte chooses a size from 256 bytes to 8 KB, and whether to count stacks. */
+    unsigned last = size ? data[size - 1] : 0;
+    check_same(mapped, count(&file, (size_t)256 << last % 6, last >= 192));
     dump(&task, &file);
     return 0;
 }

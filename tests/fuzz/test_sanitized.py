@@ -56,7 +56,10 @@ def test_written(tmp_path, order, container, zstd):
 
 @pytest.mark.parametrize(
     ("target", "pattern"),
-    [("recording", "*-little-None"), ("recording", "*-big-83"), ("elf", "*"), ("tool_output", "*")],
+    [
+        *(("recording", pattern) for pattern in ("*-little-None", "*-big-83", "dumps-*")),
+        *((target, "*") for target in ("elf", "dwarf", "unwind", "tool_output")),
+    ],
 )
 def test_seeds_cut_at_every_offset(seed_folder, target, pattern):
     inputs = sorted((seed_folder / target).glob(pattern))
@@ -93,3 +96,13 @@ def test_allocations_fail_while_naming_and_listing(tmp_path, three_to_one, depth
     recording = w.Recording().map_binary(three_to_one, base=BASE)
     recording.sample(BASE + symbols["heavy"], count=3).sample(BASE + symbols["main"])
     assert failures(recording.write(tmp_path / "perf.data"), depth) > 50
+
+
+@pytest.mark.parametrize("zstd", [None, 81])
+def test_allocations_fail_while_unwinding(tmp_path, three_to_one, zstd):
+    """frame_dummy has no rules, so .debug_frame and the symbols are read too."""
+    symbols = binutils.symbols(three_to_one)
+    recording = w.Recording(w.with_dumps(9, 64), arch="x86_64").map_binary(three_to_one, base=BASE)
+    for name in "heavy", "frame_dummy":
+        seeds.add_dumps(recording, BASE + symbols[name], BASE + symbols["main"] + 1)
+    assert failures(recording.write(tmp_path / "perf.data", "file", zstd), "all") > 50

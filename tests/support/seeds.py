@@ -66,11 +66,26 @@ def off_cpu_recording():
     return recording.sleep([0x10, 0x21], 7, ids=(2, 2), time=w.OFF_CPU_SUM)
 
 
+def add_dumps(recording, ip, caller, count=2):
+    """x86-64 samples at `ip`. Both the stack's top and its frame record lead to `caller`."""
+    stack = 0x7FFF_01F8
+    registers = [0] * 6 + [stack + 8, stack, ip]
+    words = recording.pack("5Q", caller, stack + 24, caller, 0, 0)
+    return recording.sample(ip, tail=recording.user_state(registers, words), count=count)
+
+
+def dump_recording():
+    recording = w.Recording(w.with_dumps(9, 32), arch="x86_64").mmap(0x1000, 0x100, "//anon")
+    return add_dumps(recording, 0x1010, 0x1020)
+
+
 def recordings():
     usual = w.Event(None, w.IP | w.TID | w.TIME | w.PERIOD)
     chained = w.Event(None, w.Event.sample_type | w.CALLCHAIN)
     yield "long-usual", long_recording(usual).as_pipe()
     yield "long-mixed", long_recording(w.Event(None), chained).as_file()
+    yield "dumps-file", dump_recording().as_file()
+    yield "dumps-pipe", dump_recording().as_pipe(81)
     yield "off-cpu", off_cpu_recording().as_pipe()
     for order, zstd in itertools.product("<>", (None, 81, 83)):
         name = f"{'big' if order == '>' else 'little'}-{zstd}"
@@ -112,6 +127,30 @@ def libraries(folder):
         yield assemble(folder / f"library-{name}", function("a") + text + function("z"), *small)
 
 
+def debug_files(folder):
+    """With an inlined call, in each version of DWARF, and with compressed sections."""
+    for option in "-gdwarf-4", "-gdwarf-5", "-gz":
+        flags = (
+            "-shared",
+            "-fPIC",
+            "-nostdlib",
+            "-Wl,-z,max-page-size=16,-z,noseparate-code",
+            option,
+        )
+        yield option[1:], build(folder / "inlined", "inlined_calls.c", *flags).read_bytes()
+
+
+def frame_tables(folder):
+    """Each starts with the byte by which unwind.c chooses an architecture and a kind of table."""
+    for number, target in enumerate(("x86_64", "i686", "aarch64", "riscv64")):
+        if not shutil.which(compiler := f"{target}-linux-gnu-gcc"):
+            continue
+        program = build(folder / "frames", "frames.c", "-funwind-tables", compiler=compiler)
+        for kind, name in (0, "eh_frame"), (4, "debug_frame"):
+            run(f"{target}-linux-gnu-objcopy", f"--dump-section=.{name}={folder / name}", program)
+            yield f"{target}-{name}", bytes([number + kind]) + (folder / name).read_bytes()
+
+
 def tool_outputs(library):
     """Each starts with the two bytes by which tool_output.c chooses a parser."""
     code = "    1000:\tpush   %rbp\n    1001:\tcall   1040 <f+0x4>\n    1006:\tlea (%rip) # 8 <d>\n"
@@ -139,6 +178,8 @@ def write_all(folder):
         seeds = {
             "recording": recordings(),
             "elf": ((library.name, library.read_bytes()) for library in built),
+            "dwarf": debug_files(Path(scratch)),
+            "unwind": frame_tables(Path(scratch)),
             "tool_output": tool_outputs(built[0]),
         }
         for target, inputs in seeds.items():
