@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     _Key = TypeVar("_Key", bound=Hashable)
 
+_NOTABLE_TRUNCATION = 0.02
+
 
 class Profile(Counted):
     """What `cperf.load` returns. Binaries, functions, threads and stacks come hottest first."""
@@ -164,6 +166,15 @@ class Profile(Counted):
         return len(self.tables["frames"]["location"]) > len(stacks["depth"]) or any(
             stacks["truncated"]
         )
+
+    def truncation_note(self) -> str | None:
+        """What to say if so many stacks are truncated that callers' totals are off."""
+        truncated, counts = self.tables["stacks"]["truncated"], self.tables["stack_counts"]
+        rows = zip(counts["row"], counts["samples"], strict=True)
+        share = sum([n for row, n in rows if truncated[row]]) / (sum(self.samples.values()) or 1)
+        if share <= _NOTABLE_TRUNCATION:
+            return None
+        return f"{share:.0%} of the stacks are truncated, so callers' totals are too low"
 
     def warn_without_callers(self) -> None:
         if self.samples and not self.has_callers():

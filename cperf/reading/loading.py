@@ -149,6 +149,8 @@ class Loader:
             )
         if self.options.get("stacks") and profile.samples and not profile.tables["stacks"]["depth"]:
             warn([f"{name} was saved without stacks; save it again from the recording, with them"])
+        if self.options.get("stacks") and (note := profile.truncation_note()):
+            warn([f"{name}: {note}"])
         return profile
 
     def _read(self, source: bytes | int | Callable[[int], bytes], name: bytes) -> Profile:

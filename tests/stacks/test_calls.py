@@ -79,6 +79,12 @@ def test_frames_have_inlined_calls_and_only_lines_that_all_samples_share(inlined
     assert periods(profile.callers("leaf"), "cpu-clock") == [("main", 8)]
 
 
+def test_a_saved_profile_still_tells_of_truncation(inlined, tmp_path):
+    cperf.load(inlined, stacks=True).save(tmp_path / "saved.json")
+    result = cperf_command("report", tmp_path / "saved.json", "--children")
+    assert "33% of the stacks are truncated" in result.stderr
+
+
 def folded(*arguments):
     return cperf_command("export", "-f", "folded", *arguments).stdout.splitlines()
 
