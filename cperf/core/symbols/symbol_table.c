@@ -8,8 +8,14 @@
 SymbolTable *symbol_table_create(Task *task)
 {
     SymbolTable *table = allocate(task, 1, sizeof *table);
-    if (!table)
+    KnownUnits *units = table ? allocate(task, 1, sizeof *units) : NULL;
+    if (!units) {
+        free(table);
         return NULL;
+    }
+    pthread_mutex_init(&units->lock, NULL);
+    units->numbers = TABLE_OF(NumberEntry);
+    table->known_units = units;
     table->arch = arch_of((Target){0});
     return symbol_table_share(table);
 }
@@ -31,6 +37,9 @@ void symbol_table_release(SymbolTable **reference)
     free(table->sections.items);
     free(table->marks.items);
     free(table->modules.items);
+    pthread_mutex_destroy(&table->known_units->lock);
+    table_destroy(&table->known_units->numbers);
+    free(table->known_units);
     eh_frame_destroy(&table->frames);
     plt_destroy(&table->plt);
     text_destroy(&table->listing);

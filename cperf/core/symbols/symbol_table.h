@@ -3,10 +3,13 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "elf/arch.h"
 #include "elf/eh_frame.h"
 #include "elf/plt.h"
+
+#include <pthread.h>
 
 /* What it takes to read the entries of an ELF file's symbol table. All zeros is none. */
 typedef struct {
@@ -15,6 +18,12 @@ typedef struct {
     size_t section_count;
     Region descriptors; /* of functions, in the first 64-bit PowerPC ABI */
 } SymbolEntries;
+
+/* The answers that units_find has given, each of which took a pass over all the entries. */
+typedef struct {
+    pthread_mutex_t lock;
+    Table numbers; /* of NumberEntry: by address and family, the entry of a function's unit, or 0 */
+} KnownUnits;
 
 typedef struct {
     atomic_size_t references;
@@ -39,6 +48,8 @@ typedef struct {
     uint64_t etext; /* only from a kallsyms, like the next */
     uint64_t edata;
     uint64_t global_pointer;
+
+    KnownUnits *known_units; /* the one part that changes, under its lock */
 
     const char *list_path; /* of a kallsyms or JIT map */
     Text listing;          /* the text that listed names point into */

@@ -114,32 +114,60 @@ static bool survey_entries(Task *task, const SymbolTable *table, Survey *survey)
     return true;
 }
 
-static const char *symbol_of(const cperf_function *function)
+static uint64_t function_hash(const cperf_function *function)
 {
-    return function->symbol ? function->symbol : function->name;
+    return family_hash(function->symbol ? function->symbol : function->name);
 }
 
-bool units_find(Task *task, const SymbolTable *table, cperf_function *const *functions,
-                size_t count, Arena *arena)
+/* The number of the entry of a function's unit, or 0 if it needs none. */
+static size_t unit_in(const Survey *survey, uint64_t address, uint64_t hash)
 {
+    const Family *family = table_find(&survey->families, key_of(hash, 0));
+    const NumberEntry *unit = table_find(&survey->units, key_of(address, hash / 2));
+    if (!unit)
+        return 0;
+    /* A global function's clones are static, in a unit that has no such function of its own. */
+    if (family->has_global)
+        return table_find(&survey->parents, key_of(hash, unit->number)) ? unit->number : 0;
+    return family->has_two_units ? unit->number : 0;
+}
+
+/* The caller holds the lock of the known units. */
+static bool give_units(Task *task, const SymbolTable *table, cperf_function *const *functions,
+                       size_t count, Arena *arena)
+{
+    Table *known = &table->known_units->numbers;
     CLEANUP(survey_destroy)
     Survey survey = {TABLE_OF(Family), TABLE_OF(NumberEntry), TABLE_OF(Key)};
-    for (size_t i = 0; i < count; i++)
-        TRY(table_insert(task, &survey.families, key_of(family_hash(symbol_of(functions[i])), 0)));
-    TRY(survey_entries(task, table, &survey));
     for (size_t i = 0; i < count; i++) {
-        uint64_t hash = family_hash(symbol_of(functions[i]));
-        const Family *family = table_find(&survey.families, key_of(hash, 0));
-        const NumberEntry *unit =
-            table_find(&survey.units, key_of(functions[i]->address, hash / 2));
-        /* A global function's clones are static, in a unit that has no such function of its own. */
-        if (!unit ||
-            !(family->has_global ? table_find(&survey.parents, key_of(hash, unit->number)) != NULL
-                                 : family->has_two_units))
+        uint64_t hash = function_hash(functions[i]);
+        if (!table_find(known, key_of(functions[i]->address, hash / 2)))
+            TRY(table_insert(task, &survey.families, key_of(hash, 0)));
+    }
+    if (survey.families.size)
+        TRY(survey_entries(task, table, &survey));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = function_hash(functions[i]);
+        Key key = key_of(functions[i]->address, hash / 2);
+        NumberEntry *unit = table_find(known, key);
+        if (!unit) {
+            TRY(unit = table_insert(task, known, key));
+            unit->number = unit_in(&survey, functions[i]->address, hash);
+        }
+        if (!unit->number)
             continue;
         const ElfSymbols *entries = &table->entries.symbols;
         const char *path = elf_symbol_name(entries, elf_symbol(entries, unit->number));
         TRY(functions[i]->unit = arena_format(task, arena, "%s", base_name(path)));
     }
     return true;
+}
+
+bool units_find(Task *task, const SymbolTable *table, cperf_function *const *functions,
+                size_t count, Arena *arena)
+{
+    pthread_mutex_lock(&table->known_units->lock);
+    bool found = give_units(task, table, functions, count, arena);
+    pthread_mutex_unlock(&table->known_units->lock);
+    return found;
 }
