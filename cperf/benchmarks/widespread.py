@@ -33,9 +33,8 @@ class Widespread:
         self._is_sure_in_each = len(self.benchmarks) > 1
         if not self._is_sure_in_each:
             higher = [name for name in ranked if changes[name].new > changes[name].base]
-            is_sure = self.mean and self.mean.verdict == "regressed"
             is_common = len(higher) >= max(_FEWEST, _LEAST_SHARE * len(changes))
-            self.benchmarks = higher if is_sure and is_common else []
+            self.benchmarks = higher if is_common and _most_regressed(in_both, families) else []
 
     def sentence(self, quote: Callable[[str], str]) -> str:
         """`quote` makes a name safe to show."""
@@ -48,6 +47,13 @@ class Widespread:
             f"{quote(self.name)} {did} in {len(self.benchmarks):,} of the {len(self.changes):,} "
             f"benchmarks that use it ({some}){mean}"
         )
+
+
+def _most_regressed(changes: list[Change], families: int) -> bool:
+    """Whether their mean did without the largest changes, one of which could carry it alone."""
+    ranked = sorted(changes, key=lambda change: change.new / change.base)
+    most = ranked[: int(_LEAST_SHARE * len(ranked))]
+    return bool(most) and geometric_mean(most, families).verdict == "regressed"
 
 
 def find_widespread(diffs: Mapping[str, Diff], event: str, events: int) -> list[Widespread]:

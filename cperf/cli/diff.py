@@ -38,6 +38,8 @@ def main(arguments: list[str]) -> int:
             "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
         )
     loader = loader_for(options)
+    # Callers are shown if they were recorded, but not for a whole suite.
+    loader.core_options["stacks"] |= not (base.has_folders or new.has_folders)
 
     def load(file: str) -> Profile:
         run = loader.load(source_for(file))

@@ -232,7 +232,7 @@ def test_folders_with_nothing_to_compare(sides, three_to_one):
     [
         ([2, 2, 1, 1, 1, 1], "memcpy regressed in 2 of the 6 benchmarks that use it (0, 1)"),
         ([1.1] * 30, "memcpy is slower in 30 of the 30 benchmarks that use it (0, 1, 2, ...)"),
-        ([2, 1, 1, 1, 1, 1], None),
+        ([3, 1.01, 1.01, 1], None),
     ],
 )
 def test_a_function_that_is_slower_in_many_is_named(ratios, sentence):
