@@ -27,7 +27,7 @@ def listings(
     """Without `whole`, a function that has changed loops shows only those."""
     for change in changes:
         yield from writer.heading(diff.headline(change.event, writer.name))
-        yield from writer.finding(change, [], None)
+        yield from writer.finding(change, [], brief=False)
         for loop in change.changed_loops:
             yield ""
             yield from writer.loop(loop, 0)

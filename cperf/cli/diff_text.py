@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from cperf.comparing.statistics import Comparison
 
 DEFAULT_ROWS = 20
-#: How many changes are explained above the table, and with how many facts and loops each.
-_FINDINGS, _FACTS, _LOOPS = 10, 5, 3
+#: How many changes are explained above the table, and with how many facts and parts each.
+_FINDINGS, _FACTS, _PARTS = 10, 5, 3
 _NAME_WIDTH = 60
 _STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
@@ -65,19 +65,21 @@ class Plain:
     def verbatim(self, lines: list[str]) -> list[str]:
         return lines
 
-    def finding(
-        self, change: Change, loops: list[LoopChange], most_facts: int | None = _FACTS
-    ) -> Iterator[str]:
+    def finding(self, change: Change, loops: list[LoopChange], brief: bool = True) -> Iterator[str]:
+        """If it is `brief`, it has only the first few facts, loops and changed callers."""
+
+        def some(noun: str, entries: list[list[str]], most: int) -> Iterator[str]:
+            shown = entries[:most] if brief else entries
+            yield from (line for entry in shown for line in entry)
+            if rest := len(entries) - len(shown):
+                yield self.item(1, f"and {plural(rest, f'more {noun}')}; see --function")
+
         name = self.name(short_name(change.name, _NAME_WIDTH))
         yield self.item(0, f"{name}: {change.summary()}", _STYLES.get(change.verdict))
-        facts = change.facts
-        yield from (self.item(1, self.sentence(fact)) for fact in facts[:most_facts])
-        if rest := len(facts) - len(facts[:most_facts]):
-            yield self.item(1, f"and {plural(rest, 'more fact')}; see --function")
-        for loop in loops[:_LOOPS]:
-            yield from self.loop(loop, 1)
-        if len(loops) > _LOOPS:
-            yield self.item(1, f"and {plural(len(loops) - _LOOPS, 'more loop')}; see --function")
+        yield from some("fact", [[self.item(1, self.sentence(f))] for f in change.facts], _FACTS)
+        yield from some("loop", [list(self.loop(loop, 1)) for loop in loops], _PARTS)
+        callers = [c for c in change.callers if c.stands_out or not (brief or c.is_pooled)]
+        yield from some("caller", [[self.item(1, c.headline(self.name))] for c in callers], _PARTS)
 
     def loop(self, loop: LoopChange, depth: int) -> Iterator[str]:
         yield self.item(depth, loop.headline(self.name))
@@ -187,7 +189,7 @@ def _rows(rows: list[Row]) -> list[dict[str, object]]:
 
 
 def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
-    """Hot functions and real changes have their loops."""
+    """Hot functions and real changes have their loops and callers."""
     import json
 
     from cperf.comparing.alignment import align, align_loop
@@ -209,6 +211,7 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         result["new_functions"] = sorted({function.name for function in change.new_functions})
         if change in with_loops:
             result["loops"] = list(map(loop_entry, change.loops))
+            result["callers"] = [{"path": each.path} | figures(each) for each in change.callers]
         if with_listings:
             result["listing"] = _rows(align(change))
         return result

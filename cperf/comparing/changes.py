@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from cperf._core import HOT_SHARE
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.matching import match_functions
@@ -15,28 +17,32 @@ from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
 
     from cperf._types import Path
+    from cperf.comparing.caller_changes import CallerChange
     from cperf.comparing.loop_changes import LoopChange, LoopPair
     from cperf.comparing.matching import Match
+    from cperf.comparing.parts import Part
+    from cperf.comparing.stacks import Stacks
     from cperf.comparing.units import Unit
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
 
-#: How many of the hottest functions lend their spread to a function's loops.
+#: How many of the hottest functions lend their spread to the parts of a function.
 _LENDERS = 8
 
 
 class Change(Comparison):
     """One function's change in one event. Its clones and inlined copies count as part of it."""
 
-    __slots__ = ("_diff", "_loops", "binary", "event", "name", "unit")
+    __slots__ = ("_callers", "_diff", "_loops", "binary", "event", "name", "unit")
 
     def __init__(self, diff: Diff, unit: Unit, event: str) -> None:
         self._diff = diff
         self.unit = unit
         self._loops: list[LoopChange] | None = None
+        self._callers: list[CallerChange] | None = None
         self.name = unit.name
         self.binary = unit.match.binary  #: Its name; the new one if it was renamed.
         self.event = event
@@ -69,16 +75,20 @@ class Change(Comparison):
     @property
     def changed_loops(self) -> list[LoopChange]:
         """Those that stand out, or that have other code and much of the function's change."""
+        growth = self.new - self.base if self.stands_out else inf
         return [
             loop
             for loop in self.loops
             if loop.stands_out
-            or (
-                loop.ratio
-                and loop.facts
-                and (loop.new - loop.base) / (self.new - self.base or 1) > 1 / 3
-            )
+            or (loop.ratio and loop.facts and (loop.new - loop.base) / growth > 1 / 3)
         ]
+
+    @property
+    def callers(self) -> list[CallerChange]:
+        """Its own cost by caller, the largest real change first. All runs must have stacks."""
+        if self._callers is None:
+            self._callers = self._diff._callers_of(self)
+        return self._callers
 
     def __repr__(self) -> str:
         return f"<Change {self.name} in {self.binary}: {self.event} {self.summary()}>"
@@ -108,7 +118,8 @@ class Diff:
         self.remarks: tuple[Path | None, Path | None] = None, None
         self._loop_pairs: dict[Unit, list[LoopPair]] = {}
         main_event = max(self.events, key=runs[0].samples.__getitem__)
-        units = find_units(match_functions(sides), sides, main_event)
+        self._units = units = find_units(match_functions(sides), sides, main_event)
+        self._among = among
         self._families = families = among * len(self.events)
         for event in self.events:
             changes = [change for u in units if any((change := Change(self, u, event)).samples)]
@@ -122,7 +133,7 @@ class Diff:
             )
         self.changes.sort(key=self._rank)
 
-    def _rank(self, row: Change | LoopChange) -> tuple[bool, bool, float]:
+    def _rank(self, row: Change | Part) -> tuple[bool, bool, float]:
         size = abs(row.new - row.base) / max(self.totals(row.event))
         return not row.stands_out, row.is_pooled, -size
 
@@ -146,18 +157,43 @@ class Diff:
 
         units = list(dict.fromkeys(c.unit for c in changes if c.unit not in self._loop_pairs))
         self._loop_pairs.update(zip(units, loop_pairs(units, self.remarks), strict=True))
-        hot = sorted(filter(self.is_hot, self.changes), key=lambda change: -sum(change.samples))
         for change in changes:
             loops = [LoopChange(change, pair) for pair in self._loop_pairs[change.unit]]
             if loops := [loop for loop in loops if any(loop.samples)]:
-                self._judge_loops(change, loops, [c for c in hot if c.event == change.event])
+                self._judge_loops(change, loops)
             change._loops = sorted(loops, key=self._rank)
 
-    def _judge_loops(self, change: Change, loops: list[LoopChange], hot: list[Change]) -> None:
+    @lazy
+    def stacks(self) -> Stacks | None:
+        """None unless all runs have stacks."""
+        if not all(run.has_callers() for run in self.base + self.new):
+            return None
+        from cperf.comparing.stacks import Stacks
+
+        return Stacks(self._units, (self.base, self.new))
+
+    def _callers_of(self, change: Change) -> list[CallerChange]:
+        if not self.stacks:
+            return []
+        from cperf.comparing.caller_changes import caller_changes
+
+        callers = caller_changes(change, self.stacks.hits.get(change.unit, []))
+        self._judge_parts(change, callers)
+        return sorted(callers, key=self._rank)
+
+    @lazy
+    def _hot(self) -> list[Change]:
+        return sorted(filter(self.is_hot, self.changes), key=lambda change: -sum(change.samples))
+
+    def _judge_parts(self, change: Change, parts: Sequence[Part]) -> None:
+        hot = [each for each in self._hot if each.event == change.event]
         lenders = [Comparison(each.periods, each.samples) for each in hot[:_LENDERS]]
-        # The loops of functions that haven't changed share one chance of a false alarm.
+        # The parts of functions that haven't changed share one chance of a false alarm.
         families = self._families * (1 if change.stands_out else max(len(hot), 1))
-        judge([*loops, *lenders], paired=self.paired, families=families)
+        judge([*parts, *lenders], paired=self.paired, families=families)
+
+    def _judge_loops(self, change: Change, loops: list[LoopChange]) -> None:
+        self._judge_parts(change, loops)
         unmatched = [loop for loop in loops if not all(loop.pair.codes)]
         for loop in loops:
             rose = loop.new > loop.base
@@ -175,7 +211,7 @@ class Diff:
 
     def total_interval(self, event: str) -> tuple[float, float]:
         """The 95% interval on the ratio of whole runs."""
-        return self.whole[event].interval or (0.0, float("inf"))
+        return self.whole[event].interval or (0.0, inf)
 
     def headline(self, event: str, name: Callable[[str], str] = printable) -> str:
         """The whole run's change, in one line. `name` makes the event's name safe to show."""
@@ -230,9 +266,11 @@ class Diff:
             for changes in (self.regressions, self.improvements)
         )
         judged = sum(not change.is_pooled for change in self.changes)
+        others = f", and for {plural(self._among - 1, 'other benchmark')}" * (self._among > 1)
         return (
             f"{plural(up, 'regression')} and {plural(down, 'improvement')}, from {len(self.base)} "
-            f"and {len(self.new)} runs. Intervals allow for {plural(judged, 'comparison')}."
+            f"and {len(self.new)} runs. "
+            f"Intervals allow for {plural(judged, 'comparison')}{others}."
         ) + " With so few runs, only a very large change stands out; record five of each." * (
             min(len(self.base), len(self.new)) < 4
         )

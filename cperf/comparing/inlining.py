@@ -219,7 +219,8 @@ class _Program:
                 ]
                 # The other build may just have no samples there, unless its calls have them.
                 if once and self._samples[match][1 - side] > counts[1 - side].total():
-                    where = " and ".join(short_name(unit_of[host].name) for host in once)
+                    *names, last = (short_name(unit_of[host].name) for host in once)
+                    where = f"{', '.join(names)} and {last}" if names else last
                     unit_of[match].inlined_once += once
                     unit_of[match].facts.append(
                         f"inlined into {where} in the {SIDES[side]} build only"

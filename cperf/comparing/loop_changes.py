@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from cperf.base.text import amount, printable, short_name
+from cperf.base.text import printable, short_name
 from cperf.comparing.code_facts import callees_of, last_facts
 from cperf.comparing.loop_facts import loop_facts, remark_facts
 from cperf.comparing.loop_matching import match_loops
-from cperf.comparing.statistics import Comparison
+from cperf.comparing.parts import Part
 from cperf.comparing.stems import stem
 from cperf.comparing.units import SIDES
 from cperf.comparing.unrolled import unrolled
@@ -88,14 +88,11 @@ def _add_remarks(pairs: list[LoopPair], paths: Sequence[Path | None]) -> None:
         pair.facts += remark_facts(*sides)
 
 
-class LoopChange(Comparison):
+class LoopChange(Part):
     """A source loop's change in one event. Its inner loops have changes of their own."""
 
     def __init__(self, change: Change, pair: LoopPair) -> None:
         self.pair = pair
-        self.event = event = change.event
-        self.function = change.name  #: That of the `Change` that it is part of.
-        self.binary = change.binary
         base, shown = pair.sides[0], pair.shown
         frame = shown.frame
         self.file = frame.file if frame else None  #: In the new build, if it is there.
@@ -109,14 +106,10 @@ class LoopChange(Comparison):
             self.inlined = frame.function
         is_member = shown.function in own and shown.function != stem(change.unit.match.parent)
         self._member = shown.function if is_member else None  # of a sum of functions
-
-        periods, samples = [[0] * len(side) for side in change.periods], [0, 0]
-        for side, codes in enumerate(pair.codes):
-            for code in codes:
-                for run, counts in code.hits:
-                    periods[side][run] += counts.period.get(event, 0)
-                    samples[side] += counts.samples.get(event, 0)
-        super().__init__(periods, samples)
+        sides = enumerate(pair.codes)
+        super().__init__(
+            change, [(s, *hit) for s, own in sides for code in own for hit in code.hits]
+        )
 
     @property
     def facts(self) -> list[str]:
@@ -125,22 +118,9 @@ class LoopChange(Comparison):
             return self.pair.facts
         return last_facts(*(codes[0] for codes in self.pair.codes))
 
-    @property
-    def name(self) -> str:
-        return self.title()
-
     def title(self, quote: Callable[[str], str] = printable) -> str:
-        """`loop at k.cpp:13, in scale (inlined)`. `quote` makes a name safe to show."""
+        """`loop at k.cpp:13, in scale (inlined)`."""
         inlined = f", in {quote(short_name(stem(self.inlined)))} (inlined)" if self.inlined else ""
         if self._member:
             inlined = f", in {quote(short_name(self._member))}"
         return f"loop at {quote(self.pair.shown.place)}{inlined}"
-
-    def headline(self, quote: Callable[[str], str] = printable) -> str:
-        """The title, and `: 28.0 ms to 101 ms, 3.6x, regressed`."""
-        base, new = (amount(self.event, period) for period in (self.base, self.new))
-        change = f"{self.ratio:.1f}x" if self.ratio and 2 <= self.ratio < 9.95 else self.describe()
-        return f"{self.title(quote)}: {base} to {new}, {change}, {self.verdict}"
-
-    def __repr__(self) -> str:
-        return f"<LoopChange {self.name}, of {self.function}: {self.event} {self.summary()}>"

@@ -1,11 +1,14 @@
 """Builds of a few lines of source, and runs of them with known counts on known lines."""
 
 import re
+from itertools import pairwise
 
 import cperf
 from support import code
-from support.sampled import build_text, sampled
+from support.sampled import build_text, copy_to, sampled
+from support.scenes import BASE, Scene, with_chains
 from support.tools import run
+from support.writer import CHAIN_USER
 
 RUNS = 3
 CALLED = "-DHOW=__attribute__((noinline))"
@@ -44,8 +47,9 @@ def runs_of(program, source, costs, *flags, debug=True, **how):
     ]
 
 
-def diff_of(base, new, **options):
-    return cperf.diff(*([cperf.load(path) for path in side] for side in (base, new)), **options)
+def diff_of(base, new, stacks=False, **options):
+    sides = ([cperf.load(path, stacks=stacks) for path in side] for side in (base, new))
+    return cperf.diff(*sides, **options)
 
 
 def costs_of(diff):
@@ -90,3 +94,52 @@ def lost_vectors(folder, costs=()):
         loop_runs(folder / "base", 0, {"scale mulps": 900, "scale mulss": 100, **dict(costs)}),
         loop_runs(folder / "new", LAST - FIRST, {"scale mulss": 3600, **dict(costs)}, SCALAR),
     )
+
+
+_CALLS = """
+volatile unsigned k;
+#define FUNCTION __attribute__((noipa)) unsigned
+FUNCTION copy(unsigned s) { return s * k; }
+static HOW unsigned wrapper(unsigned s) { return copy(s * k) + k; }
+FUNCTION emit(unsigned s);
+FUNCTION parse(unsigned s) { return wrapper(s) + copy(s) + emit(s); }
+FUNCTION emit(unsigned s) { return s ? wrapper(s * k) + copy(s) + parse(s - 1) : 0; }
+int main(int c, char **v) { return parse(c) + emit(c); }
+"""
+
+
+def stack_runs(folder, stacks, *flags):
+    """`stacks` has the samples of a run for each chain of calls in the source, outermost first."""
+    folder.mkdir()
+    program = build_text(folder / "app", _CALLS, *flags)
+    # It calls main, and has a sample of its own in one run only.
+    library = copy_to(folder / "libstart.so", program)
+    listings = code.listings(program)
+    chains = code.inline_chains(program, listings)
+
+    def address(names, pattern):
+        """Of an instruction that the first of these functions has from the others."""
+        return next(
+            address
+            for address, text in zip(*listings[names[0]], strict=True)
+            if [frame.function for frame in chains[address]][::-1] == names
+            and re.search(pattern, text)
+        )
+
+    def addresses(stack):
+        compiled = []
+        for name in stack.split():
+            compiled += [[name] if name in listings else [*compiled.pop(), name]]
+        calls = [address(names, f"call.*<{to[0]}>") + 5 for names, to in pairwise(compiled)]
+        return [BASE + each for each in (address(compiled[-1], "mul"), *calls[::-1])]
+
+    paths = []
+    for n in range(RUNS):
+        scene = Scene(program, with_chains()).map_binary(library, base=2 * BASE)
+        start = 2 * BASE + address(["main"], "call") + 5
+        scene.sample(start, count=int(n == 0), chain=[CHAIN_USER, start])
+        for stack, samples in stacks.items():
+            chain = [*addresses(stack), start]
+            scene.sample(chain[0], count=samples + n - 1, chain=[CHAIN_USER, *chain])
+        paths.append(scene.write(folder / f"app.{n}"))
+    return paths

@@ -137,7 +137,11 @@ def _code(change: Change, text: SourceText | None) -> dict[str, object]:
         }
         for loop in change.changed_loops
     ]
-    return {"listing": _listing(change, align(change), None, text), "loops": loops}
+    return {
+        "listing": _listing(change, align(change), None, text),
+        "loops": loops,
+        "callers": [caller.headline() for caller in change.callers if caller.stands_out],
+    }
 
 
 def _listing(

@@ -106,6 +106,7 @@ class DiffPane extends CodePane {
     const findings = [
       ...this.item.facts.map((fact) => el("p", fact)),
       ...loops.map((loop, n) => el("", headline(loop, n), loop === shown && factItems(loop.facts))),
+      ...(this.item.callers ?? []).map((caller) => el("p", caller)),
     ];
     this.why.replaceChildren(...(shown?.source ?? []).map(excerpt));
     if (findings.length) this.why.prepend(el(".findings", findings));
