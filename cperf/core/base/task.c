@@ -33,15 +33,23 @@ Task task_begin(Control *control, const cperf_hooks *hooks, cperf_error *error)
     return (Task){error, control};
 }
 
+static bool report_progress(const Control *control)
+{
+    bool is_downloading = control->downloads;
+    uint64_t done = is_downloading ? control->downloaded : control->done;
+    uint64_t total = is_downloading ? control->download_size : control->total;
+    return control->hooks.progress(control->hooks.context,
+                                   is_downloading ? "fetching from debuginfod" : control->stage,
+                                   total ? MIN(done, total) : done, total);
+}
+
 bool task_poll(Task *task)
 {
     Control *control = task->control;
     const cperf_hooks *hooks = &control->hooks;
     if (hooks->progress && pthread_equal(pthread_self(), control->caller) && !control->stopped &&
         milliseconds() >= control->next_poll) {
-        if (!hooks->progress(hooks->context, control->stage,
-                             control->total ? MIN(control->done, control->total) : control->done,
-                             control->total))
+        if (!report_progress(control))
             control->stopped = true;
         sigbus_install_handler();
         control->next_poll = milliseconds() + (double)POLL_MILLISECONDS;

@@ -33,6 +33,10 @@ typedef struct {
     double stage_start;
     _Atomic uint64_t done;
     uint64_t total;
+    /* While any thread is downloading, those bytes are reported in place of the stage. */
+    atomic_uint downloads;
+    _Atomic uint64_t downloaded;
+    _Atomic uint64_t download_size;
     atomic_bool stopped;
     char changed_file[4096]; /* the path of a mapped file that changed during this call, or "" */
 } Control;
