@@ -34,6 +34,13 @@ starts = {name: f["data"][0][1] for name, f in result["functions"].items() if f[
 print(json.dumps({"seconds": seconds, "peak": peak, "starts": starts}))
 """
 
+# A process inherits its parent's peak, so the parent must be a new and small one.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 class Call:
     """One `importPerf(path)`, with any garbage collection that it put off, and nothing else."""
@@ -77,11 +84,7 @@ def perf(name, path, *options):
 
 def peak_megabytes(*words):
     """Of a whole process, or of its largest child."""
-    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, words
-    return usage.ru_maxrss / 1024
+    return int(run(sys.executable, "-Sc", PEAK, *words)) / 1024
 
 
 def medians(*rivals, rounds=ROUNDS):
