@@ -1,9 +1,13 @@
 """Builds the extension module. All else is in pyproject.toml."""
 
+import sysconfig
 from glob import glob
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+
+# A free-threaded Python has no stable ABI, and needs a build of its own.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def files(suffix: str) -> list[str]:
@@ -19,7 +23,7 @@ class BuildForAllPythons(build_ext):
 
 
 setup(
-    cmdclass={"build_ext": BuildForAllPythons},
+    cmdclass={"build_ext": BuildForAllPythons} if STABLE_ABI else {},
     ext_modules=[
         Extension(
             "cperf._core",
@@ -30,8 +34,8 @@ setup(
             extra_compile_args=["-std=c11", "-O2", "-fvisibility=hidden", "-pthread"],
             extra_link_args=["-pthread"],
             libraries=["dl", "m"],
-            py_limited_api=True,
+            py_limited_api=STABLE_ABI,
         )
     ],
-    options={"bdist_wheel": {"py_limited_api": "cp310"}},
+    options={"bdist_wheel": {"py_limited_api": "cp310"}} if STABLE_ABI else {},
 )

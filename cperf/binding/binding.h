@@ -1,8 +1,12 @@
 /* What the files of the extension module cperf._core share. Only they include Python.h. */
 #pragma once
 
+#include <pyconfig.h>
+
 #define PY_SSIZE_T_CLEAN
+#ifndef Py_GIL_DISABLED /* A free-threaded Python has no stable ABI. */
 #define Py_LIMITED_API 0x030a0000
+#endif
 #include <Python.h>
 
 #include "cperf.h"

@@ -196,7 +196,13 @@ static int add_hot_share(PyObject *module)
 }
 
 static PyModuleDef_Slot SLOTS[] = {
-    {Py_mod_exec, (void *)add_sampler_type}, {Py_mod_exec, (void *)add_hot_share}, {0}};
+    {Py_mod_exec, (void *)add_sampler_type},
+    {Py_mod_exec, (void *)add_hot_share},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
 
 static PyModuleDef MODULE = {
     PyModuleDef_HEAD_INIT,

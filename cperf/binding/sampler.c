@@ -1,12 +1,14 @@
 /* cperf.Sampler. */
 #include "binding.h"
 
+#include <pthread.h>
 #include <sys/random.h>
 
 typedef struct {
     PyObject base;
     cperf_sampler sampler;
     uint64_t random;
+    pthread_mutex_t lock;   /* for `random`, and for the samplers that use it */
     PyObject *stream_owner; /* the Sampler whose `random` is in use, if not this one's */
 } Sampler;
 
@@ -26,11 +28,15 @@ static bool to_number(PyObject *object, const char *what, uint64_t lowest, uint6
     return false;
 }
 
+static Sampler *owner_of(Sampler *self)
+{
+    return self->stream_owner ? (Sampler *)self->stream_owner : self;
+}
+
 static bool seed_stream(Sampler *self, PyObject *seed)
 {
     if (Py_TYPE(seed) == Py_TYPE((PyObject *)self)) {
-        PyObject *owner = ((Sampler *)seed)->stream_owner;
-        self->stream_owner = Py_NewRef(owner ? owner : seed);
+        self->stream_owner = Py_NewRef((PyObject *)owner_of((Sampler *)seed));
     } else if (seed != Py_None) {
         self->random = PyLong_AsUnsignedLongLongMask(seed);
     } else if (getrandom(&self->random, sizeof self->random, 0) < 0) {
@@ -52,8 +58,11 @@ static PyObject *sampler_new(PyTypeObject *type, PyObject *arguments, PyObject *
     Sampler *self = (Sampler *)object;
     if (!self || !seed_stream(self, seed))
         return NULL;
-    Sampler *owner = self->stream_owner ? (Sampler *)self->stream_owner : self;
+    pthread_mutex_init(&self->lock, NULL);
+    Sampler *owner = owner_of(self);
+    pthread_mutex_lock(&owner->lock);
     self->sampler = cperf_sampler_create(interval, &owner->random);
+    pthread_mutex_unlock(&owner->lock);
     return Py_NewRef(object);
 }
 
@@ -70,7 +79,11 @@ static PyObject *sampler_sample(PyObject *self, PyObject *given)
     uint64_t size;
     if (!to_number(given, "size", 0, UINT64_MAX, &size))
         return NULL;
-    return PyLong_FromUnsignedLongLong(cperf_sampler_sample(&((Sampler *)self)->sampler, size));
+    Sampler *owner = owner_of((Sampler *)self);
+    pthread_mutex_lock(&owner->lock);
+    uint64_t sampled = cperf_sampler_sample(&((Sampler *)self)->sampler, size);
+    pthread_mutex_unlock(&owner->lock);
+    return PyLong_FromUnsignedLongLong(sampled);
 }
 
 static PyObject *sampler_repr(PyObject *self)
