@@ -17,7 +17,7 @@ LIBRARIES := -ldl -lm
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAVOUR := $(if $(filter 1,$(SANITIZE)),sanitized,plain)
 
-.PHONY: demo test check format standalone develop bench fuzz clean
+.PHONY: demo test check format standalone develop wheel bench fuzz clean
 
 demo: $(VENV)/cperf-installed
 	@$(BIN)/python examples/demo.py
@@ -27,6 +27,11 @@ test: develop
 
 bench: develop build/plain/cperf-standalone
 	PYTHONPATH=tests $(BIN)/python -m bench $(BENCH)
+
+wheel: develop
+	rm -rf build/wheel
+	$(BIN)/python -m build --outdir build/wheel
+	$(BIN)/auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
 
 develop: $(VENV)/cperf-installed $(VENV)/tools-installed
 
@@ -82,5 +87,10 @@ endef
 
 $(eval $(call flavour,plain,$(CC),))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZERS)))
+
+# For other machines. The tests run these, under qemu-user where they must.
+KERNEL_HEADERS = -idirafter /usr/include -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+$(eval $(call flavour,musl,musl-gcc,-O0 $(KERNEL_HEADERS)))
+$(foreach cpu,aarch64 i686 s390x,$(eval $(call flavour,$(cpu),$(cpu)-linux-gnu-gcc,-O0)))
 
 include tests/fuzz/rules.mk

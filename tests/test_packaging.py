@@ -2,12 +2,13 @@
 
 import shutil
 import sys
+import sysconfig
 import zipfile
 
 import pytest
 
 from support.command import DEMO
-from support.tools import REPOSITORY, run
+from support.tools import REPOSITORY, need, run
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +41,17 @@ def check_install(requirement, folder):
 
 def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
-    (wheel,) = (tmp_path / "dist").glob("cperf-*-cp310-abi3-*.whl")
+    is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
+    tag = "cp*t" if is_free_threaded else "cp310-abi3"
+    suffix = sysconfig.get_config_var("EXT_SUFFIX") if is_free_threaded else ".abi3.so"
+    (wheel,) = (tmp_path / "dist").glob(f"cperf-*-{tag}-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
-    assert {"cperf/_core.abi3.so", "cperf/_core.pyi", "cperf/py.typed"} <= set(names)
+    assert {f"cperf/_core{suffix}", "cperf/_core.pyi", "cperf/py.typed"} <= set(names)
     assert not [name for name in names if name.endswith((".c", ".h"))]
-    check_install(wheel, tmp_path / "from-wheel")
+    need("patchelf")
+    run(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", tmp_path, wheel)
+    check_install(*tmp_path.glob("cperf-*manylinux*.whl"), tmp_path / "from-wheel")
     check_install(*(tmp_path / "dist").glob("*.tar.gz"), tmp_path / "from-sdist")
 
 

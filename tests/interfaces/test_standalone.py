@@ -15,7 +15,7 @@ import cperf
 from support import perf, seeds
 from support import writer as w
 from support.native import PATIENCE, made, standalone
-from support.tools import REPOSITORY, need, run, script
+from support.tools import run, script
 
 
 def result_of(*arguments, **how):
@@ -41,19 +41,6 @@ def test_equals_import_perf(live):
     assert "heavy" in expected["functions"]
     assert result_of(live) == result_of(cwd=live.parent) == expected
     assert result_of("-", input=live.read_bytes()) == expected
-
-
-def test_a_32_bit_build_gives_the_same(live, tmp_path):
-    """On i386, a structure with 64-bit fields need not be a multiple of 8 bytes."""
-    folder, program = REPOSITORY / "cperf", tmp_path / "narrow"
-    sources = [*(folder / "core").rglob("*.c"), *(folder / "standalone").glob("*.c")]
-    flags = "-static", "-pthread", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64", f"-I{folder}/core"
-    run(need("i686-linux-gnu-gcc"), *flags, *sources, "-ldl", "-lm", "-o", program)
-    try:
-        printed = run(program, live)
-    except OSError:  # This kernel can't run it.
-        printed = run(need("qemu-i386"), program, live)
-    assert json.loads(printed) == result_of(live)
 
 
 def test_any_bytes_in_names(tmp_path, three_to_one, recording_of):

@@ -10,7 +10,7 @@ static inline struct timespec creation_time(int fd)
 #ifdef STATX_BTIME
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME)
-        return (struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+        return (struct timespec){(time_t)status.stx_btime.tv_sec, (long)status.stx_btime.tv_nsec};
 #endif
     (void)fd;
     return (struct timespec){0};
