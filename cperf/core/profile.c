@@ -2,6 +2,8 @@
 #include "cperf.h"
 
 #include "listing/listing.h"
+#include "locate/jit_dumps.h"
+#include "locate/zip_members.h"
 #include "perfdata/dump.h"
 #include "symbols/cache.h"
 
@@ -101,6 +103,8 @@ static bool fill_tables(Task *task, cperf_profile *profile, const cperf_source *
     CLEANUP(found_files_destroy)
     FoundFiles files = found_files_create(&profile->search, &history->images);
     profile->search.found = &files;
+    TRY(zip_members_split(task, &profile->search, history) &&
+        jit_dumps_read(task, &history->images, &files));
     TRY(tally_count(task, history, recording, source->name, &profile->options, &files,
                     &model->arena, &tally));
     free(history->changes.items); /* Only its images and names are still needed. */

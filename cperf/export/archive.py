@@ -29,7 +29,7 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
     for binary, (main, debug, has_recorded_id, inode_place) in files:
         if main is None:
             continue
-        if binary.kind != "jit" and isinstance(main, str) and not _is_elf(main):
+        if binary.kind in ("kernel", "module") and isinstance(main, str) and _is_text(main):
             # A kernel's and its modules' list of symbols. Its addresses are secrets.
             place = (
                 f"{_id_path(kernel)}/kallsyms" if kernel else _free_place(root, "kallsyms", main)
@@ -100,9 +100,10 @@ def _is_copy(path: str, file: str | bytes) -> bool:
         return stream.read(len(file) + 1) == file
 
 
-def _is_elf(path: str) -> bool:
+def _is_text(path: str) -> bool:
+    """A list of symbols starts with an address. An ELF file doesn't, compressed or not."""
     with open(path, "rb") as stream:
-        return stream.read(4) == b"\x7fELF"
+        return stream.read(4).removeprefix(b"\xef\xbb\xbf").isalnum()
 
 
 def _is_inside(root: str, path: str) -> bool:

@@ -22,6 +22,7 @@ from support.checks import (
     rows_of,
     total,
 )
+from support.command import cperf_command
 from support.reading import load
 from support.sampled import load_with_warning, sampled
 from support.tools import build, need, run
@@ -67,6 +68,22 @@ def test_map_file(tmp_path, memory):
     }
     assert_sums(profile)
     assert {text for _, text in rows_of(profile.functions)} == {None}
+
+
+def test_workers_that_each_compile_a_function(tmp_path):
+    recording = Recording()
+    for pid in range(PID, PID + 4):
+        write_map(tmp_path, "1000 10 JS:*fib a.js:1\n2000 10 JS:*fib a.js:1\n", pid)
+        recording.mmap(0x1000, 0x9000, "//anon", pid=pid)
+        recording.sample(0x1004, pid=pid, count=2).sample(0x2004, pid=pid)
+    profile = cperf.load(recording.write(tmp_path / "perf.data"), root=tmp_path)
+    assert counts(profile) == {"JS:*fib a.js:1": 12}
+    assert_sums(profile)
+    assert [row["samples"] for row in profile.table("process")] == [3] * 4
+    profile.save(tmp_path / "saved.json")
+    assert counts(cperf.load(tmp_path / "saved.json")) == counts(profile)
+    folded = cperf_command("export", tmp_path / "saved.json", "--format", "folded", "-o", "-")
+    assert folded.stdout == "JS:*fib a.js:1 12\n"
 
 
 def names_at(folder, lines, addresses):

@@ -2,6 +2,7 @@
 
 #include "listing/objdump.h"
 #include "listing/slice.h"
+#include "maps/jit_dump.h"
 #include "symbols/nm.h"
 
 /* Starting an objdump costs about as much as disassembling this many bytes. */
@@ -109,6 +110,20 @@ static bool write_label(Task *task, Arena *arena, const Label *label, const Symb
     return true;
 }
 
+/* JIT code at an invented address refers to the wrong places, once they are outside it. */
+static void drop_false_labels(const Batch *batch)
+{
+    size_t start = 0;
+    FOR_EACH (listing, *batch) {
+        const cperf_function *function = listing->function;
+        bool has_moved =
+            listing->file->image->kind == IMAGE_JIT && function->address >= FIRST_INVENTED_ADDRESS;
+        for (; start < listing->labels_end; start++)
+            if (has_moved && batch->targets.items[start].symbol.address != function->address)
+                batch->targets.items[start].symbol.name = NULL;
+    }
+}
+
 /* Puts in the names of the addresses that a batch's instructions refer to. */
 static bool add_labels(Task *task, const Plan *plan, Batch *batch)
 {
@@ -122,6 +137,7 @@ static bool add_labels(Task *task, const Plan *plan, Batch *batch)
                                   listing->labels_end - start, &batch->arena));
         start = listing->labels_end;
     }
+    drop_false_labels(batch);
     AUTO_FREE NameSlots slots = {0};
     FOR_EACH (target, batch->targets)
         if (plan->demangle && target->symbol.name && is_mangled(target->symbol.name))

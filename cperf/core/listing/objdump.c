@@ -55,8 +55,9 @@ static bool run_on_slice(Task *task, const Toolbox *toolbox, const Command *comm
 
 static bool has_changed(const Listing *listing)
 {
+    char zip[PATH_MAX];
     return listing->function->code &&
-           has_changed_since(listing->file->path, &listing->file->status);
+           has_changed_since(disk_path(listing->file->path, zip), &listing->file->status);
 }
 
 /* A file that has changed, before the run or during it, leaves the listing empty. */
@@ -68,11 +69,17 @@ static bool run_directly(Task *task, const Toolbox *toolbox, const Command *comm
     char stop[48];
     snprintf(start, sizeof start, "--start-address=0x%" PRIx64, function->address);
     snprintf(stop, sizeof stop, "--stop-address=0x%" PRIx64, function->address + function->size);
-    const char *arguments[] = {"-d", "-z", "--no-show-raw-insn", start, stop, listing->file->path,
-                               NULL};
+    /* objdump can't open a member of a zip, so it is given a copy. */
+    const char *path = listing->file->path;
+    char zip[PATH_MAX];
+    CLEANUP(elf_file_destroy) ElfFile member = {0};
+    if (disk_path(path, zip) != path)
+        TRY(elf_file_open(task, path, &member, NULL));
+    const char *arguments[] = {
+        "-d", "-z", "--no-show-raw-insn", start, stop, member.found ? INPUT_PATH : path, NULL};
     size_t labels_before = batch->labels.size;
     if (!has_changed(listing)) {
-        bool is_listed = run(task, toolbox, command, batch, arguments, (Cursor){0}, listing);
+        bool is_listed = run(task, toolbox, command, batch, arguments, member.elf.file, listing);
         if (!has_changed(listing))
             return is_listed;
     }

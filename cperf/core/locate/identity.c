@@ -87,13 +87,13 @@ static Period period_of(const Lookup *lookup, double time)
 
 /* When the file's contents may have changed. `cp -p` sets the modification time back, and shows
  * only in the inode's time. But that also moves as perf's cache gains or loses a link to the file.
- * So it is ignored for a file with other links, and for one from a package, whose time is whole
- * seconds. */
+ * So it is ignored for a file with other links or none, and for one from a package, whose time is
+ * whole seconds. */
 static Period period_of_change(const Lookup *lookup, const ElfFile *file)
 {
     const struct stat *status = &file->status;
     Period modified = period_of(lookup, seconds_of(status->st_mtim));
-    if (modified != BEFORE_MAP || status->st_nlink > 1 || !status->st_mtim.tv_nsec)
+    if (modified != BEFORE_MAP || status->st_nlink != 1 || !status->st_mtim.tv_nsec)
         return modified;
     return period_of(lookup, seconds_of(status->st_ctim));
 }
@@ -150,7 +150,7 @@ bool identity_weigh_id(Task *task, Lookup *lookup)
     return true;
 }
 
-static bool is_under_root(const Search *search, const char *path)
+bool is_under_root(const Search *search, const char *path)
 {
     return search->root && starts_with(path, search->root) && path[strlen(search->root)] == '/';
 }
@@ -167,7 +167,8 @@ static const char *doubt_without_id(const Lookup *lookup)
     if (!arch_runs_on(arch_of(file->elf.target), search->recording->features.arch))
         return "is for another architecture than the recording; give a binary cache root with the "
                "recorded machine's files";
-    Period changed = period_of_change(lookup, file);
+    /* A jitdump grows for as long as its process runs. jit_file_doubt judges its times. */
+    Period changed = image->format == FORMAT_JITDUMP ? BEFORE_MAP : period_of_change(lookup, file);
     if (changed == WHILE_RECORDING)
         return "was rewritten while perf was recording, so it may not be the file that ran; put "
                "that one under a binary cache root or, if this is a true copy, vouch for it with "
@@ -252,7 +253,10 @@ bool identity_try(Task *task, const Lookup *lookup, const char *path, Provenance
 {
     if (lookup->file->found)
         return true;
-    TRY(elf_file_open(task, path, lookup->file, lookup->problem));
+    if (lookup->image->format == FORMAT_ELF)
+        TRY(elf_file_open(task, path, lookup->file, lookup->problem));
+    else
+        TRY(plain_file_open(task, path, lookup->file, lookup->problem));
     if (lookup->file->found && !passes(lookup, path, provenance))
         elf_file_destroy(lookup->file);
     return true;

@@ -35,6 +35,9 @@ typedef struct {
 /* Sets `trusts_id`: whether the image has a build id that decides. */
 bool identity_weigh_id(Task *task, Lookup *lookup);
 
+/* Whether the user has vouched for a file, by putting it there. */
+bool is_under_root(const Search *search, const char *path);
+
 /* Opens a candidate, and keeps it if it passes. It does nothing once a file has been found. */
 bool identity_try(Task *task, const Lookup *lookup, const char *path, Provenance provenance);
 

@@ -122,24 +122,39 @@ static bool is_trusted_user(const Search *search, const Expectation *expected, u
            (expected->is_live && user == expected->live.user);
 }
 
+static const char *doubt_by_times(const Expectation *expected, const struct stat *status,
+                                  struct timespec created)
+{
+    double written = seconds_of(status->st_mtim);
+    if (written < expected->written_from - CLOCK_SLACK)
+        return "is older than the process, so it is that of an earlier one with the same id";
+    if (written > expected->written_until + CLOCK_SLACK ||
+        MIN(written, seconds_of(created)) > expected->created_until)
+        return "was written too long after the recording, so it may be that of a later process "
+               "with the same id";
+    return NULL;
+}
+
+bool jit_file_doubt(Task *task, const Search *search, const Image *image, const ElfFile *file,
+                    const char **doubt)
+{
+    Expectation expected;
+    TRY(expect(task, search->recording, image, &expected));
+    *doubt = doubt_by_times(&expected, &file->status, file->created);
+    return true;
+}
+
 /* Why an open map can't be the process's, or NULL. */
 static const char *doubt(const Search *search, const Expectation *expected, const char *path,
                          int fd, const struct stat *status)
 {
-    double written = seconds_of(status->st_mtim);
-    double created = MIN(written, seconds_of(creation_time(fd))); /* 0 if it isn't known */
     struct stat link;
     if (expected->is_of_another_host)
         return "is this machine's, and the recording is another's";
     if (lstat(path, &link) != 0 || !is_trusted_user(search, expected, link.st_uid) ||
         !is_trusted_user(search, expected, status->st_uid))
         return "belongs to another user";
-    if (written < expected->written_from - CLOCK_SLACK)
-        return "is older than the process, so it is that of an earlier one with the same id";
-    if (written > expected->written_until + CLOCK_SLACK || created > expected->created_until)
-        return "was written too long after the recording, so it may be that of a later process "
-               "with the same id";
-    return NULL;
+    return doubt_by_times(expected, status, creation_time(fd));
 }
 
 typedef struct {

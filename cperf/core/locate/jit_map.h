@@ -8,3 +8,8 @@
  * why. */
 bool jit_map_open(Task *task, const Search *search, const Image *image, char path[PATH_MAX],
                   int *fd, Problem *problem);
+
+/* Sets *doubt if a jitdump's times show that another process with the same id has written it anew.
+ * The reason is to follow the file's path. */
+bool jit_file_doubt(Task *task, const Search *search, const Image *image, const ElfFile *file,
+                    const char **doubt);

@@ -4,6 +4,7 @@
 #include "base/creation_time.h"
 #include "base/text.h"
 #include "elf/unpack.h"
+#include "elf/zip.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -126,25 +127,23 @@ static bool resolve_file(const char *path, char resolved[PATH_MAX])
     return realpath(path, resolved);
 }
 
-static Cursor bytes_of(const ElfFile *file)
-{
-    return (Cursor){.at = file->mapping.bytes, .left = file->mapping.size};
-}
-
-/* Only modules are installed compressed. perf's cache has one as NAME.ko.xz/ID/elf. */
+/* Only modules are installed compressed. A .build-id folder has one as ID/elf. */
 static bool unpack_module(Task *task, ElfFile *file)
 {
-    if (!strstr(file->path, ".ko.") || !is_packed(bytes_of(file)))
+    bool may_be_module = strstr(base_name(file->path), ".ko.") || ends_with(file->path, "/elf");
+    if (!may_be_module || !is_packed(file->elf.file))
         return true;
     AUTO_FREE Buffer contents = {0};
     AUTO_CLOSE int fd = -1;
-    TRY(unpack(task, bytes_of(file), MAX_UNPACKED_MIB, &contents));
+    TRY(unpack(task, file->elf.file, MAX_UNPACKED_MIB, &contents));
     TRY(memory_file(task, &fd, contents.items, contents.size));
     mapping_destroy(&file->mapping);
-    return mapping_create(task, &file->mapping, fd, contents.size, file->path);
+    TRY(mapping_create(task, &file->mapping, fd, contents.size, file->path));
+    file->elf.file = (Cursor){.at = file->mapping.bytes, .left = file->mapping.size};
+    return true;
 }
 
-bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
+bool plain_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
 {
     elf_file_destroy(file);
     AUTO_CLOSE int fd = open_regular(path, &file->status);
@@ -169,7 +168,46 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
         problem_set(problem, true, "%s can't be read: %s", path, task->error->message);
         return task->error->kind != CPERF_ERROR_MEMORY;
     }
-    file->found = unpack_module(task, file) && elf_parse(task, &file->elf, bytes_of(file));
+    file->elf.file = (Cursor){.at = file->mapping.bytes, .left = file->mapping.size};
+    file->found = true;
+    return true;
+}
+
+const char *disk_path(const char *path, char zip[PATH_MAX])
+{
+    const char *mark = strstr(path, "!/");
+    struct stat status;
+    bool is_member = mark && stat(path, &status) != 0 &&
+                     format_path(zip, "%.*s", (int)(mark - path), path) && stat(zip, &status) == 0;
+    return is_member ? zip : path;
+}
+
+/* `member` is "!/NAME". */
+static bool narrow_to_member(Task *task, ElfFile *file, const char *member)
+{
+    const char *name = member + strlen("!/");
+    size_t length = strlen(file->path);
+    snprintf(file->path + length, PATH_MAX - length, "%s", member);
+    Zip zip = zip_open(file->elf.file);
+    for (ZipMember each; zip_next(&zip, &each);) {
+        if (each.name.left == strlen(name) && cursor_starts_with(each.name, name)) {
+            file->elf.file = each.contents;
+            return true;
+        }
+    }
+    return fail_at(task, 0, "is not in that zip file, or is compressed there");
+}
+
+bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem)
+{
+    char zip[PATH_MAX];
+    const char *on_disk = disk_path(path, zip);
+    TRY(plain_file_open(task, on_disk, file, problem));
+    if (!file->found)
+        return true;
+    bool has_bytes = on_disk == zip ? narrow_to_member(task, file, path + strlen(zip))
+                                    : unpack_module(task, file);
+    file->found = has_bytes && elf_parse(task, &file->elf, file->elf.file);
     if (file->found)
         return true;
     problem_set(problem, true, "%s %s; put a whole copy of the binary that ran there", path,
@@ -179,7 +217,9 @@ bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem
 
 bool elf_file_has_changed(const ElfFile *file)
 {
-    return file->found && file->path[0] && has_changed_since(file->path, &file->status);
+    char zip[PATH_MAX];
+    return file->found && file->path[0] &&
+           has_changed_since(disk_path(file->path, zip), &file->status);
 }
 
 bool elf_file_has(const ElfFile *file, const char *section)

@@ -59,8 +59,13 @@ bool search_binary(Task *task, const Search *search, const Image *image, ElfFile
  * ".symtab" or ".debug_info". */
 bool search_debug_file(Task *task, const Search *search, const Image *image, const ElfFile *binary,
                        const char *section, ElfFile *file);
-/* Opens the file at a path, whatever it is. */
+/* Opens the ELF file at a path, whichever it is. That may be a compressed module, or "ZIP!/MEMBER".
+ */
 bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem);
+/* The same for a file of another format. Of `file->elf`, it sets only the bytes. */
+bool plain_file_open(Task *task, const char *path, ElfFile *file, Problem *problem);
+/* The file on disk that a path leads to: the zip, for a member of one. It may return `zip`. */
+const char *disk_path(const char *path, char zip[PATH_MAX]);
 /* Whether one that was found on disk is no longer the file at its path. */
 bool elf_file_has_changed(const ElfFile *file);
 /* Whether it has a section with contents, plain or compressed the old way. */

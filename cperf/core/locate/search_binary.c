@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 
+#include <dirent.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 bool try_recorded_path(Task *task, const Lookup *lookup, const char *recorded)
 {
@@ -34,6 +36,27 @@ bool try_build_id(Task *task, const Lookup *lookup)
     return true;
 }
 
+static void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+/* A library in a memfd is loaded through a descriptor, which mostly stays open. */
+static bool try_descriptors(Task *task, const Lookup *lookup, uint32_t pid)
+{
+    char path[PATH_MAX];
+    format_path(path, "/proc/%" PRIu32 "/fd", pid);
+    CLEANUP(close_folder) DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && !lookup->file->found && (entry = readdir(folder));) {
+        char target[PATH_MAX] = "";
+        format_path(path, "/proc/%" PRIu32 "/fd/%s", pid, entry->d_name);
+        if (readlink(path, target, sizeof target - 1) > 0 && equal(target, lookup->image->path))
+            TRY(identity_try(task, lookup, path, FOUND_IN_PROCESS));
+    }
+    return true;
+}
+
 /* A process that still runs leads to its files, even those of a container or that were deleted.
  * Only root may follow map_files. A pid that has been reused does no harm, as what it leads to must
  * have the recorded id or inode like any other file. */
@@ -53,6 +76,8 @@ static bool try_processes(Task *task, const Lookup *lookup)
         TRY(identity_try(task, &quiet, path, FOUND_IN_PROCESS));
         format_path(path, "/proc/%" PRIu32 "/exe", map->pid);
         TRY(identity_try(task, &quiet, path, FOUND_IN_PROCESS));
+        if (ends_with(image->path, DELETED))
+            TRY(try_descriptors(task, &quiet, map->pid));
     }
     return true;
 }
@@ -65,6 +90,19 @@ static bool try_inode_folder(Task *task, const Lookup *lookup)
     if (!root || !inode_path(place, lookup->image) || !format_path(path, "%s/%s", root, place))
         return true;
     return identity_try(task, lookup, path, FOUND_BY_INODE);
+}
+
+/* What is at that path on this machine is another file, unless it has the id. A copy under a root
+ * was put there on purpose. */
+static bool try_path_before_deletion(Task *task, const Lookup *lookup)
+{
+    const char *recorded = lookup->image->path;
+    const char *root = lookup->search->root;
+    char path[PATH_MAX];
+    if (!ends_with(recorded, DELETED) || !(lookup->trusts_id || (root && *root)))
+        return true;
+    format_path(path, "%.*s", (int)(strlen(recorded) - strlen(DELETED)), recorded);
+    return try_recorded_path(task, lookup, path);
 }
 
 static void explain_absence(const Lookup *lookup)
@@ -81,6 +119,12 @@ static void explain_absence(const Lookup *lookup)
                     "%s is missing, and several files ran from that path; put this one at %s under "
                     "a binary cache root",
                     image->path, place);
+    else if (ends_with(image->path, DELETED))
+        problem_set(lookup->problem, false,
+                    "%.*s %s, and no running process leads to it; read or archive the recording "
+                    "while one runs, or put a copy at that path under a binary cache root",
+                    (int)(strlen(image->path) - strlen(DELETED)), image->path,
+                    starts_with(image->path, "/memfd:") ? "was only in memory" : "was deleted");
     else if (root && *root)
         problem_set(lookup->problem, false, "%s%s is missing; copy the binary that ran there", root,
                     image->path);
@@ -96,20 +140,19 @@ static void explain_absence(const Lookup *lookup)
 static bool search_file(Task *task, const Lookup *lookup)
 {
     const Image *image = lookup->image;
-    const char *deleted = " (deleted)";
-    char path[PATH_MAX];
     if (image->is_in_container)
         TRY(try_processes(task, lookup));
     TRY(try_inode_folder(task, lookup));
     TRY(try_recorded_path(task, lookup, image->path));
-    if (ends_with(image->path, deleted) && lookup->trusts_id &&
-        format_path(path, "%.*s", (int)(strlen(image->path) - strlen(deleted)), image->path))
-        TRY(try_recorded_path(task, lookup, path));
+    if (lookup->trusts_id)
+        TRY(try_path_before_deletion(task, lookup));
     if (!image->id_is_listed)
         TRY(try_build_id(task, lookup));
     TRY(try_processes(task, lookup));
     if (image->id_is_listed)
         TRY(try_build_id(task, lookup));
+    if (!lookup->trusts_id)
+        TRY(try_path_before_deletion(task, lookup));
     explain_absence(lookup);
     return check_remote_id(task, lookup);
 }

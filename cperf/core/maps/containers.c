@@ -147,9 +147,7 @@ static bool split_off(Task *task, Survey *survey, Images *images, const LiveMap 
         TRY(vec_push(task, &images->list, image));
     }
     change->image = (uint32_t)index->number;
-    CodeMap map = {(uint32_t)change->pid, change->map.start, change->map.end - change->map.start,
-                   change->map.start + change->map.bias, NULL};
-    return images_note_map(task, images, change->image, map);
+    return images_note_map(task, images, change->image, code_map_of(change));
 }
 
 bool containers_split_images(Task *task, History *history)

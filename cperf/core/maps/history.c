@@ -1,7 +1,9 @@
 #include "maps/history.h"
 
 #include "base/sort.h"
+#include "base/text.h"
 #include "maps/containers.h"
+#include "maps/huge_pages.h"
 
 bool history_init(Task *task, History *history)
 {
@@ -20,6 +22,7 @@ static bool describe_map(Task *task, History *history, const Record *record, Cha
 {
     change->kind = CHANGE_MAP;
     change->is_code = !(record->misc & MISC_MMAP_DATA);
+    change->is_on_huge_pages = starts_with(record->name, "/anon_hugepage");
     change->map.start = record->start;
     change->map.end = record->start + MIN(record->length, UINT64_MAX - record->start);
     if (record_is_in_kernel(record)) {
@@ -64,7 +67,7 @@ bool history_finish(Task *task, History *history, const Features *features, bool
 {
     history->is_timed = is_timed;
     return vec_sort(task, &history->changes) && images_finish(task, &history->images, features) &&
-           containers_split_images(task, history);
+           containers_split_images(task, history) && huge_pages_restore(task, history);
 }
 
 uint32_t history_rank(const History *history, uint64_t time)

@@ -20,8 +20,9 @@ typedef struct {
     uint64_t time;
     uint64_t pid;
     ChangeKind kind : 8;
-    bool is_code : 1; /* MAP */
-    uint32_t image;   /* MAP */
+    bool is_code : 1;          /* MAP */
+    bool is_on_huge_pages : 1; /* MAP: anonymous ones, that were asked for by name */
+    uint32_t image;            /* MAP */
     union {
         struct {
             uint64_t start;
@@ -36,6 +37,12 @@ typedef struct {
         } thread;
     };
 } Change;
+
+static inline CodeMap code_map_of(const Change *change)
+{
+    return (CodeMap){(uint32_t)change->pid, change->map.start, change->map.end - change->map.start,
+                     change->map.start + change->map.bias, NULL};
+}
 
 /* A change's index in the finished list is its rank. "At rank r" means just before change r. */
 typedef struct {

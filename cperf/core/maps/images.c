@@ -27,6 +27,26 @@ void images_destroy(Images *images)
     arena_destroy(&images->strings);
 }
 
+/* A JIT compiler shares its memfd between a map to write and one to run. A loader doesn't. */
+static bool is_file_in_memory(const Record *record)
+{
+    return starts_with(record->name, "/memfd:") &&
+           (record->build_id.size || (record->inode && !record->is_shared));
+}
+
+static FileFormat format_of(const char *path)
+{
+    static const char *const ZIPS[] = {".apk", ".apex", ".aar", ".jar", ".zip", ".whl", ".pyz"};
+    const char *name = base_name(path);
+    if (starts_with(name, "jit-") && (ends_with(name, ".dump") || ends_with(name, ".dump" DELETED)))
+        return FORMAT_JITDUMP;
+    const char *suffix = strrchr(name, '.');
+    for (size_t i = 0; suffix && i < COUNT_OF(ZIPS); i++)
+        if (equal(suffix, ZIPS[i]))
+            return FORMAT_ZIP;
+    return FORMAT_ELF;
+}
+
 static ImageKind kind_of(const Record *record)
 {
     if (record->type == RECORD_KSYMBOL)
@@ -37,7 +57,7 @@ static ImageKind kind_of(const Record *record)
         return IMAGE_VDSO;
     for (size_t i = 0; i < COUNT_OF(ANONYMOUS); i++)
         if (starts_with(record->name, ANONYMOUS[i]))
-            return IMAGE_JIT;
+            return is_file_in_memory(record) ? IMAGE_FILE : IMAGE_JIT;
     return IMAGE_FILE;
 }
 
@@ -113,6 +133,7 @@ static bool find_or_add(Task *task, Images *images, Image image, uint64_t *newes
     if (twin->kind == IMAGE_FILE && twin->device != image.device)
         twin->shares_inode = image.shares_inode = true;
     *newest = *index;
+    image.format = image.kind == IMAGE_FILE ? format_of(image.path) : FORMAT_ELF;
     return vec_push(task, &images->list, image);
 }
 
@@ -216,8 +237,24 @@ static bool index_ids(Task *task, Images *images, const Features *features, Tabl
     return true;
 }
 
+/* A deleted file, and one that then took its path, are two files from one path. */
+static bool note_successor(Task *task, Images *images, Image *deleted)
+{
+    int length = (int)(strlen(deleted->path) - strlen(DELETED));
+    const char *path = arena_format(task, &images->strings, "%.*s", length, deleted->path);
+    const StringEntry *entry =
+        path ? table_insert_string(task, &images->by_path, &images->strings, path) : NULL;
+    TRY(entry);
+    const Image *other = &images->list.items[entry->number];
+    deleted->replaced |= entry->number && (other->replaced || other->inode != deleted->inode);
+    return true;
+}
+
 bool images_finish(Task *task, Images *images, const Features *features)
 {
+    FOR_EACH (image, images->list)
+        if (image->kind == IMAGE_FILE && ends_with(image->path, DELETED))
+            TRY(note_successor(task, images, image));
     CLEANUP(table_destroy) Table ids = TABLE_OF(StringEntry);
     TRY(index_ids(task, images, features, &ids));
     bool recorder_is_wide =

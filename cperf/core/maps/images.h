@@ -15,6 +15,12 @@ typedef enum {
     IMAGE_KSYMBOL,  /* the address, in one function that the kernel made: a BPF program, say */
 } ImageKind;
 
+/* What an image's file is, going by its name. */
+typedef enum { FORMAT_ELF, FORMAT_JITDUMP, FORMAT_ZIP } FileFormat;
+
+/* What the kernel puts after the path of a file that no longer has it. */
+#define DELETED " (deleted)"
+
 enum { UNMAPPED_IMAGE = 0 };
 
 /* A map of a file's code into a process. */
@@ -30,6 +36,7 @@ typedef struct CodeMap {
  * What these facts prove about a file is decided in locate/identity.h. */
 typedef struct {
     ImageKind kind;
+    FileFormat format;
     const char *path;
     BuildId build_id;
     uint64_t device; /* as in Record; 0 if it wasn't recorded, like the next two */
@@ -50,6 +57,10 @@ typedef struct {
     /* KERNEL: the symbol whose address is in file_offset, which tells how far KASLR moved it. */
     const char *anchor;
     BuildId kernel_id; /* VDSO: that of the kernel, which provides it */
+    /* JIT: a jitdump is the image of the code that it lists, and an offset into that is a JitLoad's
+     * address. The process's anonymous memory keeps the rest, and says why the jitdump doesn't. */
+    const struct JitDump *dump;
+    const char *dump_problem;
 } Image;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "maps/spaces.h"
 
 #include "base/sort.h"
+#include "maps/jit_dump.h"
 
 /* A fork or an exec starts a new life for a pid, in which its earlier maps are gone. A fork copies
  * nothing: it points to its parent's life, whose maps until then show through.
@@ -16,6 +17,7 @@ typedef struct Life {
     size_t descendants;
     struct Life *heavy_child; /* the one with the most descendants */
     const struct Path *path;  /* NULL unless it is a heavy child */
+    uint32_t dump;            /* the image of the last jitdump that it mapped, or 0 */
 } Life;
 
 /* A life, its heavy child, that one's heavy child, and so on. */
@@ -34,6 +36,8 @@ typedef struct Process {
 } Process;
 
 typedef VEC(Life *) Forks;
+
+enum { MAX_ANCESTORS = 64 }; /* Pids that are used again can make a circle. */
 
 static Process *find_process(const Spaces *spaces, uint64_t pid)
 {
@@ -79,6 +83,8 @@ static bool add_changes(Task *task, Spaces *spaces, Forks *forks)
         Process *process = find_process(spaces, change->pid);
         if (change->kind == CHANGE_MAP)
             process->maps[process->map_count++] = (Layer){change->map.start, change->map.end, rank};
+        if (change->kind == CHANGE_MAP && spaces->history->images.list.items[change->image].dump)
+            process->lives[process->life_count - 1].dump = change->image;
         if (change->kind != CHANGE_EXEC && change->kind != CHANGE_FORK)
             continue;
         Life *life = &process->lives[process->life_count];
@@ -182,7 +188,6 @@ static uint32_t find_exactly(const Life *life, uint32_t own, uint64_t address, P
 /* Without times, a parent's own records may come after the fork, and a child's before it. */
 static uint32_t find_nearest(const Life *life, uint64_t address, uint64_t rank, Place *place)
 {
-    enum { MAX_ANCESTORS = 64 }; /* Pids that are used again can make a circle. */
     for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
         OverlayHit hit = look_up(&life->process->overlay, address, rank, place);
         if (hit.below != NO_RANK || hit.above != NO_RANK)
@@ -211,6 +216,30 @@ static void before(const Spaces *spaces, Place *place, uint64_t rank)
         place->until = MIN(place->until, spaces->history->changes.items[rank].time - 1);
 }
 
+/* Moves a place in anonymous memory to the jitdump that lists its code, if one does. A process also
+ * has the code that its ancestors had made when they forked. */
+static void look_in_dumps(const Spaces *spaces, const Life *life, uint64_t address, uint64_t time,
+                          Place *place)
+{
+    const History *history = spaces->history;
+    for (int depth = 0; life && depth < MAX_ANCESTORS; depth++, life = life->parent) {
+        const JitDump *dump = history->images.list.items[life->dump].dump;
+        JitHit hit = dump ? jit_dump_find(dump, address, time)
+                          : (JitHit){.last = UINT64_MAX, .until = UINT64_MAX};
+        place->first = MAX(place->first, hit.first);
+        place->last = MIN(place->last, hit.last);
+        place->from = MAX(place->from, hit.from);
+        place->until = depth ? place->until : MIN(place->until, hit.until);
+        if (hit.load) {
+            place->image = life->dump;
+            place->bias = hit.load->address - hit.load->start;
+            return;
+        }
+        if (life->parent)
+            time = history->changes.items[life->first_rank - 1].time;
+    }
+}
+
 Place spaces_find(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t time,
                   bool estimated)
 {
@@ -234,6 +263,8 @@ Place spaces_find(const Spaces *spaces, uint64_t pid, uint64_t address, uint64_t
         place.is_code = spaces->history->changes.items[map].is_code;
         place.bias = spaces->history->changes.items[map].map.bias;
     }
+    if (spaces->history->images.list.items[place.image].kind == IMAGE_JIT)
+        look_in_dumps(spaces, life, address, time, &place);
     return place;
 }
 

@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include "model/attribute.h"
+#include "model/jit_copies.h"
 
 void model_drop_symbols(Model *model)
 {
@@ -185,6 +185,7 @@ bool model_build(Task *task, Model *model, const Search *search, const Images *i
         if (attribution->warning)
             task_warn(task, "%s", attribution->warning);
     }
+    TRY(jit_copies_join(task, model, builder.attributions.items, count, tally->totals));
 
     cperf_tables *tables = &model->tables;
     tables->totals = tally->totals;

@@ -29,13 +29,31 @@ static bool is_on_disk(const BinaryFile *loaded)
     return loaded->path && loaded->target.machine;
 }
 
+/* Sets `files->place` for a file that neither its binary's path nor its id would lead to. */
+static bool set_place(Task *task, Arena *arena, const Image *image, bool goes_by_inode,
+                      cperf_files *files)
+{
+    char place[PATH_MAX];
+    const char *path = image->path + strspn(image->path, "/");
+    const char *member = strstr(path, "!/");
+    if (goes_by_inode && inode_path(place, image))
+        return (files->place = arena_format(task, arena, "%s", place));
+    if (member)
+        return (files->place = arena_format(task, arena, "%.*s", (int)(member - path), path));
+    return !image->dump || (files->place = arena_format(task, arena, "%s", path));
+}
+
 bool model_find_files(Task *task, Model *model, const Search *search, size_t binary,
                       cperf_files *files)
 {
     const BinaryFile *loaded = &model->files.items[binary];
-    *files = (cperf_files){loaded->table ? loaded->table->list_path : NULL,
-                           .bytes = loaded->memory.at, .size = loaded->memory.left,
-                           .has_recorded_id = loaded->image->build_id.size > 0};
+    const Image *image = loaded->image;
+    Arena *arena = &model->arena;
+    *files =
+        (cperf_files){loaded->table ? loaded->table->list_path : NULL, .bytes = loaded->memory.at,
+                      .size = loaded->memory.left, .has_recorded_id = image->build_id.size > 0};
+    if (image->dump)
+        return set_place(task, arena, image, image->replaced, files);
     if (!is_on_disk(loaded))
         return true;
     CLEANUP(elf_file_destroy) ElfFile file = {0};
@@ -46,11 +64,12 @@ bool model_find_files(Task *task, Model *model, const Search *search, size_t bin
     if (!file.found)
         return fail(task, CPERF_ERROR_ARGUMENT, "%s has changed since the profile was loaded",
                     loaded->path);
-    char place[PATH_MAX];
-    if (needs_inode_path(loaded->image, &file) && inode_path(place, loaded->image))
-        TRY(files->place = arena_format(task, &model->arena, "%s", place));
-    TRY(files->main = arena_format(task, &model->arena, "%s", file.path));
-    return !debug.found || (files->debug = arena_format(task, &model->arena, "%s", debug.path));
+    char zip[PATH_MAX];
+    TRY(files->main = arena_format(task, arena, "%s", disk_path(file.path, zip)));
+    bool is_member = !equal(files->main, file.path);
+    if (is_member || needs_inode_path(image, &file))
+        TRY(set_place(task, arena, image, !is_member, files));
+    return !debug.found || (files->debug = arena_format(task, arena, "%s", debug.path));
 }
 
 /* nm does this, so that a frame spells a name as its function does. */

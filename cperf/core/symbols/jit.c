@@ -3,7 +3,9 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "locate/found_files.h"
 #include "locate/jit_map.h"
+#include "maps/jit_dump.h"
 
 enum { MAX_CLAIMS = 3, POLL_INTERVAL = 4096 };
 
@@ -164,12 +166,45 @@ bool jit_symbols_read(Task *task, const Search *search, SymbolSource *source)
 {
     char path[PATH_MAX];
     AUTO_CLOSE int fd = -1;
+    if (source->image->dump_problem)
+        problem_set(&source->problem, true, "%s", source->image->dump_problem);
     TRY(jit_map_open(task, search, source->image, path, &fd, &source->problem));
     if (fd < 0)
         return true;
     SymbolTable *table = source->table = symbol_table_create(task);
     TRY(table && (table->list_path = arena_format(task, &table->arena, "%s", path)));
     return text_read(task, &table->listing, fd, 0, path) && parse_jit_map(task, table);
+}
+
+/* Nothing in a jitdump tells ARM from Thumb, and an invented address needs 64 bits. */
+static bool can_list(const JitDump *dump, const JitLoad *load)
+{
+    return arch_of(dump->target)->takes_slices && dump->target.machine != EM_ARM &&
+           (dump->target.wide || load->address == load->start);
+}
+
+bool jit_dump_symbols_read(Task *task, const Search *search, SymbolSource *source)
+{
+    const JitDump *dump = source->image->dump;
+    ElfFile *file = &source->file;
+    TRY(take_or_search_binary(task, search, source->image, file, &source->problem));
+    SymbolTable *table = source->table = symbol_table_create(task);
+    TRY(table && (table->list_path = arena_format(task, &table->arena, "%s", file->path)));
+    FOR_EACH (load, dump->loads) {
+        Cursor name = cursor_range(file->elf.file, load->name_at, load->code_at - load->name_at);
+        Symbol function = {load->address, load->size,
+                           .name = arena_copy(task, &table->arena, name.at, name.left)};
+        TRY(function.name && vec_push(task, &table->functions, function));
+        CodePiece piece = {load->address, cursor_range(file->elf.file, load->code_at, load->size)};
+        if (can_list(dump, load))
+            TRY(vec_push(task, &source->pieces, piece));
+    }
+    /* No tool can read the file, so objdump gets the code as it gets the vdso's. */
+    file->path[0] = '\0';
+    file->elf.file = (Cursor){0};
+    file->elf.target = dump->target;
+    source->has_code = true;
+    return vec_sort(task, &table->functions) && vec_sort(task, &source->pieces);
 }
 
 bool ksymbol_read(Task *task, SymbolSource *source)

@@ -6,6 +6,17 @@ void symbol_source_destroy(SymbolSource *source)
 {
     symbol_table_release(&source->table);
     elf_file_destroy(&source->file);
+    free(source->pieces.items);
+    source->pieces.items = NULL;
+}
+
+Cursor symbol_source_code(const SymbolSource *source, uint64_t address)
+{
+    size_t passed = vec_count_up_to(&source->pieces, address);
+    if (!passed)
+        return elf_bytes_at(&source->file.elf, address);
+    const CodePiece *piece = &source->pieces.items[passed - 1];
+    return cursor_from(piece->code, address - piece->address);
 }
 
 bool symbol_source_address(const SymbolSource *source, uint64_t offset, uint64_t *address)
@@ -73,6 +84,8 @@ bool symbol_source_find(Task *task, const Search *search, const Image *kernel, b
     case IMAGE_MODULE:
         return needs_code || read_module(task, search, kernel, source);
     case IMAGE_JIT:
+        if (source->image->dump)
+            return jit_dump_symbols_read(task, search, source);
         return needs_code || jit_symbols_read(task, search, source);
     case IMAGE_KSYMBOL:
         return ksymbol_read(task, source);

@@ -51,7 +51,7 @@ typedef struct {
 
     KnownUnits *known_units; /* the one part that changes, under its lock */
 
-    const char *list_path; /* of a kallsyms or JIT map */
+    const char *list_path; /* of a kallsyms, a JIT map or a jitdump */
     Text listing;          /* the text that listed names point into */
     Mapping mappings[2];   /* the binary and its debug file, unless the arena has copies */
     Arena arena;
