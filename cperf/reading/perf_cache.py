@@ -11,20 +11,20 @@ import warnings
 from contextlib import suppress
 
 from cperf.errors import Error
-from cperf.reading.loading import load
 from cperf.reading.perf_options import run_quietly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cperf.model.parts import Binary
     from cperf.model.profile import Profile
+    from cperf.reading.loading import Loader
 
 
-def load_quietly(recording: str) -> Profile | None:
+def load_quietly(loader: Loader, recording: str) -> Profile | None:
     """Warnings and errors are for whoever reads the recording later."""
     with suppress(Error), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return load(recording)
+        return loader.load(recording)
     return None
 
 

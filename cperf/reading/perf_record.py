@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from cperf.base.signals import on_stop_signals
 from cperf.errors import ToolError, UsageError
+from cperf.reading.loading import Loader
 from cperf.reading.perf_cache import cache_binaries, load_quietly
 from cperf.reading.perf_options import (
     attaches,
@@ -61,6 +62,7 @@ class PerfRecord:
         self._silent = silent
         skips_cache = has_option(options, "N", "--no-buildid-cache")
         self._fills_cache = "--buildid-mmap" in defaults and not skips_cache
+        self._loader = Loader({})  # It reads symbols once for a whole series.
         self._cached: set[str | None] = set()
         self._process: subprocess.Popen[bytes] | None = None
         self._signal: int | None = None
@@ -107,7 +109,7 @@ class PerfRecord:
                     report(kept[-1])
             profile = read(path) if read and not failure and not self._signal else None
             for each in kept if self._fills_cache and is_finished else []:
-                if sampled := profile or load_quietly(each):
+                if sampled := profile or load_quietly(self._loader, each):
                     cache_binaries(self._perf, sampled, self._cached)
         if not failure:
             return profile
