@@ -117,7 +117,7 @@ def _narrow(rows: Sequence[Sequence[str]], alignments: str, width: int, least: i
         return _lay_out(cells, alignments)
     starts = _squeezed([row[:-1] for row in rows], alignments[:-1], width)
     return [
-        f"{start}\n    {cut_name(row[-1], width - 4)}"
+        f"{start}\n    {cut_name(row[-1], width - 4)}".rstrip()
         for start, row in zip(starts, rows, strict=True)
     ]
 

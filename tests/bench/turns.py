@@ -40,9 +40,7 @@ def beside_a_neighbour():
         compile_c(f"turns-{name}", small_source(0), f"-DTURNS={turns}")
         for name, turns in (("old", 50), ("same", 50), ("slower", 60))
     )
-    neighbours = [
-        subprocess.Popen([sys.executable, "-c", NEIGHBOUR]) for _ in os.sched_getaffinity(0)
-    ]
+    neighbour = subprocess.Popen([sys.executable, "-c", NEIGHBOUR])
     try:
         for label, new, limit in (
             ("equal programs", same, "1 at most"),
@@ -51,9 +49,8 @@ def beside_a_neighbour():
             tripped = sum(bool(cperf.compare(old, new).failures(5)) for _ in range(TRIES))
             row(f"`--fail-over 5` trips on {label}", f"{tripped} of {TRIES}", "", "", limit, "")
     finally:
-        for neighbour in neighbours:
-            neighbour.kill()
-            neighbour.wait()
+        neighbour.kill()
+        neighbour.wait()
 
 
 def main():
