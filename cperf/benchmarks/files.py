@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from cperf.errors import UsageError
+from cperf.errors import UsageError, describe, warn
 from cperf.reading.loading import is_recording
 
 TYPE_CHECKING = False
@@ -27,47 +27,53 @@ def is_folder_of_runs(path: str) -> bool:
 
 def runs_among(paths: Sequence[str]) -> list[str]:
     """These files, and the runs in these folders. A pattern such as base.* easily takes in more."""
-    files = []
+    files: dict[str, str] = {}  # by where they really are
     for path in paths:
-        if is_folder_of_runs(path):
-            files += _runs_in(path)
-        elif path.endswith(_LEFT_OVERS) and len(paths) > 1:
+        if path.endswith(_LEFT_OVERS) and len(paths) > 1 and not is_folder_of_runs(path):
             raise UsageError(f"{path} is left from a failed or earlier recording; leave it out")
-        else:
-            files.append(path)
+        real = os.path.realpath(path)
+        for file in _runs_in(path) if is_folder_of_runs(path) else [path]:
+            if (place := os.path.normpath(f"{real}/{file[len(path) :]}")) in files:
+                raise UsageError(f"{file} is given twice, which would hide the spread between runs")
+            files[place] = file
     if not files:
         raise UsageError(f"there are no recordings or saved profiles in {', '.join(paths)}")
-    places = {os.path.realpath(file): n for n, file in enumerate(files)}
-    for n in sorted({*range(len(files))} - {*places.values()}):
-        raise UsageError(f"{files[n]} is given twice, which would hide the spread between runs")
-    return files
+    return list(files.values())
 
 
 def _runs_in(folder: str) -> list[str]:
-    """The paths of all runs in a folder, at any depth, with run 2 before run 10."""
-    return sorted(
-        _walk(folder, set()),
-        key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path),
-    )
+    """At any depth, with run 2 before run 10. A benchmark's links to one file are one run."""
+    runs: dict[object, str] = {}
+    for path in sorted(_walk(folder, [os.path.realpath(folder)]), key=_in_order_of_numbers):
+        status = os.stat(path)
+        runs.setdefault((names_of(path[len(folder) :])[1], status.st_dev, status.st_ino), path)
+    return list(runs.values())
 
 
-def _walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str]:
-    """Links are followed, after all else, but nothing is taken twice."""
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+def _in_order_of_numbers(path: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)
+
+
+def _walk(folder: str, trees: list[str]) -> Iterator[str]:
+    """A link to a folder is followed, unless that is in or above one of the `trees` on the way."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        warn([f"left out {describe(error)}"])
+        return
     for entry in entries:
         if entry.name.startswith((".", "cperf-recording-")) or entry.name.endswith(_LEFT_OVERS):
             continue
-        if not (entry.is_dir() or entry.is_file()):
-            continue
-        status = entry.stat()
-        if (identity := (status.st_dev, status.st_ino)) in seen:
-            continue
-        seen.add(identity)
-        if entry.is_dir() and is_folder_of_runs(entry.path):
-            yield from _walk(entry.path, seen)
-        elif entry.is_dir() or is_run(entry.path):
-            yield entry.path
+        if os.path.isfile(entry.path):
+            yield from [entry.path] * is_run(entry.path)
+        elif not is_folder_of_runs(entry.path):
+            yield from [entry.path] * os.path.isdir(entry.path)
+        elif not entry.is_symlink():
+            yield from _walk(entry.path, trees)
+        else:
+            target = os.path.realpath(entry.path)
+            if not any(os.path.commonpath([tree, target]) in (tree, target) for tree in trees):
+                yield from _walk(entry.path, [*trees, target])
 
 
 def is_run(path: str) -> bool:

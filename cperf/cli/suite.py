@@ -37,7 +37,7 @@ def show_suite(base: Side, new: Side, loader: Loader, options: Namespace) -> int
         return map_on_all_cores(work, diffs, loader, lambda n: PROGRESS(stage, n, len(diffs)))
 
     def find_loops(diff: Diff) -> None:
-        """Side by side, the benchmarks share runs of objdump."""
+        """It is done for many at once, as each waits for objdump."""
         diff.remarks = options.remarks, options.new_remarks
         for event in diff.whole.keys() & events:
             if change := worst_change(diff, event):

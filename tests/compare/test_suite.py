@@ -10,11 +10,13 @@ import pytest
 import cperf
 from cperf.benchmarks.widespread import find_widespread
 from cperf.comparing.statistics import geometric_mean, whole_run
-from support.command import cperf_command, error_of
+from support import binutils
+from support.command import cperf_command, error_of, on_terminal
 from support.profiles import profile_of
 from support.sampled import build_impostor
-from support.scenes import Scene
+from support.scenes import BASE, Scene
 from support.suites import write_runs
+from support.tools import REPOSITORY, build
 
 USUAL = {"heavy": 600, "light": 200}
 SLOWER = {"heavy": 1400, "light": 200}
@@ -126,7 +128,8 @@ def test_other_files_are_ignored_and_bad_ones_named(sides, three_to_one):
         shutil.copy(paths[0], side / "good.data.5.failed")
         (side / "results.json").write_text('{"tests": []}')
         (side / "input.data").write_text("1 2 3")
-        (side / "loop").symlink_to(".")
+        for name, target in ("here", "."), ("above", ".."), ("loop", "loop"):
+            (side / name).symlink_to(target)
         (side / "broken").symlink_to("nowhere")
     paths[0].write_bytes(paths[0].read_bytes()[:200])
     paths[1].write_bytes(b"")
@@ -143,6 +146,17 @@ def test_other_files_are_ignored_and_bad_ones_named(sides, three_to_one):
     shown = cperf_command("diff", *sides, "--fail-over", 5)
     assert "Only in the base: only-in-base\nOnly in the new build: only-in-new\n" in shown.stdout
     assert shown.stderr.count("warning: left out") == 2
+
+
+def test_links_to_runs_elsewhere_count_once_in_each_benchmark(suite, sides):
+    for real, side in zip(suite, sides, strict=True):
+        side.mkdir()
+        (side / "linked").symlink_to(real / "b")
+        for name, run in ("x.data.1", 1), ("x.data.2", 2), ("x.data.3", 2), ("y.data.1", 1):
+            (side / name).symlink_to(real / f"fast.data.{run}")
+    benchmarks = cperf.diff_suite(*sides).benchmarks
+    runs = {name: len(diff.new) for name, diff in benchmarks.items()}
+    assert runs == {"linked/same": 4, "x": 2, "y": 1}
 
 
 def test_saved_profiles_serve_as_a_baseline(suite, tmp_path):
@@ -186,6 +200,8 @@ def test_the_text_has_a_row_for_each(suite):
         ["noise", "+0.0%", "b/same"],
     ]
     assert lines[-1].startswith("Of 4 benchmarks, 1 regressed and 1 improved.")
+    narrow = on_terminal("diff", *suite, columns=70, NO_COLOR="1").splitlines()
+    assert [line.split()[-1] for line in narrow[-6:-2]] == ["fast", "-66.7%", "a/same", "b/same"]
 
 
 def test_markdown_folds_the_unchanged_and_json_has_all(suite):
@@ -209,6 +225,22 @@ def test_markdown_fits_in_a_comment(sides, three_to_one):
     output = cperf_command("diff", *sides, "-f", "markdown").stdout
     assert len(output) < 65_536
     assert "more benchmarks not shown" in output
+
+
+def test_a_row_names_the_loop(sides, tmp_path):
+    for side, flag in zip(sides, ("-ftree-vectorize", "-fno-tree-vectorize"), strict=True):
+        program = build(tmp_path / f"mix-{side.name}", REPOSITORY / "examples/mix.c", "-O3", flag)
+        code = binutils.disassembly(program, "objdump", "--disassemble=mix")
+        multiply = next(address for address, text in code.items() if "mul" in text)
+        for run in range(4):
+            count = (1500 if side.name == "new" else 500) + run
+            side.mkdir(exist_ok=True)
+            Scene(program).sample(BASE + multiply, count=count).write(side / f"mix.data.{run}")
+    output = cperf_command("diff", *sides).stdout
+    assert "  mix        mix +199.4%, loop at mix.c:10, in add_scaled (inlined)\n" in output
+    assert "was 128-bit vector code, now scalar" in output
+    (benchmark,) = json.loads(cperf_command("diff", *sides, "-f", "json").stdout)["benchmarks"]
+    assert benchmark["worst"]["cpu-clock"]["loop"]["line"] == 10
 
 
 def test_one_benchmark_is_shown_in_full(suite):
