@@ -76,8 +76,10 @@ static bool push_callers(Task *task, Unwinder *unwinder, WorkerStacks *own,
     const WorkerUnwinder *found = &unwinder->workers[batch->worker];
     if (found->is_truncated)
         TRY(vec_push(task, &own->set.frames, TRUNCATED_FRAME));
-    for (size_t i = found->callers.size; i-- > 0;)
-        TRY(push_frame(task, own, found->callers.items[i].place, found->callers.items[i].is_link));
+    for (size_t i = found->callers.size; i-- > 0;) {
+        const Caller *caller = &found->callers.items[i];
+        TRY(push_frame(task, own, (ImageOffset){caller->offset, caller->image}, caller->is_link));
+    }
     return true;
 }
 

@@ -50,10 +50,8 @@ static bool add_code(Task *task, Codes *codes, uint32_t image)
     return is_open;
 }
 
-const Code *codes_get(Task *task, Codes *codes, uint32_t image)
+const Code *codes_add(Task *task, Codes *codes, uint32_t image)
 {
-    if (codes->by_image[image])
-        return codes->by_image[image];
     pthread_mutex_lock(&codes->lock);
     bool is_there = codes->by_image[image] || add_code(task, codes, image);
     pthread_mutex_unlock(&codes->lock);
@@ -115,17 +113,6 @@ bool codes_describe(Task *task, Codes *codes, uint32_t image, uint64_t address,
     }
     *frame = eh_frame_describe(&code->frames[1], address);
     return true;
-}
-
-const Trampoline *code_trampoline(const Code *code, uint64_t offset)
-{
-    for (size_t i = 0; code->abi && i < COUNT_OF(code->abi->trampolines); i++) {
-        const Trampoline *trampoline = &code->abi->trampolines[i];
-        Cursor bytes = cursor_range(code->file->elf.file, offset, trampoline->code_size);
-        if (bytes.left && memcmp(bytes.at, trampoline->code, bytes.left) == 0)
-            return trampoline;
-    }
-    return NULL;
 }
 
 CodeFunction code_function_around(const Code *code, uint64_t address)

@@ -32,14 +32,35 @@ typedef struct {
 bool codes_init(Task *task, Codes *codes, FoundFiles *files, size_t image_count);
 void codes_destroy(Codes *codes);
 
+const Code *codes_add(Task *task, Codes *codes, uint32_t image);
+
 /* Finds the image's file the first time. */
-const Code *codes_get(Task *task, Codes *codes, uint32_t image);
+HOT_INLINE const Code *codes_get(Task *task, Codes *codes, uint32_t image)
+{
+    const Code *code = codes->by_image[image];
+    return code ? code : codes_add(task, codes, image);
+}
+
 /* The frame that holds an address of the image's file. Its code is empty if there is none. */
 bool codes_describe(Task *task, Codes *codes, uint32_t image, uint64_t address,
                     FrameDescription *frame);
 
 /* NULL unless the code at this offset is what a signal handler returns to. */
-const Trampoline *code_trampoline(const Code *code, uint64_t offset);
+HOT_INLINE const Trampoline *code_trampoline(const Code *code, uint64_t offset)
+{
+    enum { SHORTEST = 4 }; /* Comparing so much takes no call. */
+    for (size_t i = 0; code->abi && i < COUNT_OF(code->abi->trampolines); i++) {
+        const Trampoline *trampoline = &code->abi->trampolines[i];
+        if (!trampoline->code)
+            break;
+        Cursor bytes = cursor_range(code->file->elf.file, offset, trampoline->code_size);
+        if (bytes.left && memcmp(bytes.at, trampoline->code, SHORTEST) == 0 &&
+            memcmp(bytes.at, trampoline->code, bytes.left) == 0)
+            return trampoline;
+    }
+    return NULL;
+}
+
 /* The function that the file's symbols put an address in. It is empty if they don't. */
 CodeFunction code_function_around(const Code *code, uint64_t address);
 /* Whether both addresses are in one stretch of code that has no frame description. */

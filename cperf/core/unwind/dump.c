@@ -48,7 +48,7 @@ bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *
         bool is_after_call = !registers->is_interrupted && !site->is_trampoline;
         if (depth > 0 || sample->mode != MODE_USER)
             TRY(vec_push(task, &own->callers,
-                         (Caller){.place = {place.offset - is_after_call, place.image}}));
+                         (Caller){place.offset - is_after_call, place.image, .is_link = false}));
         kind = site->kind;
         Step step = take_step(&unwinding, site, place);
         if (step == STEP_OUTERMOST)

@@ -41,26 +41,33 @@ typedef struct {
     bool has_user_part;
 } Chain;
 
-static bool add_entry(Task *task, const Chain *chain, unsigned mode, uint64_t entry, size_t depth)
+/* Unmapped callers are mostly garbage from code without frame pointers, and so become one. */
+static ImageOffset locate_unmapped(const Chain *chain, bool is_return, uint64_t address)
+{
+    const Abi *abi = chain->unwinder->abi;
+    ImageOffset place;
+    bool is_signed = is_return && abi && abi->signs_addresses &&
+                     locate_code(chain->places, chain->sample, true, address, &place);
+    return is_signed ? place : (ImageOffset){0, UNMAPPED_IMAGE};
+}
+
+HOT_INLINE bool add_entry(Task *task, const Chain *chain, unsigned mode, uint64_t entry,
+                          size_t depth)
 {
     Unwinder *unwinder = chain->unwinder;
-    /* After a call that never returns, the return address may be past the function's end. */
-    Caller caller = {places_locate(chain->places, chain->sample, mode, entry - (depth > 0)),
-                     unwinder->has_link_register && depth == 1};
-    ImageOffset *place = &caller.place;
     bool is_return = mode == MODE_USER && depth > 0;
-    /* Unmapped callers are mostly garbage from code without frame pointers. */
-    if (place->image == UNMAPPED_IMAGE &&
-        !(is_return && unwinder->abi && unwinder->abi->signs_addresses &&
-          locate_code(chain->places, chain->sample, true, entry - 1, place)))
-        *place = (ImageOffset){0, UNMAPPED_IMAGE};
-    else if (is_return) {
+    /* After a call that never returns, the return address may be past the function's end. */
+    ImageOffset place = places_locate(chain->places, chain->sample, mode, entry - (depth > 0));
+    if (place.image == UNMAPPED_IMAGE)
+        place = locate_unmapped(chain, is_return, entry - 1);
+    if (is_return) {
         /* A signal handler returns to the very start of a function, which never called it. */
-        const Code *code = codes_get(task, &unwinder->codes, place->image);
+        const Code *code = codes_get(task, &unwinder->codes, place.image);
         TRY(code);
-        place->offset += code_trampoline(code, place->offset + 1) != NULL;
+        place.offset += code_trampoline(code, place.offset + 1) != NULL;
     }
-    return vec_push(task, &chain->own->callers, caller);
+    return vec_push(task, &chain->own->callers,
+                    (Caller){place.offset, place.image, unwinder->has_link_register && depth == 1});
 }
 
 /* Until a function on AArch64 has saved its link register, the frame pointer is its caller's, and

@@ -7,7 +7,8 @@
 #include "unwind/sites.h"
 
 typedef struct {
-    ImageOffset place; /* inside the call, or where the code was interrupted */
+    uint64_t offset; /* inside the call, or where the code was interrupted */
+    uint32_t image;
     bool is_link; /* from a link register, which may be left over from a call that has returned */
 } Caller;
 
