@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import binutils
+from support import binutils, seeds
 from support import writer as w
 from support.native import PATIENCE, made
 from support.sampled import BASE, sampled
@@ -84,6 +84,20 @@ def test_one_large_recording(tmp_path, sanitized_python, libraries):
     expected = run(sys.executable, "-c", READ_ONE, path, tmp_path / "plain.json")
     assert sanitized_python("-c", READ_ONE, path, tmp_path / "sanitized.json") == expected
     assert (tmp_path / "sanitized.json").read_bytes() == (tmp_path / "plain.json").read_bytes()
+
+
+def test_workers_unwind_through_the_same_files(tmp_path, sanitized_python, libraries):
+    recording = w.Recording(w.with_dumps(9, 4096), arch="x86_64")
+    for base, library in zip([BASE, 2 * BASE], libraries, strict=True):
+        recording.map_binary(library, base=base)
+    first = len(recording.records)
+    for base, library in zip([BASE, 2 * BASE], libraries, strict=True):
+        start = base + binutils.symbols(library)[f"_Z5{library.stem}0000v"]
+        seeds.add_dumps(recording, start, start + 600)
+    recording.records += recording.records[first:] * 600
+    path = recording.write(tmp_path / "perf.data")
+    expected = run(sys.executable, "-c", READ_ONE, path, tmp_path / "plain.json")
+    assert sanitized_python("-c", READ_ONE, path, tmp_path / "sanitized.json") == expected
 
 
 @pytest.mark.parametrize("output_format", ["lnt", "json"])
