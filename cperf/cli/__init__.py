@@ -11,7 +11,12 @@ import time
 import warnings
 from contextlib import suppress
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 EXIT_ERROR = 2
+_MOST_ALIKE = 3  # warnings
 _TIME_TO_CLEAN_UP = 3  # seconds
 
 COMMANDS = {
@@ -139,9 +144,25 @@ def silence_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
+def _warning_printer() -> Callable[..., None]:
+    """Each of a thousand runs may give one warning, but for its file's name and its figures."""
+    from cperf.cli.terminal import say
+
+    counts: dict[str, int] = {}
+
+    def show(message: object, *_: object, **__: object) -> None:
+        import re
+
+        kind = re.sub(r"^\S+: |[\d.]+%|\d+ samples|-\d+\.(map|dump)", "", str(message))
+        counts[kind] = count = counts.get(kind, 0) + 1
+        if count <= _MOST_ALIKE:
+            say(f"warning: {message}" + " (no more like it will be shown)" * (count == _MOST_ALIKE))
+
+    return show
+
+
 def _dispatch(arguments: list[str]) -> int:
     import cperf
-    from cperf.cli.terminal import say
 
     command = arguments[0] if arguments else "--help"
     if command in ("-h", "--help", "help"):
@@ -157,7 +178,7 @@ def _dispatch(arguments: list[str]) -> int:
         )
     if command != "lnt":
         gc.disable()  # A profile has no cycles, and a great many objects to search for them.
-        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        warnings.showwarning = _warning_printer()
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")
     status: int = __import__(f"cperf.cli.{command}", fromlist=["main"]).main(arguments[1:])

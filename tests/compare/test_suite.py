@@ -17,6 +17,7 @@ from support.sampled import build_impostor
 from support.scenes import BASE, Scene
 from support.suites import write_runs
 from support.tools import REPOSITORY, build
+from support.writer import Recording
 
 USUAL = {"heavy": 600, "light": 200}
 SLOWER = {"heavy": 1400, "light": 200}
@@ -146,6 +147,20 @@ def test_other_files_are_ignored_and_bad_ones_named(sides, three_to_one):
     shown = cperf_command("diff", *sides, "--fail-over", 5)
     assert "Only in the base: only-in-base\nOnly in the new build: only-in-new\n" in shown.stdout
     assert shown.stderr.count("warning: left out") == 2
+
+
+def test_a_warning_that_every_run_gives_is_not_repeated_for_ever(sides):
+    for side in sides:
+        side.mkdir()
+        for number in range(10):
+            made = Recording().mmap(0x1000, 0x1000, "/absent/lib.so").sample(0x1010, count=9)
+            made.write(side / f"app.data.{number}")
+    said = cperf_command("diff", *sides).stderr.splitlines()
+    assert [("lib.so" in line, "no more like it" in line) for line in said] == [
+        (True, False),
+        (True, False),
+        (True, True),
+    ]
 
 
 def test_links_to_runs_elsewhere_count_once_in_each_benchmark(suite, sides):
