@@ -9,6 +9,9 @@ bool try_recorded_path(Task *task, const Lookup *lookup, const char *recorded);
 /* In the .build-id folders. */
 bool try_build_id(Task *task, const Lookup *lookup);
 
+/* From debuginfod, if the user asked for that. */
+bool try_fetching(Task *task, const Lookup *lookup);
+
 /* Where there is no file, tools that the user named may be asked about its path. If what they see
  * has another id, this sets a problem about an existing file, which keeps them from being asked. */
 bool check_remote_id(Task *task, const Lookup *lookup);

@@ -16,6 +16,7 @@ void search_destroy(Search *search)
 {
     free((void *)search->debug_dirs.items);
     free((void *)search->id_dirs.items);
+    free(search->debuginfod);
     arena_destroy(&search->arena);
 }
 
@@ -44,7 +45,10 @@ static bool add_folder(Task *task, Search *search, Strings *folders, const char 
 bool search_init(Task *task, Search *search, const cperf_options *options, const Toolbox *toolbox,
                  const Recording *recording)
 {
-    *search = (Search){toolbox, recording, .cache = options->cache};
+    *search = (Search){toolbox, recording, .has_servers = debuginfod_has_servers(),
+                       .cache = options->cache};
+    if (options->debuginfod)
+        TRY(search->debuginfod = debuginfod_create(task));
     TRY(resolve(task, search, "cannot use the binary cache root", options->root, true,
                 &search->root));
     TRY(resolve(task, search, "cannot use vmlinux", options->vmlinux, false, &search->vmlinux));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "elf/elf.h"
+#include "locate/debuginfod.h"
 #include "maps/images.h"
 #include "perfdata/recording.h"
 #include "tools/toolbox.h"
@@ -20,6 +21,8 @@ typedef struct {
     Strings debug_dirs;
     Strings id_dirs;        /* all folders that may hold a .build-id folder */
     const char *perf_cache; /* the last of those: perf's build-id cache */
+    Debuginfod *debuginfod; /* NULL unless the user asked for it */
+    bool has_servers;       /* whether it could be asked for */
     cperf_cache *cache;
     struct FoundFiles *found; /* NULL, or those that have been searched for already */
     Arena arena;

@@ -57,6 +57,21 @@ static bool try_descriptors(Task *task, const Lookup *lookup, uint32_t pid)
     return true;
 }
 
+bool try_fetching(Task *task, const Lookup *lookup)
+{
+    if (lookup->file->found || !lookup->trusts_id)
+        return true;
+    /* Of the kernel's files, only those with debug information have all their names. */
+    ImageKind kind = lookup->image->kind;
+    char path[PATH_MAX];
+    TRY(debuginfod_fetch(task, lookup->search->debuginfod,
+                         kind == IMAGE_KERNEL || kind == IMAGE_MODULE ? FETCH_DEBUG_FILE
+                                                                      : FETCH_BINARY,
+                         &lookup->image->build_id, NULL, path));
+    Lookup quiet = quietly(lookup);
+    return !path[0] || identity_try(task, &quiet, path, FOUND_ON_DISK);
+}
+
 /* A process that still runs leads to its files, even those of a container or that were deleted.
  * Only root may follow map_files. A pid that has been reused does no harm, as what it leads to must
  * have the recorded id or inode like any other file. */
@@ -153,6 +168,7 @@ static bool search_file(Task *task, const Lookup *lookup)
         TRY(try_build_id(task, lookup));
     if (!lookup->trusts_id)
         TRY(try_path_before_deletion(task, lookup));
+    TRY(try_fetching(task, lookup));
     explain_absence(lookup);
     return check_remote_id(task, lookup);
 }

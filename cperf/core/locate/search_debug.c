@@ -90,5 +90,9 @@ bool search_debug_file(Task *task, const Search *search, const Image *image, con
         for (size_t i = 0; i < COUNT_OF(names); i++)
             TRY(try_beside(task, &wanted, *folder, image->path, "", names[i]) &&
                 try_beside(task, &wanted, *folder, "/", "", names[i]));
-    return true;
+    if (file->found)
+        return true;
+    TRY(debuginfod_fetch(task, search->debuginfod, FETCH_DEBUG_FILE, &binary->elf.build_id, NULL,
+                         path));
+    return !path[0] || try_path(task, &wanted, path);
 }

@@ -114,5 +114,5 @@ bool search_vmlinux(Task *task, const Lookup *lookup)
         TRY(identity_try(task, &quiet, path, FOUND_IN_ROOT));
         drop_if_another_kernel(&quiet);
     }
-    return try_build_id(task, lookup);
+    return try_build_id(task, lookup) && try_fetching(task, lookup);
 }

@@ -78,5 +78,6 @@ bool search_vdso(Task *task, const Lookup *lookup)
                     "machine's; %srecord to a file with --no-buildid-mmap, and without -z or -B",
                     is_64_bit(lookup->image) ? "run `cperf archive` on the recorded machine, or "
                                              : "");
-    return try_build_id(task, lookup) && try_own(task, lookup) && try_installed(task, lookup);
+    return try_build_id(task, lookup) && try_own(task, lookup) && try_installed(task, lookup) &&
+           try_fetching(task, lookup);
 }

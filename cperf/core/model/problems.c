@@ -29,6 +29,50 @@ static const char *gap_in(const SymbolSource *source, Coverage coverage)
            "of the code that ran";
 }
 
+/* What to add to a problem about debuginfod. Servers have what distributions and CI systems built.
+ */
+static const char *debuginfod_hint(const AttributionContext *context, const SymbolSource *source)
+{
+    const Image *image = source->image;
+    const Search *search = context->search;
+    bool has_id = source->file.found
+                      ? source->file.elf.build_id.size
+                      : image->build_id.size && !(image->id_is_listed && image->replaced);
+    if (!has_id || search->debuginfod || context->scope.needs_code)
+        return "";
+    if (search->has_servers)
+        return "; or pass --debuginfod, to fetch it by its build id";
+    bool is_packaged =
+        image->kind != IMAGE_FILE || starts_with(image->path, "/lib") ||
+        (starts_with(image->path, "/usr/") && !starts_with(image->path, "/usr/local/"));
+    return is_packaged
+               ? "; or set DEBUGINFOD_URLS to your distribution's server, and pass --debuginfod"
+               : "";
+}
+
+static bool set_problem(Task *task, const AttributionContext *context, const SymbolSource *source,
+                        Coverage coverage, Attribution *attribution)
+{
+    cperf_binary *binary = attribution->binary;
+    Arena *arena = &attribution->arena;
+    const char *hint = debuginfod_hint(context, source);
+    if (!source->table)
+        return (binary->problem = source->problem.text[0] ? arena_format(task, arena, "%s%s",
+                                                                         source->problem.text, hint)
+                                                          : "skipped, as its code can't be shown");
+    const char *gap = gap_in(source, coverage);
+    const char *name = source->image->kind == IMAGE_FILE ? binary->path : binary->name;
+    if (!gap)
+        return true;
+    if (source->table->damage)
+        TRY(gap = arena_format(
+                task, arena,
+                "is stripped, and %s; install its debug symbols, or add their folder to debug_dirs",
+                source->table->damage));
+    return (binary->problem = arena_format(task, arena, "%s %s%s", name, gap,
+                                           source->table->is_full ? "" : hint));
+}
+
 static bool deserves_warning(const AttributionContext *context, const SymbolSource *source,
                              cperf_counts unnamed)
 {
@@ -47,31 +91,23 @@ bool explain_missing_names(Task *task, const AttributionContext *context,
 {
     cperf_binary *binary = attribution->binary;
     Arena *arena = &attribution->arena;
-    const char *gap = source->table ? gap_in(source, coverage) : NULL;
-    const char *name = source->image->kind == IMAGE_FILE ? binary->path : binary->name;
-    if (gap && source->table->damage)
-        TRY(binary->problem = arena_format(task, arena,
-                                           "%s is stripped, and %s; install its debug symbols, or "
-                                           "add their folder to debug_dirs",
-                                           name, source->table->damage));
-    else if (gap)
-        TRY(binary->problem = arena_format(task, arena, "%s %s", name, gap));
-    else if (!source->table && source->problem.text[0])
-        TRY(binary->problem = arena_format(task, arena, "%s", source->problem.text));
-    else if (!source->table)
-        binary->problem = "skipped, as its code can't be shown";
-
+    TRY(set_problem(task, context, source, coverage, attribution));
     if (binary->problem)
         task_log(task, "binary %s: %s", binary->path, binary->problem);
     else
         task_log(task, "binary %s: named from %s", binary->path,
                  attribution->file->path ? attribution->file->path : "a list of symbols");
+    /* It goes with the first binary that it leaves short of names. */
+    const char *failure =
+        binary->problem ? debuginfod_take_warning(context->search->debuginfod) : NULL;
     if (binary->problem &&
         deserves_warning(context, source, source->table ? coverage.unknown : binary->counts))
-        return (attribution->warning =
-                    arena_format(task, arena, "no names for %.1f%% of the profile, in %s: %s",
-                                 100 * counts_share(binary->counts, context->totals), binary->name,
-                                 binary->problem));
+        return (attribution->warning = arena_format(
+                    task, arena, "no names for %.1f%% of the profile, in %s: %s%s%s",
+                    100 * counts_share(binary->counts, context->totals), binary->name,
+                    binary->problem, failure ? "; also, " : "", failure ? failure : ""));
+    if (failure)
+        return (attribution->warning = failure);
     if (source->vmlinux_problem.text[0])
         return (attribution->warning =
                     arena_format(task, arena, "not using the vmlinux that was given: %s",

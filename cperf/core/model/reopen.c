@@ -101,6 +101,9 @@ bool model_find_lines(Task *task, Model *model, const Search *search, size_t bin
                   "no source lines for %s: it has changed since the profile was loaded; ask for "
                   "them before you rebuild it",
                   loaded->path);
+    const char *failure = debuginfod_take_warning(search->debuginfod);
+    if (failure)
+        task_warn(task, "%s", failure);
     if (!debug.found && !elf_file_has(&file, ".debug_info"))
         return go_lines_look_up(task, &file.elf, addresses, count, &model->arena, chains);
     task_begin_stage(task, "finding source lines", 0);

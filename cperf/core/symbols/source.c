@@ -52,6 +52,18 @@ static bool read_vmlinux(Task *task, const Search *search, SymbolSource *source)
     return true;
 }
 
+/* A vmlinux is hundreds of megabytes, so it is fetched only if nothing here has the names. */
+static bool read_kernel(Task *task, const Search *search, const Image *kernel, bool needs_code,
+                        SymbolSource *source)
+{
+    Search local = *search;
+    local.debuginfod = NULL;
+    TRY(read_vmlinux(task, &local, source));
+    if (!source->table && !needs_code)
+        TRY(kallsyms_read(task, search, kernel, source));
+    return source->table || !search->debuginfod || read_vmlinux(task, search, source);
+}
+
 static bool read_module(Task *task, const Search *search, const Image *kernel, SymbolSource *source)
 {
     TRY(kallsyms_read(task, search, kernel, source));
@@ -79,8 +91,7 @@ bool symbol_source_find(Task *task, const Search *search, const Image *kernel, b
             return remote_symbols_read(task, search, source);
         return true;
     case IMAGE_KERNEL:
-        TRY(read_vmlinux(task, search, source));
-        return source->table || needs_code || kallsyms_read(task, search, kernel, source);
+        return read_kernel(task, search, kernel, needs_code, source);
     case IMAGE_MODULE:
         return needs_code || read_module(task, search, kernel, source);
     case IMAGE_JIT:
