@@ -2,7 +2,7 @@
 # the extension under ThreadSanitizer.
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= recording elf dwarf unwind tool_output
+FUZZ_TARGETS ?= recording elf dwarf unwind embedded jit_dump packed tool_output
 FUZZ_CC ?= clang
 
 # One at a time. Inputs that reach new code pile up in build/fuzz/corpus, for the next run to start

@@ -59,6 +59,7 @@ def test_written(tmp_path, order, container, zstd):
     [
         *(("recording", pattern) for pattern in ("*-little-None", "*-big-83", "dumps-*")),
         *((target, "*") for target in ("elf", "dwarf", "unwind", "tool_output")),
+        *((target, "*") for target in ("embedded", "jit_dump", "packed")),
     ],
 )
 def test_seeds_cut_at_every_offset(seed_folder, target, pattern):

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support import name_seeds
 from support import writer as w
 from support.assembled import FILLER, assemble, framed, function
 from support.tools import build, run
@@ -180,6 +181,9 @@ def write_all(folder):
             "elf": ((library.name, library.read_bytes()) for library in built),
             "dwarf": debug_files(Path(scratch)),
             "unwind": frame_tables(Path(scratch)),
+            "embedded": name_seeds.stripped_files(Path(scratch)),
+            "jit_dump": name_seeds.jit_dumps(),
+            "packed": name_seeds.packed_files(),
             "tool_output": tool_outputs(built[0]),
         }
         for target, inputs in seeds.items():
