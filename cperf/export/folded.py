@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import repeat
+from operator import itemgetter
 
 from cperf.base.text import printable
 from cperf.errors import UsageError
@@ -38,7 +39,9 @@ def folded(
     for start, row, number, _, period in zip(starts, *counts.values(), strict=False):
         if period and events[number] == event:
             totals[start, rows[row]] = totals.get((start, rows[row]), 0) + period
-    lines = sorted([(start, paths[path], period) for (start, path), period in totals.items()])
+    lines = [(start, paths[path], period) for (start, path), period in totals.items()]
+    for field in 1, 0:  # Sorting by both at once would compare each pair of paths twice.
+        lines.sort(key=itemgetter(field))
     return (f"{start}{';'.join(path)} {period}\n".encode() for start, path, period in lines)
 
 
