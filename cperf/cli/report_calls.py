@@ -49,7 +49,8 @@ class CallReport:
 
         def values(event: str, node: Node, step: Step) -> tuple[object, ...]:
             share = node.period / (self._profile.period.get(event) or 1)
-            figures = node.samples, node.period, share, node.own, node.depth
+            own = None if self._options.callers else node.own
+            figures = node.samples, node.period, share, own, node.depth
             binary = step.binary and step.binary.name
             return event, *figures, binary, self._names[step], _is_inlined(step)
 

@@ -40,6 +40,12 @@ def test_a_frame_that_points_at_itself_ends_the_stack(three_to_one, tmp_path):
     assert load(three_to_one, tmp_path, (STACK, JIT + 0x11))[0] == [0, 0x10]
 
 
+def test_jit_code_without_a_frame_pointer_gets_no_caller(three_to_one, tmp_path):
+    frames, warning = load(three_to_one, tmp_path, (JIT + 0x11, 0))
+    assert frames == [0]
+    assert "most often in JIT code" in warning
+
+
 def test_another_architecture_is_named_as_the_cause(three_to_one, tmp_path):
     frames, warning = load(three_to_one, tmp_path, (STACK + 16, JIT + 0x11), arch="s390x")
     assert frames == [0]

@@ -49,6 +49,11 @@ static const char *explain(const Unwinder *unwinder, Cause cause)
     }
 }
 
+static const char *name_of(const Image *image)
+{
+    return image->kind == IMAGE_JIT ? "JIT code" : image->path;
+}
+
 bool unwinder_warn(Task *task, Unwinder *unwinder)
 {
     CLEANUP(table_destroy) Table merged = TABLE_OF(NumberEntry);
@@ -76,7 +81,7 @@ bool unwinder_warn(Task *task, Unwinder *unwinder)
         if (share > (cause == CAUSE_OTHER ? SHARE_TO_WARN_OF_OTHERS : SHARE_TO_WARN))
             task_warn(task, "%.0f%% of the stacks are truncated%s%s: %s", 100 * share,
                       image ? ", most often in " : "",
-                      image ? unwinder->images->list.items[image].path : "",
+                      image ? name_of(&unwinder->images->list.items[image]) : "",
                       explain(unwinder, cause));
     }
     return true;
