@@ -14,10 +14,12 @@ _EXPORTS = {
     "model.parts": "Binary Function Instruction Stack Thread",
     "model.pooling": "pool",
     "model.profile": "Profile",
+    "model.samples": "Samples",
     "model.values": "Frame Machine Source",
     "reading.importer": "importPerf",
     "reading.loading": "load load_many",
     "reading.recorder": "record",
+    "reading.single_samples": "samples",
 }
 
 TYPE_CHECKING = False
@@ -45,10 +47,12 @@ if TYPE_CHECKING:
     )
     from cperf.model.pooling import pool as pool
     from cperf.model.profile import Profile as Profile
+    from cperf.model.samples import Samples as Samples
     from cperf.model.values import Frame as Frame, Machine as Machine, Source as Source
     from cperf.reading.importer import importPerf as importPerf
     from cperf.reading.loading import load as load, load_many as load_many
     from cperf.reading.recorder import record as record
+    from cperf.reading.single_samples import samples as samples
 else:
     _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
     __all__ = sorted(_MODULES)

@@ -8,6 +8,8 @@ _Key = TypeVar("_Key")
 Handle = NewType("Handle", object)
 Cache = NewType("Cache", object)
 
+Packed: TypeAlias = tuple[bytes, str]  # a column of integers, and their format: b, h, i or Q
+Key: TypeAlias = tuple[Packed, Packed | None, int, int]  # as cperf_key
 FrameRow: TypeAlias = tuple[str | None, str | None, int, str | None]  # as cperf_frame
 
 class Options(TypedDict, total=False):  # as cperf_options
@@ -22,6 +24,8 @@ class Options(TypedDict, total=False):  # as cperf_options
     pids: tuple[int, ...]
     tids: tuple[int, ...]
     comms: tuple[bytes, ...]
+    cpus: tuple[int, ...]
+    binaries: tuple[bytes, ...]
     by_time: bool
     start: int
     end: int
@@ -30,8 +34,19 @@ class Options(TypedDict, total=False):  # as cperf_options
     stacks: bool
     stacks_by_period: bool
     stacks_by_thread: bool
+    rows: bool
+    hides_kernel: bool
     mangled: bool
     partial: bool
+
+class RowFacts(TypedDict):  # as cperf_row_facts
+    comms: list[str | None]
+    first_time: int
+    earliest_time: int
+    last_time: int
+    cpu: bool
+    data_address: bool
+    weight: bool
 
 HOT_SHARE: float  # A function with more than this share of any event is hot.
 
@@ -73,6 +88,18 @@ def lines(
 def files(
     handle: Handle, binary: int, /
 ) -> tuple[str | bytes | None, str | None, bool, str | None]: ...
+def row_facts(handle: Handle, /) -> RowFacts: ...
+
+# The next rows' columns. Each is a field of cperf_row, or what that is an index of in a table.
+def read_rows(
+    handle: Handle, count: int, columns: tuple[tuple[str, Packed | None], ...], /
+) -> tuple[bytes, ...]: ...
+
+# A table of counts, each with the first row that has its keys.
+def sum_rows(keys: tuple[Key, ...], periods: Packed, /) -> Columns: ...
+
+# Lines of cells with commas between. A column has numbers, or indexes into its texts.
+def print_rows(*columns: tuple[Packed, tuple[bytes, ...] | None]) -> bytes: ...
 
 # Puts each location's keys in its place, and `mark` before each truncated stack. Returns the
 # distinct stacks, and each stack's index there.

@@ -37,6 +37,8 @@ class LoadOptions(TypedDict, total=False):
     pid: int | Iterable[int] | None
     tid: int | Iterable[int] | None
     comm: str | Iterable[str] | None
+    cpu: int | Iterable[int] | None
+    binary: Path | Iterable[Path] | None
     time: tuple[float | None, float | None] | None
     stacks: bool
     partial: bool

@@ -56,6 +56,9 @@ static inline void resume_collector(const int *was_on)
         PyGC_Enable();
 }
 
+/* A converter for "O&", from a capsule to a pointer. */
+int to_profile(PyObject *capsule, void *result);
+
 typedef bool Converter(PyObject *object, void *result);
 
 Converter to_u32;
@@ -69,11 +72,16 @@ PyObject *options_from(PyObject *dict, cperf_options *options);
 /* The results, as plain objects. cperf/_core.pyi gives their shapes. */
 PyObject *import_object(const cperf_tables *tables);
 PyObject *tables_object(const cperf_tables *tables);
+PyObject *row_facts_object(const cperf_tables *tables);
+PyObject *counts_object(const cperf_count_table *counts);
 PyObject *units_object(const cperf_tables *tables);
 PyObject *instructions_object(const cperf_function *function);
 PyObject *chains_object(const cperf_inline_chain *chains, size_t count);
 
 PyObject *core_new_cache(PyObject *module, PyObject *nothing);
+PyObject *core_read_rows(PyObject *module, PyObject *arguments);
+PyObject *core_sum_rows(PyObject *module, PyObject *arguments);
+PyObject *core_print_rows(PyObject *module, PyObject *arguments);
 PyObject *core_group_stacks(PyObject *module, PyObject *arguments);
 PyObject *core_namesake_numbers(PyObject *module, PyObject *functions);
 PyObject *core_label(PyObject *module, PyObject *arguments);

@@ -7,10 +7,10 @@ static const char PROFILE[] = "cperf.profile";
 static void destroy_profile(PyObject *capsule)
 {
     cperf_destroy(PyCapsule_GetPointer(capsule, PROFILE));
+    Py_XDECREF(PyCapsule_GetContext(capsule));
 }
 
-/* A converter for "O&". */
-static int to_profile(PyObject *capsule, void *result)
+int to_profile(PyObject *capsule, void *result)
 {
     *(cperf_profile **)result = PyCapsule_GetPointer(capsule, PROFILE);
     return !PyErr_Occurred();
@@ -64,6 +64,8 @@ static PyObject *core_read(PyObject *module, PyObject *arguments)
         cperf_destroy(profile);
         return NULL;
     }
+    if (options.rows) /* They are filtered as they are read. */
+        PyCapsule_SetContext(capsule, Py_NewRef(kept));
     call_begin(&call);
     bool is_read = cperf_read(profile, &source, &call.hooks, &call.error);
     return call_end(&call, is_read) ? Py_NewRef(capsule) : NULL;
@@ -74,6 +76,13 @@ static PyObject *core_tables(PyObject *module, PyObject *capsule)
     (void)module;
     const cperf_tables *tables = tables_of(capsule);
     return tables ? tables_object(tables) : NULL;
+}
+
+static PyObject *core_row_facts(PyObject *module, PyObject *capsule)
+{
+    (void)module;
+    const cperf_tables *tables = tables_of(capsule);
+    return tables ? row_facts_object(tables) : NULL;
 }
 
 static PyObject *core_imported(PyObject *module, PyObject *capsule)
@@ -182,6 +191,10 @@ static PyMethodDef METHODS[] = {
     {"units", core_units, METH_O, NULL},
     {"lines", core_lines, METH_VARARGS, NULL},
     {"files", core_files, METH_VARARGS, NULL},
+    {"read_rows", core_read_rows, METH_VARARGS, NULL},
+    {"sum_rows", core_sum_rows, METH_VARARGS, NULL},
+    {"print_rows", core_print_rows, METH_VARARGS, NULL},
+    {"row_facts", core_row_facts, METH_O, NULL},
     {"group_stacks", core_group_stacks, METH_VARARGS, NULL},
     {"namesake_numbers", core_namesake_numbers, METH_O, NULL},
     {"label", core_label, METH_VARARGS, NULL},

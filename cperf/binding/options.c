@@ -90,6 +90,8 @@ static const struct {
     {"pids", to_u32, AT(filter.pids), sizeof(uint32_t), AT(filter.pid_count)},
     {"tids", to_u32, AT(filter.tids), sizeof(uint32_t), AT(filter.tid_count)},
     {"comms", to_string, AT(filter.comms), sizeof(char *), AT(filter.comm_count)},
+    {"cpus", to_u32, AT(filter.cpus), sizeof(uint32_t), AT(filter.cpu_count)},
+    {"binaries", to_string, AT(filter.binaries), sizeof(char *), AT(filter.binary_count)},
     {"by_time", to_flag, .offset = AT(filter.by_time)},
     {"start", to_u64, .offset = AT(filter.start)},
     {"end", to_u64, .offset = AT(filter.end)},
@@ -98,6 +100,8 @@ static const struct {
     {"stacks", to_flag, .offset = AT(stacks)},
     {"stacks_by_period", to_flag, .offset = AT(stacks_by_period)},
     {"stacks_by_thread", to_flag, .offset = AT(stacks_by_thread)},
+    {"rows", to_flag, .offset = AT(rows)},
+    {"hides_kernel", to_flag, .offset = AT(hides_kernel)},
     {"mangled", to_flag, .offset = AT(mangled)},
     {"partial", to_flag, .offset = AT(partial)},
 };

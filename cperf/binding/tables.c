@@ -125,6 +125,26 @@ PyObject *tables_object(const cperf_tables *tables)
     /* clang-format on */
 }
 
+PyObject *row_facts_object(const cperf_tables *tables)
+{
+    const cperf_row_facts *facts = &tables->rows;
+    /* clang-format off */
+    return Py_BuildValue("{sN sK sK sK sN sN sN}",
+        "comms", text_list((const char *)tables->comms.items, tables->comms.size, sizeof(char *)),
+        "first_time", (unsigned long long)facts->first_time,
+        "earliest_time", (unsigned long long)facts->earliest_time,
+        "last_time", (unsigned long long)facts->last_time,
+        "cpu", PyBool_FromLong(facts->has_cpu),
+        "data_address", PyBool_FromLong(facts->has_data_address),
+        "weight", PyBool_FromLong(facts->has_weight));
+    /* clang-format on */
+}
+
+PyObject *counts_object(const cperf_count_table *counts)
+{
+    return TABLE(*counts, COUNTS);
+}
+
 PyObject *units_object(const cperf_tables *tables)
 {
     return column_object((const char *)tables->functions.items, tables->functions.size,

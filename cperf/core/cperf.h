@@ -34,7 +34,8 @@ typedef struct {
 
 /* Inputs */
 
-/* A sample counts if it passes every test that is set. An empty list is no test. */
+/* A sample counts if it passes every test that is set. An empty list is no test. In names, * stands
+ * for any text and ? for any byte. */
 typedef struct {
     const uint32_t *pids;
     size_t pid_count;
@@ -42,6 +43,10 @@ typedef struct {
     size_t tid_count;
     const char *const *comms; /* the thread's name at the time of the sample */
     size_t comm_count;
+    const uint32_t *cpus;
+    size_t cpu_count;
+    const char *const *binaries; /* names or paths, of where the sample itself is */
+    size_t binary_count;
     bool by_time;
     uint64_t start; /* in nanoseconds from the first sample */
     uint64_t end;   /* exclusive */
@@ -70,13 +75,15 @@ typedef struct {
     size_t debug_dir_count;
     const char *vmlinux;
     const char *kallsyms;
-    bool debuginfod; /* Fetch what is missing from the servers in DEBUGINFOD_URLS. */
-    cperf_filter filter; /* what it points to must last until cperf_read returns */
-    cperf_cache *cache;  /* NULL, or one that lasts as long */
+    bool debuginfod;     /* Fetch what is missing from the servers in DEBUGINFOD_URLS. */
+    cperf_filter filter; /* what it points to must last until the last samples are read */
+    cperf_cache *cache;  /* NULL, or one that lasts until cperf_read returns */
     bool shares_tools;   /* with other threads that use the cache, to start fewer */
     bool stacks;
     bool stacks_by_period; /* Stacks have no callers, and a count for each distinct period. */
     bool stacks_by_thread; /* Or else, stacks have a count for each pid and tid. */
+    bool rows;             /* Keep the recording open for cperf_read_rows. */
+    bool hides_kernel;     /* In rows, addresses that may be the kernel's are 0. */
     bool mangled;          /* Leave names as the symbol table has them. */
     bool partial;          /* read what is whole of a damaged recording */
 } cperf_options;
@@ -182,6 +189,31 @@ typedef struct {
     int32_t tid;
 } cperf_thread_ids;
 
+/* One sample. What its event doesn't record is -1 if it is signed, and else 0. */
+typedef struct {
+    uint64_t time;
+    uint64_t period;
+    uint64_t ip;
+    uint64_t data_address;
+    uint64_t weight;
+    int32_t pid;
+    int32_t tid;
+    int32_t cpu;
+    uint32_t event; /* This and the rest are indexes into the tables. */
+    uint32_t comm;
+    uint32_t location;
+    uint32_t stack;
+} cperf_row;
+
+typedef struct {
+    uint64_t first_time;    /* of any sample, before the filter; UINT64_MAX if none has a time */
+    uint64_t earliest_time; /* of a row that has a time, as near as is known */
+    uint64_t last_time;     /* of a row. Any that are later have times that perf made up. */
+    bool has_cpu;
+    bool has_data_address;
+    bool has_weight;
+} cperf_row_facts;
+
 /* Strings are NULL where they weren't recorded. */
 typedef struct {
     const char *const *command;
@@ -207,6 +239,8 @@ typedef struct {
     CPERF_TABLE(uint32_t) stack_frames; /* locations: stack after stack, each outermost first */
     cperf_count_table stack_counts;
     CPERF_TABLE(cperf_thread_ids) stack_threads; /* with stacks_by_thread: of each of the counts */
+    CPERF_TABLE(const char *) comms;             /* with rows; they may repeat, or be NULL */
+    cperf_row_facts rows;                        /* likewise */
 
     cperf_machine machine;
     uint64_t lost;
@@ -286,6 +320,55 @@ typedef struct {
 
 /* Writes importPerf's result: the functions that have been listed, with their instructions. */
 bool cperf_write_import(const cperf_tables *tables, const cperf_writer *writer, cperf_error *error);
+
+/* Rows */
+
+typedef struct {
+    void (*take)(void *context, const cperf_row *rows, size_t count);
+    void *context;
+} cperf_row_sink;
+
+/* Gives the next `count` samples in order of time. There are as many in all as the totals say. */
+bool cperf_read_rows(cperf_profile *profile, uint64_t count, const cperf_row_sink *sink,
+                     const cperf_hooks *hooks, cperf_error *error);
+
+/* Integers of 1, 2 or 4 bytes, which are signed, or of 8, which aren't. */
+typedef struct {
+    const void *items;
+    size_t size;
+    size_t width;
+} cperf_column;
+
+static inline uint64_t cperf_column_at(cperf_column column, size_t index)
+{
+    switch (column.width) {
+    case 1:
+        return (uint64_t)((const int8_t *)column.items)[index];
+    case 2:
+        return (uint64_t)((const int16_t *)column.items)[index];
+    case 4:
+        return (uint64_t)((const int32_t *)column.items)[index];
+    default: {
+        uint64_t value; /* A 32-bit Python aligns its bytes to only 4. */
+        __builtin_memcpy(&value, (const char *)column.items + index * sizeof value, sizeof value);
+        return value;
+    }
+    }
+}
+
+/* A row's key is its value, or `lookup`'s at that index; then, if there is a step, how many steps
+ * that is from the origin. */
+typedef struct {
+    cperf_column values;
+    cperf_column lookup;
+    unsigned long long origin;
+    unsigned long long step;
+} cperf_key;
+
+/* Sums the rows that have all keys in common. A sum's `row` is the first of them. `sums` starts
+ * empty, and the caller frees its items. */
+bool cperf_sum_rows(const cperf_key *keys, size_t key_count, cperf_column periods,
+                    cperf_count_table *sums, const cperf_hooks *hooks, cperf_error *error);
 
 /* Names */
 

@@ -18,18 +18,22 @@ struct cperf_profile {
     Recording recording;
     History history;
     Model model;
+    Rows rows;
     Arena names;
 };
 
 static bool initialize(Task *task, cperf_profile *profile, const cperf_options *options)
 {
     profile->options = *options;
-    /* A stack can go through any function, so stacks need them all. */
-    profile->options.stacks &= options->scope.min_share == 0 && !options->scope.needs_code;
+    /* A stack or a row can be in any function, so they need them all. */
+    bool has_all_functions = options->scope.min_share == 0 && !options->scope.needs_code;
+    profile->options.stacks &= has_all_functions;
+    profile->options.rows &= has_all_functions;
     recording_init(&profile->recording, NULL, false, false);
     TRY(toolbox_init(task, &profile->toolbox, options->nm, options->objdump));
     recording_init(&profile->recording, toolbox_variable(&profile->toolbox, "TMPDIR", "/tmp"),
                    profile->options.stacks, options->partial);
+    profile->recording.store.keep_details = profile->options.rows || options->filter.cpu_count;
     TRY(search_init(task, &profile->search, options, &profile->toolbox, &profile->recording));
     if (options->cache && options->shares_tools)
         profile->toolbox.shared_runs = cache_shared_runs(options->cache);
@@ -55,6 +59,7 @@ void cperf_destroy(cperf_profile *profile)
     if (!profile)
         return;
     arena_destroy(&profile->names);
+    rows_destroy(&profile->rows);
     model_destroy(&profile->model);
     history_destroy(&profile->history);
     recording_destroy(&profile->recording);
@@ -93,12 +98,22 @@ static bool describe_recording(Task *task, const Recording *recording, cperf_tab
     return true;
 }
 
+/* Of the history, only the images and names are still needed. */
+static void forget_samples(cperf_profile *profile)
+{
+    History *history = &profile->history;
+    rows_destroy(&profile->rows);
+    recording_close(&profile->recording);
+    free(history->changes.items);
+    history->changes = (__typeof__(history->changes)){0};
+}
+
 static bool fill_tables(Task *task, cperf_profile *profile, const cperf_source *source)
 {
     Model *model = &profile->model;
     Recording *recording = &profile->recording;
     History *history = &profile->history;
-    CLEANUP(tally_destroy) Tally tally = {0};
+    CLEANUP(tally_destroy) Tally tally = {.rows = profile->options.rows ? &profile->rows : NULL};
     TRY(tally_scan(task, history, recording, source));
     CLEANUP(found_files_destroy)
     FoundFiles files = found_files_create(&profile->search, &history->images);
@@ -107,8 +122,8 @@ static bool fill_tables(Task *task, cperf_profile *profile, const cperf_source *
         jit_dumps_read(task, &history->images, &files));
     TRY(tally_count(task, history, recording, source->name, &profile->options, &files,
                     &model->arena, &tally));
-    free(history->changes.items); /* Only its images and names are still needed. */
-    history->changes = (__typeof__(history->changes)){0};
+    if (!tally.rows)
+        forget_samples(profile);
     TRY(mappings_check(task, true)); /* before any warning about what wrong bytes said */
     warn_about_recording(task, recording, tally.summary.samples);
     TRY(model_build(task, model, &profile->search, &history->images, &tally,
@@ -149,6 +164,16 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
 const cperf_tables *cperf_tables_of(const cperf_profile *profile)
 {
     return &profile->model.tables;
+}
+
+bool cperf_read_rows(cperf_profile *profile, uint64_t count, const cperf_row_sink *sink,
+                     const cperf_hooks *hooks, cperf_error *error)
+{
+    Task task = task_begin(&profile->control, hooks, error);
+    bool is_read = rows_read(&task, &profile->rows, count, sink);
+    if (!is_read || !rows_are_left(&profile->rows))
+        forget_samples(profile);
+    return mappings_check(&task, is_read);
 }
 
 bool cperf_list(cperf_profile *profile, const uint32_t *functions, size_t count,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.errors import UsageError
 from cperf.model.names import label, numbers_of, parent_name
 from cperf.model.parts import prepare_listings
-from cperf.model.tables import Counted
+from cperf.model.tables import Counted, Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cperf.model.loops import Loop
     from cperf.model.parts import Binary, Function, Thread
     from cperf.model.profile import Profile
+    from cperf.model.splits import Split
     from cperf.model.values import Source
 
 #: Each key with the fields that it gives a row.
@@ -26,25 +27,22 @@ CODE_KEYS = {
     "loop": ("loop", "file", "line", "inlined", "function", "vector_bits"),
 }
 THREAD_KEYS = {"thread": ("thread",), "process": ("process",), "comm": ("comm",)}
-SAMPLE_KEYS = "cpu", "time"
+SAMPLE_KEYS = {"cpu": ("cpu",), "time": ("time",)}
 FIGURES = "event", "samples", "period", "share"
 
 
 def fields_of(keys: Sequence[str]) -> list[str]:
-    """The fields that these keys give a row. Raises UsageError if a profile has no such sums."""
-    known = CODE_KEYS | THREAD_KEYS
+    """The fields that these keys give a row."""
+    known = CODE_KEYS | THREAD_KEYS | SAMPLE_KEYS
     for key in keys:
-        if key in SAMPLE_KEYS:
-            raise UsageError(f"grouping by {key} needs single samples, and a profile has only sums")
         if key not in known:
             raise UsageError(f"there is no key {key!r}; the keys are {', '.join(known)}")
-    of_code, of_threads = ([key for key in keys if key in k] for k in (CODE_KEYS, THREAD_KEYS))
-    if of_code and of_threads:
-        raise UsageError(
-            f"a profile has sums by {of_code[0]} and by {of_threads[0]}, but not by both; "
-            "choose threads with the pid, tid or comm filter"
-        )
     return list(dict.fromkeys(field for key in keys for field in known[key]))
+
+
+def needs_samples(keys: Sequence[str]) -> bool:
+    """Whether a profile lacks the sums for these keys."""
+    return not ({*keys} <= CODE_KEYS.keys() or {*keys} <= THREAD_KEYS.keys())
 
 
 class Group(Counted):
@@ -59,14 +57,52 @@ class Group(Counted):
     loops: Sequence[Loop]  #: With the key `loop`: all that were made from its source loop.
 
 
-def groups(profile: Profile, keys: Sequence[str], *, by_call: bool = False) -> list[Group]:
+def groups(
+    profile: Profile, keys: Sequence[str], split: Split | None = None, *, by_call: bool = False
+) -> list[Group]:
     """The groups that have samples, in no particular order.
 
-    `by_call` splits inlined code further, by the line of the compiled function that it is at.
+    Keys that need single samples need a `split` that has them. `by_call` splits inlined code
+    further, by the line of the compiled function that it is at.
     """
     fields = fields_of(keys)
+    if split:
+        return _split_groups(profile, keys, split, by_call)
+    if needs_samples(keys):
+        raise UsageError(
+            f"grouping by {' and '.join(keys)} needs single samples, and a profile has only sums; "
+            "use cperf.samples(recording).table"
+        )
     if keys and keys[0] in THREAD_KEYS:
         return _thread_groups(profile, fields)
+    return _code_groups(profile, keys, by_call)[0]
+
+
+def _split_groups(
+    profile: Profile, keys: Sequence[str], split: Split, by_call: bool
+) -> list[Group]:
+    wholes, owners = _code_groups(profile, [key for key in keys if key in CODE_KEYS], by_call)
+    owner_of = [owners.get(n, 0) for n in range(len(profile.tables["locations"]["address"]))]
+    locations, columns, counts = split.sums(owner_of)
+    numbers: dict[tuple[Any, ...], int] = {}
+    cells = zip(map(owner_of.__getitem__, locations), *columns, strict=True)
+    rows = [numbers.setdefault(cell, len(numbers)) for cell in cells]
+    sums = Table({}, len(numbers), profile.tables["events"], counts, rows)
+    blank = dict.fromkeys(fields_of(keys))
+    found = []
+    for (owner, *values), number in numbers.items():
+        group, whole = Group(sums, number), wholes[owner]
+        group.fields = blank | whole.fields | dict(zip(split.keys, values, strict=True))
+        group.function, group.loops, group.source = whole.function, whole.loops, whole.source
+        found.append(group)
+    return found
+
+
+def _code_groups(
+    profile: Profile, keys: Sequence[str], by_call: bool
+) -> tuple[list[Group], dict[int, int]]:
+    """The groups, and the number of each sampled location's."""
+    fields = fields_of(keys)
     functions = profile.location_functions()
     sampled = sorted(set(profile.tables["location_counts"]["row"]))
     sources: Sequence[Source | None] = [None] * len(functions)
@@ -112,16 +148,25 @@ def groups(profile: Profile, keys: Sequence[str], *, by_call: bool = False) -> l
         fields.append("call")
         values["call"] = lambda n: place.inline_chain[-1].line if (place := places[n]) else None
     columns = [list(map(values[field], sampled)) for field in fields]
-    found = _summed(profile, "location", sampled, fields, columns)
+    found, owners = _summed(profile, "location", sampled, fields, columns)
     for n, group in found.items():
         group.function, group.loops = functions[n], loops[n]
         group.source = places[n] or sources[n]
-    return list(found.values())
+    return list(found.values()), owners
 
 
-def table(profile: Profile, keys: Sequence[str]) -> list[dict[str, Any]]:
-    found = groups(profile, keys)
-    return [row(profile, g, event) for event in profile.events for g in ranked(found, event)]
+def table(
+    profile: Profile, keys: Sequence[str], split: Split | None = None
+) -> list[dict[str, Any]]:
+    found = groups(profile, keys, split)
+    return [row(profile, g, e) for e in profile.events for g in in_order(ranked(found, e), keys)]
+
+
+def in_order(found: list[Group], keys: Sequence[str]) -> list[Group]:
+    """Ranked groups as a table has them: with the key `time`, interval after interval."""
+    if "time" not in keys:
+        return found
+    return sorted(found, key=lambda g: (g.fields["time"] is None, g.fields["time"]))
 
 
 def ranked(found: Iterable[Group], event: str) -> list[Group]:
@@ -137,8 +182,11 @@ def row(profile: Profile, group: Group, event: str) -> dict[str, Any]:
 
 def _summed(
     profile: Profile, kind: str, rows: Sequence[int], fields: list[str], columns: list[list[Any]]
-) -> dict[int, Group]:
-    """Sums the rows of locations or threads with equal values. Groups go by their first rows."""
+) -> tuple[dict[int, Group], dict[int, int]]:
+    """Sums the rows of locations or threads with equal values.
+
+    Returns the groups by their first rows, and the number of each row's group.
+    """
     numbers: dict[tuple[Hashable, ...], int] = {}
     firsts: list[int] = []
     owners = {}
@@ -150,13 +198,13 @@ def _summed(
     found = {n: Group(sums, number) for number, n in enumerate(firsts)}
     for group, key in zip(found.values(), numbers, strict=True):
         group.fields = dict(zip(fields, key, strict=True))
-    return found
+    return found, owners
 
 
 def _thread_groups(profile: Profile, fields: list[str]) -> list[Group]:
     names = {"thread": "tid", "process": "pid", "comm": "comm"}
     columns = [list(profile.tables["threads"][names[field]]) for field in fields]
-    found = _summed(profile, "thread", range(len(profile.threads)), fields, columns)
+    found, _ = _summed(profile, "thread", range(len(profile.threads)), fields, columns)
     for n, group in found.items():
         group.thread = profile.threads[n]
     return list(found.values())

@@ -173,6 +173,19 @@ class CoreListings(Listings):
         with self._lock:
             return _core.units(self._handle)
 
+    def row_facts(self) -> _core.RowFacts:
+        return _core.row_facts(self._handle)
+
+    def read_rows(
+        self, count: int, columns: tuple[tuple[str, _core.Packed | None], ...]
+    ) -> tuple[bytes, ...]:
+        with self._lock:
+            return _core.read_rows(self._handle, count, columns)
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        if self._progress:
+            self._progress(stage, done, total)
+
     @lazy
     def _functions_of(self) -> dict[int, list[int]]:
         functions: dict[int, list[int]] = {}

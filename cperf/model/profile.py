@@ -9,13 +9,13 @@ from cperf.base.text import plural
 from cperf.errors import UsageError, warn
 from cperf.model.listings import Listings
 from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings, prepare_sources
-from cperf.model.tables import Counted, Table, lazy
+from cperf.model.tables import Counted, Table, choose_event, lazy
 from cperf.model.values import Machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterable
-    from typing import Any, TypeVar
+    from typing import Any, Literal, TypeVar, overload
 
     from cperf._types import Columns, Path
     from cperf.model.call_paths import CallPath, CallPaths, Step
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from cperf.model.values import Source
 
     _Key = TypeVar("_Key", bound=Hashable)
+else:
+    # typing is slow to import, and overloads are for type checkers alone.
+    globals()["overload"] = lambda function: function
 
 _NOTABLE_TRUNCATION = 0.02
 
@@ -148,6 +151,7 @@ class Profile(Counted):
         """Rows with `event`, `samples`, `period`, `share` and each key; hottest first by event.
 
         Keys are any of binary, function, inlined, line and loop, or of thread, process and comm.
+        `Samples.table` takes any together.
         """
         from cperf.model.groups import table
 
@@ -188,20 +192,28 @@ class Profile(Counted):
         if event is None:
             totals = self.period
             return max([period / totals[name] for name, period in part.period.items()], default=0.0)
-        self._check_event(event)
+        event = self.event(event)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
 
     def _check_part(self, part: Counted) -> None:
         if part._table.events is not self._table.events:
             raise UsageError(f"{part!r} is of another profile; ask that one")
 
-    def _check_event(self, event: str) -> None:
-        if event not in self.samples:
-            raise UsageError(f"there are no samples of {event!r}; the events are {self.events}")
+    def event(self, name: str) -> str:
+        """An event's whole name. `cycles` will do for `cycles:u`, if that leaves no doubt."""
+        return choose_event(self.events, name)
 
-    def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Counted, int]:
+    @overload
+    def inclusive(self, event: str, *, by_binary: Literal[False] = ...) -> dict[Function, int]: ...
+    @overload
+    def inclusive(self, event: str, *, by_binary: Literal[True]) -> dict[Binary, int]: ...
+    @overload
+    def inclusive(
+        self, event: str, *, by_binary: bool
+    ) -> dict[Function, int] | dict[Binary, int]: ...
+    def inclusive(self, event: str, *, by_binary: bool = False) -> dict[Any, int]:
         """The period of the stacks that each function, or each binary, is in, however often."""
-        self._check_event(event)
+        event = self.event(event)
         self.warn_without_callers()
         totals = self.call_paths().inclusive(event, by_binary=by_binary)
         return {part: total for part, total in totals.items() if isinstance(part, Counted)}
@@ -256,6 +268,14 @@ class Profile(Counted):
 
     def __reduce__(self) -> tuple[Callable[[bytes], Profile], tuple[bytes]]:
         return saved_profile, (self.to_bytes(),)
+
+    def _repr_html_(self) -> str | None:
+        from cperf.model.names import label, numbers_of
+        from cperf.model.notebook import hottest_table
+
+        numbered = zip(self.all_functions, numbers_of(self.all_functions), strict=True)
+        parts = [(f, f.binary.name, label(f.name, None, number)) for f, number in numbered]
+        return "".join(hottest_table(self, parts, event) for event in self.events) or None
 
     def __repr__(self) -> str:
         functions = plural(len(self.functions), "function")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cperf.errors import UsageError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +28,7 @@ else:
             return owner.__dict__.setdefault(self.make.__name__, self.make(owner))
 
 
-__all__ = ["Counted", "Table", "column", "lazy"]
+__all__ = ["Counted", "Table", "choose_event", "column", "lazy"]
 
 
 class Table:
@@ -73,6 +75,17 @@ class Table:
                 own, name = sums[rows[row]], events[event]
                 own[name] = own.get(name, 0) + value
         return sums
+
+
+def choose_event(events: Sequence[str], name: str) -> str:
+    """The one of these that a name means. `cycles` will do for `cycles:u` or `cpu_core/cycles/`."""
+    if name in events:
+        return name
+    near = [event for event in events if name in event.replace("/", ":").split(":")]
+    if len(near) != 1:
+        problem = "several events match" if near else "no samples of"
+        raise UsageError(f"{problem} {name!r}; choose from: {', '.join(near or events) or 'none'}")
+    return near[0]
 
 
 def column(name: str) -> Any:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
-_FILTERS = ("pid", "tid", "comm", "time")
+_FILTERS = ("pid", "tid", "comm", "cpu", "binary", "time")
 
 
 def load(
@@ -39,6 +39,8 @@ def load(
     pid: int | Iterable[int] | None = None,
     tid: int | Iterable[int] | None = None,
     comm: str | Iterable[str] | None = None,
+    cpu: int | Iterable[int] | None = None,
+    binary: Path | Iterable[Path] | None = None,
     time: tuple[float | None, float | None] | None = None,
     stacks: bool = False,
     partial: bool = False,
@@ -52,6 +54,8 @@ def load(
     vmlinux, kallsyms: the recorded kernel, or a copy of its /proc/kallsyms.
     debuginfod: fetch missing binaries and debug files by build id, from $DEBUGINFOD_URLS.
     pid, tid, comm: count only these processes, threads or thread names; one or several of each.
+    cpu, binary: count only samples on these CPUs, or in the binaries with these names or paths.
+        In the names of threads and binaries, * stands for any text and ? for any character.
     time: count only from start up to end, in seconds from the first sample. Either may be None.
     stacks: sum call chains, and unwind stack dumps, into `Profile.stacks`.
     partial: read what is whole of a damaged recording, with a warning.
@@ -60,7 +64,8 @@ def load(
     options: LoadOptions = {
         "root": root, "nm": nm, "objdump": objdump, "debug_dirs": debug_dirs, "vmlinux": vmlinux,
         "kallsyms": kallsyms, "debuginfod": debuginfod, "pid": pid, "tid": tid, "comm": comm,
-        "time": time, "stacks": stacks, "partial": partial, "progress": progress,
+        "cpu": cpu, "binary": binary, "time": time, "stacks": stacks, "partial": partial,
+        "progress": progress,
     }  # fmt: skip
     return Loader(options).load(source)
 
@@ -100,6 +105,8 @@ class Loader:
             "pids": _ids("pid", options.get("pid")),
             "tids": _ids("tid", options.get("tid")),
             "comms": tuple(map(os.fsencode, _choices("comm", options.get("comm")))),
+            "cpus": _ids("cpu", options.get("cpu")),
+            "binaries": tuple(map(os.fsencode, _choices("binary", options.get("binary")))),
             "by_time": options.get("time") is not None,
             "start": start,
             "end": end,
@@ -143,7 +150,7 @@ class Loader:
                     f"{name} is a saved profile, whose samples are already summed, so it can't be "
                     f"filtered by {option}; filter the recording, and save that"
                 )
-        if self.core_options.get("stacks_by_period"):
+        if self.core_options.get("stacks_by_period") or self.core_options.get("rows"):
             raise UsageError(
                 f"{name} is a saved profile, with no single samples; give the recording"
             )

@@ -124,7 +124,7 @@ def test_namesakes_stay_apart(three_to_one, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        (["thread", "line"], "by line and by thread, but not by both"),
+        (["thread", "line"], "thread and line needs single samples"),
         (["cpu"], "single samples"),
         (["function", "time"], "single samples"),
         (["lines"], "the keys are binary"),

@@ -195,7 +195,7 @@ def test_perfs_habits_work():
         ("--percent-limit=1", "--top"),
         ("-g none", "--children"),
         ("--by lines", "the keys are binary, function"),
-        ("--sort comm,dso", "but not by both"),
+        ("--sort comm,dso", "single samples"),
         ("--by cpu", "single samples"),
         ("--by line --remarks .", "goes with --by loop"),
         ("a.data -i b.data", "give the file once"),

@@ -84,7 +84,33 @@ static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stac
     CHECK(in_threads == outcome->samples && in_stacks == (has_stacks ? outcome->samples : 0));
 }
 
-/* With a `piece_size` other than 0, it prescans in pieces that small. */
+typedef struct {
+    uint64_t time;
+    uint64_t period;
+} RowSums;
+
+static void take_rows(void *context, const cperf_row *rows, size_t count)
+{
+    RowSums *sums = context;
+    for (const cperf_row *row = rows; row < rows + count; row++) {
+        CHECK(row->time >= sums->time);
+        *sums = (RowSums){row->time, sums->period + row->period};
+    }
+}
+
+/* They come in order of time, and add up to the totals. */
+static void check_rows(Task *task, const Tally *tally, const Outcome *outcome)
+{
+    cperf_tables tables = {.totals = tally->totals};
+    AUTO_FREE uint32_t *locations = allocate(task, tally->counters.size, sizeof *locations);
+    RowSums sums = {0};
+    CHECK(locations && rows_prepare(task, tally->rows, &tally->counters, locations, &tables));
+    free((void *)tables.comms.items);
+    CHECK(rows_read(task, tally->rows, outcome->samples, &(cperf_row_sink){take_rows, &sums}));
+    CHECK(!rows_are_left(tally->rows) && sums.period == outcome->period);
+}
+
+/* With a `piece_size` other than 0, it prescans in pieces that small. Else it reads rows too. */
 static Outcome count(const cperf_source *source, size_t piece_size, bool stacks)
 {
     static cperf_error error;
@@ -93,8 +119,10 @@ static Outcome count(const cperf_source *source, size_t piece_size, bool stacks)
     CLEANUP(recording_destroy) Recording recording;
     CLEANUP(history_destroy) History history = {0};
     CLEANUP(arena_destroy) Arena arena = {0};
-    CLEANUP(tally_destroy) Tally tally = {0};
+    CLEANUP(rows_destroy) Rows rows = {0};
+    CLEANUP(tally_destroy) Tally tally = {.rows = piece_size ? NULL : &rows};
     recording_init(&recording, NO_FOLDER, stacks, true);
+    recording.store.keep_details = tally.rows;
     if (piece_size)
         recording.store.min_piece_size = piece_size;
     if (!tally_scan(&task, &history, &recording, source) ||
@@ -115,6 +143,8 @@ static Outcome count(const cperf_source *source, size_t piece_size, bool stacks)
     FOR_EACH (image, history.images.list)
         touch(image->path);
     check_sums(&tally, &outcome, stacks);
+    if (tally.rows)
+        check_rows(&task, &tally, &outcome);
     return outcome;
 }
 

@@ -9,6 +9,7 @@ from support import binutils
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (1 << bit for bit in range(10))
 RAW, BRANCH_STACK, REGS_USER, STACK_USER, IDENTIFIER = (1 << b for b in (10, 11, 12, 13, 16))
+WEIGHT, WEIGHT_STRUCT = 1 << 14, 1 << 24
 READ_TIME_ENABLED, READ_TIME_RUNNING, READ_ID, READ_GROUP, READ_LOST = (1 << b for b in range(5))
 INHERIT, SAMPLE_ID_ALL, WRITE_BACKWARD = 1 << 1, 1 << 18, 1 << 27
 EXCLUDE_CALLCHAIN_USER = 1 << 22
@@ -107,7 +108,7 @@ class Recording:
 
     def sample(
         self, ip, *, pid=PID, tid=None, time=None, period=1, event=0, mode=USER, chain=(),
-        read=b"", tail=b"", count=1,
+        read=b"", tail=b"", count=1, cpu=0, data_address=0,
     ):  # fmt: skip
         identity = self.pack("Q", event + 1)
         for _ in range(count):
@@ -116,10 +117,10 @@ class Recording:
                 (IP, self.pack("Q", ip)),
                 (TID, self.pack("ii", pid, pid if tid is None else tid)),
                 (TIME, self.pack("Q", self._time(time))),
-                (ADDR, bytes(8)),
+                (ADDR, self.pack("Q", data_address)),
                 (ID, identity),
                 (STREAM_ID, identity),
-                (CPU, bytes(8)),
+                (CPU, self.pack("II", cpu, 0)),
                 (PERIOD, self.pack("Q", period)),
                 (READ, read),
                 (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),

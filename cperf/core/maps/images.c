@@ -279,3 +279,10 @@ bool images_finish(Task *task, Images *images, const Features *features)
             image->kernel_id = kernel_id;
     return true;
 }
+
+const char *image_name(const Image *image)
+{
+    if (image->kind == IMAGE_KERNEL)
+        return "[kernel]";
+    return image->kind == IMAGE_JIT ? "[jit]" : base_name(image->path);
+}

@@ -81,6 +81,9 @@ bool images_note_map(Task *task, Images *images, uint32_t index, CodeMap map);
 /* Gives the images the build ids that the recording lists by path. */
 bool images_finish(Task *task, Images *images, const Features *features);
 
+/* What users call it. */
+const char *image_name(const Image *image);
+
 static inline bool record_is_in_kernel(const Record *record)
 {
     return record->type == RECORD_KSYMBOL || (record->misc & MISC_MODE_MASK) == MODE_KERNEL;

@@ -26,7 +26,8 @@ void model_destroy(Model *model)
                      tables->stacks.items,
                      tables->stack_frames.items,
                      tables->stack_counts.items,
-                     tables->stack_threads.items};
+                     tables->stack_threads.items,
+                     (void *)tables->comms.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     arena_destroy(&model->arena);
@@ -53,9 +54,7 @@ static bool describe_binary(Task *task, const Image *image, Arena *arena, cperf_
                                         [IMAGE_KSYMBOL] = "module"};
     binary->kind = KINDS[image->kind];
     binary->path = image->path;
-    binary->name = image->kind == IMAGE_KERNEL ? "[kernel]"
-                   : image->kind == IMAGE_JIT  ? "[jit]"
-                                               : base_name(image->path);
+    binary->name = image_name(image);
     if (image->build_id.size)
         TRY(binary->build_id =
                 arena_format(task, arena, "%s", build_id_hex(&image->build_id).text));
@@ -193,5 +192,7 @@ bool model_build(Task *task, Model *model, const Search *search, const Images *i
     AUTO_FREE uint32_t *locations = allocate(task, tally->counters.size, sizeof *locations);
     TRY(locations && add_functions(task, tables, tally, &builder, locations));
     TRY(add_threads(task, tables, tally) && model_add_stacks(task, tables, tally, locations));
+    if (tally->rows)
+        TRY(rows_prepare(task, tally->rows, &tally->counters, locations, tables));
     return task_end_stage(task);
 }

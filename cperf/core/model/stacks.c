@@ -107,6 +107,10 @@ bool model_add_stacks(Task *task, cperf_tables *tables, const Tally *tally,
 {
     CLEANUP(numbers_destroy) Numbers numbers = {0};
     TRY(merge_stacks(task, tables, tally, locations, &numbers));
+    if (tally->rows)
+        FOR_EACH (part, tally->rows->parts)
+            FOR_EACH (stack, part->stacks)
+                *stack = numbers.of_stack[part->worker][*stack];
     CLEANUP(table_destroy) Table merged = TABLE_OF(Counter);
     for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
         const Table *counters = &tally->stacks.workers[worker].counters;

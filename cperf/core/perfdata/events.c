@@ -49,10 +49,10 @@ static void lay_out_sample(Event *event)
     event->ip_at = field_after(event, SAMPLE_IP, &end);
     event->tid_at = field_after(event, SAMPLE_TID, &end);
     event->time_at = field_after(event, SAMPLE_TIME, &end);
-    field_after(event, SAMPLE_ADDR, &end);
+    event->data_address_at = field_after(event, SAMPLE_ADDR, &end);
     uint8_t id_at = field_after(event, SAMPLE_ID, &end);
     field_after(event, SAMPLE_STREAM_ID, &end);
-    field_after(event, SAMPLE_CPU, &end);
+    event->cpu_at = field_after(event, SAMPLE_CPU, &end);
     event->period_at = field_after(event, SAMPLE_PERIOD, &end);
     event->id_at = identifier_at ? identifier_at : id_at;
     event->variable_at = end;

@@ -27,7 +27,9 @@ typedef struct {
     uint8_t ip_at;
     uint8_t tid_at;
     uint8_t time_at;
+    uint8_t data_address_at;
     uint8_t id_at;
+    uint8_t cpu_at;
     uint8_t period_at;
     uint8_t variable_at; /* where the fields of no fixed size start */
     bool has_tail;       /* whether there are any */

@@ -76,7 +76,10 @@ enum {
     SAMPLE_BRANCH_STACK = 1 << 11,
     SAMPLE_REGS_USER = 1 << 12,
     SAMPLE_STACK_USER = 1 << 13,
+    SAMPLE_WEIGHT = 1 << 14,
     SAMPLE_IDENTIFIER = 1 << 16,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
+    SAMPLE_ANY_WEIGHT = SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT,
 };
 
 /* Bits of an attr's read_format. */

@@ -4,6 +4,7 @@
 #include "perfdata/records.h"
 
 #define NO_PID UINT32_MAX
+#define NO_CPU UINT32_MAX
 
 /* What follows a sample's chain, for perfdata/user_state.h to decode. */
 typedef struct {
@@ -12,6 +13,13 @@ typedef struct {
     uint16_t event; /* whose layout it has: the leader, if the sample is one of a group's */
     bool is_packed; /* by the spool */
 } SampleRest;
+
+/* What only rows and filters need. */
+typedef struct {
+    uint64_t data_address;
+    uint64_t weight;
+    uint64_t cpu;
+} SampleDetails;
 
 typedef struct {
     uint64_t time;
@@ -26,7 +34,8 @@ typedef struct {
     bool estimated;
     uint64_t when; /* on the clock by which maps change; `time` if the sample and maps have one */
     const uint8_t *chain;
-    SampleRest rest; /* set only if the store keeps chains */
+    SampleRest rest;       /* set only if the store keeps chains */
+    SampleDetails details; /* set only if it keeps those */
 } Sample;
 
 /* Whether it could be from any time of the recording, as a sum of short sleeps is. */

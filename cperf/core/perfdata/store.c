@@ -57,6 +57,18 @@ UserState store_user_state(const Store *store, const Sample *sample)
                              store->big_endian, sample->rest);
 }
 
+HOT_INLINE void decode_details(const Event *event, Cursor record, SampleDetails *details)
+{
+    const uint8_t *at = record.at;
+    bool big = record.big_endian;
+    details->data_address = event->data_address_at ? load_u64(at + event->data_address_at, big) : 0;
+    details->cpu = event->cpu_at ? load_u32(at + event->cpu_at, big) : NO_CPU;
+    details->weight = 0;
+    SampleTail tail;
+    if (event->sample_type & SAMPLE_ANY_WEIGHT && sample_tail(event, record, &tail))
+        details->weight = user_state_weight_after(event, tail.rest);
+}
+
 static bool spool_bytes(Task *task, Store *store, const void *bytes, size_t size)
 {
     store->spooled_part_sizes.items[store->spooled_part_sizes.size - 1] += size;
@@ -83,6 +95,8 @@ static bool spool_sample(Task *task, Store *store, const Sample *sample)
     }
     store->sample_count++;
     TRY(spool_bytes(task, store, sample, SPOOLED_SIZE));
+    if (store->keep_details)
+        TRY(spool_bytes(task, store, &sample->details, sizeof sample->details));
     TRY(spool_bytes(task, store, sample->chain, (size_t)sample->chain_size * 8));
     return !store->keep_chains || spool_rest(task, store, sample, sizes->items[sizes->size - 1]);
 }
@@ -135,6 +149,8 @@ bool store_add_sample(Task *task, Store *store, const Event *event, Cursor recor
 {
     Sample sample = {0};
     sample_decode(event, events_index(store->events, event), record, &sample);
+    if (store->keep_details)
+        decode_details(event, record, &sample.details);
     if (!event->time_at || store->events->maps_are_untimed) {
         sample.estimated = true;
         sample.when = clock;
@@ -215,6 +231,9 @@ static size_t read_spooled(const Store *store, Cursor *bytes, Sample *samples, s
     for (; count < capacity && bytes->left >= SPOOLED_SIZE; count++) {
         Sample *sample = &samples[count];
         memcpy(sample, cursor_take(bytes, SPOOLED_SIZE).at, SPOOLED_SIZE);
+        if (store->keep_details)
+            memcpy(&sample->details, cursor_take(bytes, sizeof(SampleDetails)).at,
+                   sizeof(SampleDetails));
         sample_set_chain(sample, cursor_take(bytes, (uint64_t)sample->chain_size * 8));
         if (store->keep_chains) {
             memcpy(&sample->rest, cursor_take(bytes, sizeof(SampleRest)).at, sizeof(SampleRest));
@@ -241,6 +260,8 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
             continue;
         Sample *sample = &samples[count++];
         sample_decode(event, events_index(events, event), record, sample);
+        if (store->keep_details)
+            decode_details(event, record, &sample->details);
         if (store->keep_chains) {
             SampleTail tail;
             sample_tail(event, record, &tail);

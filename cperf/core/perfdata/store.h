@@ -56,6 +56,7 @@ typedef struct {
     const Events *events;
     const Features *features;
     bool keep_chains;
+    bool keep_details; /* may be set before the first pass */
     bool big_endian;
     bool is_pipe;
     size_t min_piece_size; /* of the prescan: a power of two, which only a fuzzer changes */

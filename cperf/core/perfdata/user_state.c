@@ -27,6 +27,18 @@ static void skip_to_registers(const Event *event, Cursor *rest)
     }
 }
 
+uint64_t user_state_weight_after(const Event *event, Cursor rest)
+{
+    skip_to_registers(event, &rest);
+    if (event->sample_type & SAMPLE_REGS_USER && cursor_u64(&rest) != REGISTERS_NONE)
+        cursor_take(&rest, 8 * (uint64_t)__builtin_popcountll(event->user_registers));
+    if (event->sample_type & SAMPLE_STACK_USER && cursor_take(&rest, cursor_u64(&rest)).left)
+        cursor_u64(&rest); /* how much of the dump is used */
+    uint64_t weight = cursor_u64(&rest);
+    /* The struct's other half has the latencies of the instruction. */
+    return event->sample_type & SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight : weight;
+}
+
 static void read_dump(Cursor rest, UserState *state)
 {
     Cursor dump = cursor_take(&rest, cursor_u64(&rest));

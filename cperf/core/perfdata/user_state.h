@@ -21,6 +21,9 @@ typedef struct {
 UserState user_state_decode(const Event *event, const char *arch, bool big_endian,
                             SampleRest bytes);
 
+/* The weight, which follows the registers and the dump. `rest` is what follows the chain. */
+uint64_t user_state_weight_after(const Event *event, Cursor rest);
+
 /* Stores the registers at their DWARF numbers, and returns a bit for each. */
 uint64_t user_state_registers(const UserState *state, uint64_t values[REGISTER_COUNT]);
 

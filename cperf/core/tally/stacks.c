@@ -52,6 +52,7 @@ void stack_counter_destroy(StackCounter *counter)
         table_destroy(&own->place_numbers);
         stack_set_destroy(&own->set);
         free(own->first_times.items);
+        free(own->of_batch);
         table_destroy(&own->counters);
     }
 }
@@ -87,12 +88,15 @@ bool stacks_take(Task *task, void *context, const SampleBatch *batch)
 {
     StackCounter *counter = context;
     WorkerStacks *own = &counter->workers[batch->worker];
+    if (!own->of_batch)
+        TRY(own->of_batch = allocate(task, BATCH_SIZE, sizeof *own->of_batch));
     FOR_EACH (sample, *batch) {
         if (!counter->by_period)
             TRY(push_callers(task, counter->unwinder, own, batch, sample));
         TRY(push_frame(task, own, batch_locate(batch, sample, sample->mode, sample->ip), false));
         uint32_t stack;
         TRY(stack_set_finish(task, &own->set, &stack));
+        own->of_batch[sample - batch->items] = stack;
         if (stack == own->first_times.size)
             TRY(vec_push(task, &own->first_times, sample->when));
         own->first_times.items[stack] = MIN(own->first_times.items[stack], sample->when);

@@ -38,6 +38,7 @@ typedef struct {
     StackSet set;
     VEC(uint64_t) first_times; /* of each stack */
     Table counters;            /* grouped by stack; the id is 0, the period, or pid and tid */
+    uint32_t *of_batch;        /* the stack of each sample in the last batch */
 } WorkerStacks;
 
 /* All zeros may be destroyed. */

@@ -68,13 +68,16 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
 {
     Store *store = &recording->store;
     task_begin_stage(task, "counting", store->size);
-    CLEANUP(spaces_destroy) Spaces spaces = {0};
-    AUTO_FREE ThreadSpans spans = {0};
-    TRY(spaces_build(task, &spaces, history));
+    CLEANUP(spaces_destroy) Spaces own_spaces = {0};
+    AUTO_FREE ThreadSpans own_spans = {0};
+    Rows *rows = tally->rows;
+    Spaces *spaces = rows ? &rows->spaces : &own_spaces;
+    ThreadSpans *spans = rows ? &rows->spans : &own_spans;
+    TRY(spaces_build(task, spaces, history));
     bool counts_threads = !options->scope.skips_threads;
-    bool needs_spans = counts_threads || filter_is_set(&options->filter);
+    bool needs_spans = counts_threads || rows || filter_is_set(&options->filter);
     if (needs_spans)
-        TRY(thread_spans_build(task, &spans, history));
+        TRY(thread_spans_build(task, spans, history));
 
     CLEANUP(worker_tables_destroy) WorkerTables places = worker_tables_create();
     CLEANUP(worker_tables_destroy) WorkerTables threads = worker_tables_create();
@@ -85,23 +88,32 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     if (options->stacks)
         TRY(unwinder_init(task, &unwinder, recording, &history->images, files));
     stack_counter_init(&tally->stacks, &unwinder, options);
-    Consumer consumers[3] = {{count_places, places.items}};
-    Walk walk = {
-        store, &spaces, needs_spans ? &spans : NULL, &options->filter, {consumers, .size = 1}};
+    Consumer consumers[4] = {{count_places, places.items}};
+    Walk walk = {store,
+                 &history->images,
+                 spaces,
+                 needs_spans ? spans : NULL,
+                 &options->filter,
+                 {consumers, .size = 1}};
     if (counts_threads)
         consumers[walk.consumers.size++] = (Consumer){threads_take, threads.items};
     if (options->stacks)
         consumers[walk.consumers.size++] = (Consumer){stacks_take, &tally->stacks};
+    if (rows) {
+        TRY(rows_init(task, rows, &walk, options, &tally->stacks));
+        consumers[walk.consumers.size++] = (Consumer){rows_note, rows};
+    }
     TRY(walk_samples(task, &walk, arena, &tally->summary));
     if (tally->summary.samples != store->sample_count)
         return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
                        name);
     if (options->stacks)
         TRY(mappings_check(task, true) && unwinder_warn(task, &unwinder));
-    recording_close(recording);
+    if (!rows)
+        recording_close(recording);
 
     TRY(collect_places(task, &places, arena, tally) && worker_tables_merge(task, &threads));
-    TRY(threads_collect(task, &spans, threads.items, tally->totals, arena, &tally->threads));
+    TRY(threads_collect(task, spans, threads.items, tally->totals, arena, &tally->threads));
     return task_end_stage(task);
 }
 

@@ -3,7 +3,7 @@
 
 #include "perfdata/recording.h"
 #include "tally/counts.h"
-#include "tally/stacks.h"
+#include "tally/rows.h"
 
 typedef VEC(cperf_thread) Threads;
 
@@ -15,6 +15,7 @@ typedef struct {
     Threads threads; /* hottest first */
     StackCounter stacks;
     WalkSummary summary;
+    Rows *rows; /* If the caller sets this, the recording stays open for them. */
 } Tally;
 
 /* The first pass over the recording, which fills the history. */

@@ -1,6 +1,8 @@
 #include "tally/walk.h"
 
-enum { THREAD_CACHE_SIZE = 64, MAX_COMM_LENGTH = 15, MAX_HINTED_NAMES = 12 };
+enum { THREAD_CACHE_SIZE = 64, MAX_HINTED_NAMES = 12 };
+
+enum { IMAGE_NOT_SAMPLED, IMAGE_WANTED, IMAGE_UNWANTED };
 
 typedef struct {
     ThreadSpan span;
@@ -18,28 +20,33 @@ typedef struct {
 
 typedef struct {
     const Walk *walk;
+    const size_t *parts; /* those to walk; NULL for all */
     Worker *workers;
     size_t worker_count;
-    atomic_bool *is_sampled; /* for each number of a thread span */
-    atomic_bool has_passed;  /* whether any sample has, the filter */
+    atomic_bool *is_sampled;   /* for each number of a thread span */
+    _Atomic uint8_t *verdicts; /* for each image, if the filter has binaries */
+    atomic_bool has_passed;    /* whether any sample has, the filter */
 } Walker;
 
-static bool lists_id(const uint32_t *ids, size_t count, uint32_t id)
+static void walker_destroy(Walker *walker)
 {
-    for (size_t i = 0; i < count; i++)
-        if (ids[i] == id)
-            return true;
-    return count == 0;
+    free(walker->workers);
+    free(walker->is_sampled);
+    free((void *)walker->verdicts);
 }
 
-/* The kernel keeps only the start of a name, and users type all of it. */
-static bool lists_comm(const cperf_filter *filter, const char *comm)
+static bool walker_init(Task *task, Walker *walker, const Walk *walk, uint64_t part_count)
 {
-    for (size_t i = 0; comm && i < filter->comm_count; i++)
-        if (strncmp(filter->comms[i], comm,
-                    strlen(comm) == MAX_COMM_LENGTH ? MAX_COMM_LENGTH : SIZE_MAX / 2) == 0)
-            return true;
-    return filter->comm_count == 0;
+    walker->walk = walk;
+    walker->worker_count = (size_t)MIN(worker_count(), part_count);
+    size_t spans = walk->spans ? walk->spans->size + 1 : 0;
+    size_t images = walk->filter->binary_count ? walk->images->list.size : 0;
+    TRY(walker->workers = allocate(task, walker->worker_count, sizeof *walker->workers));
+    TRY(walker->is_sampled = allocate(task, spans, sizeof *walker->is_sampled));
+    TRY(walker->verdicts = allocate(task, images, sizeof *walker->verdicts));
+    for (size_t i = 0; i < walker->worker_count; i++)
+        walker->workers[i].places.spaces = walk->spaces;
+    return true;
 }
 
 static const CachedThread *find_thread(const Walker *walker, Worker *worker, const Sample *sample)
@@ -50,12 +57,21 @@ static const CachedThread *find_thread(const Walker *walker, Worker *worker, con
         const cperf_filter *filter = walker->walk->filter;
         *thread = (CachedThread){thread_spans_find(walker->walk->spans, sample->tid, sample->when),
                                  sample->pid, .known = true};
-        thread->wanted = lists_id(filter->pids, filter->pid_count, sample->pid) &&
-                         lists_id(filter->tids, filter->tid_count, sample->tid) &&
-                         lists_comm(filter, thread->span.name);
+        thread->wanted = filter_wants_thread(filter, sample->pid, sample->tid, thread->span.name);
         walker->is_sampled[thread->span.number] = true;
     }
     return thread;
+}
+
+static bool is_in_wanted_image(const Walker *walker, Worker *worker, const Sample *sample)
+{
+    const Walk *walk = walker->walk;
+    uint32_t image = places_find(&worker->places, sample, sample->mode, sample->ip)->image;
+    if (walker->verdicts[image] == IMAGE_NOT_SAMPLED)
+        walker->verdicts[image] = filter_wants_image(walk->filter, &walk->images->list.items[image])
+                                      ? IMAGE_WANTED
+                                      : IMAGE_UNWANTED;
+    return walker->verdicts[image] == IMAGE_WANTED;
 }
 
 /* Finds each sample's thread, and drops those that the filter doesn't want. */
@@ -81,7 +97,19 @@ static bool filter_samples(Task *task, const Walker *walker, Worker *worker, Sam
             if (elapsed < filter->start || elapsed >= filter->end)
                 continue;
         }
+        if (filter->cpu_count) {
+            const Event *event = &store->events->list.items[sample->event];
+            if (!event->cpu_at)
+                return fail(task, CPERF_ERROR_ARGUMENT,
+                            "can't choose samples by CPU: those of %s don't name theirs; record "
+                            "with --sample-cpu",
+                            event->name);
+            if (!filter_lists(filter->cpus, filter->cpu_count, (uint32_t)sample->details.cpu))
+                continue;
+        }
         if (!thread->wanted)
+            continue;
+        if (filter->binary_count && !is_in_wanted_image(walker, worker, sample))
             continue;
         threads[kept] = thread->span.number;
         if (&samples[kept++] != sample)
@@ -91,8 +119,8 @@ static bool filter_samples(Task *task, const Walker *walker, Worker *worker, Sam
     return true;
 }
 
-static bool feed(Task *task, Walker *walker, size_t worker_number, Sample *samples, size_t count,
-                 uint64_t weight)
+static bool feed(Task *task, Walker *walker, size_t worker_number, size_t part, Sample *samples,
+                 size_t count, uint64_t weight)
 {
     Worker *worker = &walker->workers[worker_number];
     worker->samples += count * weight;
@@ -101,7 +129,7 @@ static bool feed(Task *task, Walker *walker, size_t worker_number, Sample *sampl
         TRY(filter_samples(task, walker, worker, samples, &count, threads));
     if (count && !walker->has_passed)
         walker->has_passed = true;
-    SampleBatch batch = {samples, count, weight, threads, &worker->places, worker_number};
+    SampleBatch batch = {samples, count, weight, threads, &worker->places, worker_number, part};
     FOR_EACH (consumer, walker->walk->consumers)
         TRY(consumer->take(task, consumer->context, &batch));
     return true;
@@ -111,11 +139,12 @@ static bool walk_part(Task *task, void *context, size_t index, size_t worker)
 {
     Walker *walker = context;
     const Store *store = walker->walk->store;
+    index = walker->parts ? walker->parts[index] : index;
     const Part *whole = &store->parts.items[index];
     Part part = *whole;
     Sample samples[BATCH_SIZE];
     for (size_t count; (count = store_read(store, &part, samples, BATCH_SIZE));)
-        TRY(feed(task, walker, worker, samples, count, 1));
+        TRY(feed(task, walker, worker, index, samples, count, 1));
     /* A fault maps its neighbours too, so some of a part comes back while those beside it are read.
      */
     const Part *earlier = whole - MIN(index, 2 * walker->worker_count);
@@ -147,7 +176,7 @@ static bool walk_summary(Task *task, void *context, size_t index, size_t worker)
             return true;
     FOR_EACH (bundle, summary->bundles) {
         Sample sample = bundle_sample(bundle);
-        TRY(feed(task, walker, worker, &sample, 1, bundle->samples));
+        TRY(feed(task, walker, worker, SIZE_MAX, &sample, 1, bundle->samples));
     }
     task_log(task, "counted %zu parts as %zu bundles", summary->part_count, summary->bundles.size);
     for (size_t i = 0; i < summary->part_count; i++) {
@@ -158,41 +187,58 @@ static bool walk_summary(Task *task, void *context, size_t index, size_t worker)
     return true;
 }
 
-/* For a filter that left nothing: how long the samples go on, or what their threads are called. */
+/* The hint with one more name in its list, unless it has that one or is long enough. */
+static const char *add_name(Task *task, Arena *arena, Table *names, const char *hint,
+                            const char *name)
+{
+    StringEntry *entry = table_insert_string(task, names, arena, name);
+    if (!entry)
+        return NULL;
+    if (entry->number++ || names->size > MAX_HINTED_NAMES + 1)
+        return hint;
+    return arena_format(task, arena, "%s%s %s", hint, names->size > 1 ? "," : "",
+                        names->size > MAX_HINTED_NAMES ? "..." : name);
+}
+
+/* For a filter that left nothing: how long the samples go on, or what their binaries or threads are
+ * called. */
 static const char *make_hint(Task *task, const Walker *walker, uint64_t latest, Arena *arena)
 {
-    const cperf_filter *filter = walker->walk->filter;
+    const Walk *walk = walker->walk;
+    const cperf_filter *filter = walk->filter;
     if (filter->by_time && filter->start > latest)
         return arena_format(task, arena, "the last sample comes %.3f s after the first",
                             (double)latest / 1e9);
     CLEANUP(table_destroy) Table names = TABLE_OF(StringEntry);
-    const char *hint = "";
-    FOR_EACH (span, *walker->walk->spans) {
-        if (!hint || !span->name || !walker->is_sampled[span->number] || !filter->comm_count)
-            continue;
-        StringEntry *name = table_insert_string(task, &names, arena, span->name);
-        if (!name)
-            return NULL;
-        if (name->number++ || names.size > MAX_HINTED_NAMES + 1)
-            continue;
-        hint = arena_format(task, arena, "%s%s%s", hint,
-                            *hint ? ", " : "the sampled threads are called ",
-                            names.size > MAX_HINTED_NAMES ? "..." : span->name);
-    }
-    return hint;
+    const char *hint = "the sampled binaries are called";
+    for (size_t i = 0; hint && filter->binary_count && i < walk->images->list.size; i++)
+        if (walker->verdicts[i] != IMAGE_NOT_SAMPLED)
+            hint = add_name(task, arena, &names, hint, image_name(&walk->images->list.items[i]));
+    if (!hint || names.size)
+        return hint;
+    hint = "the sampled threads are called";
+    FOR_EACH (span, *walk->spans)
+        if (hint && filter->comm_count && span->name && walker->is_sampled[span->number])
+            hint = add_name(task, arena, &names, hint, span->name);
+    if (!hint || names.size)
+        return hint;
+    return filter->cpu_count ? "`cperf report --by cpu` lists the CPUs" : "";
+}
+
+bool walk_parts(Task *task, const Walk *walk, const size_t *parts, size_t count)
+{
+    CLEANUP(walker_destroy) Walker walker = {.parts = parts};
+    TRY(walker_init(task, &walker, walk, count));
+    return run_jobs(task, walk_part, &walker, count, walker.worker_count);
 }
 
 bool walk_samples(Task *task, const Walk *walk, Arena *arena, WalkSummary *summary)
 {
     const Store *store = walk->store;
-    size_t count = (size_t)MIN(worker_count(), store->size / PART_SIZE + 1);
-    AUTO_FREE Worker *workers = allocate(task, count, sizeof *workers);
-    AUTO_FREE atomic_bool *is_sampled =
-        allocate(task, walk->spans ? walk->spans->size + 1 : 0, sizeof *is_sampled);
-    TRY(workers && is_sampled);
-    for (size_t i = 0; i < count; i++)
-        workers[i].places.spaces = walk->spaces;
-    Walker walker = {walk, workers, count, .is_sampled = is_sampled};
+    CLEANUP(walker_destroy) Walker walker = {0};
+    TRY(walker_init(task, &walker, walk, store->size / PART_SIZE + 1));
+    const Worker *workers = walker.workers;
+    size_t count = walker.worker_count;
     if (!walk->filter->by_time)
         TRY(run_jobs(task, walk_summary, &walker, store->summaries.size, count));
     TRY(run_jobs(task, walk_part, &walker, store->parts.size, count));

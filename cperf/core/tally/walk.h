@@ -5,6 +5,7 @@
 #include "maps/places.h"
 #include "maps/threads.h"
 #include "perfdata/store.h"
+#include "tally/filter.h"
 
 enum { BATCH_SIZE = 128 };
 
@@ -16,6 +17,8 @@ typedef struct {
     const uint32_t *threads; /* the number of each one's span, if the walk has thread spans */
     Places *places;          /* this worker's cache of the address spaces */
     size_t worker;           /* No two batches of one worker are taken at the same time. */
+    size_t
+        part; /* of the store, unless they are bundles. One worker takes all of a part, in order. */
 } SampleBatch;
 
 typedef struct {
@@ -25,6 +28,7 @@ typedef struct {
 
 typedef struct {
     Store *store;
+    const Images *images;
     const Spaces *spaces;
     const ThreadSpans *spans; /* NULL if neither the filter nor a consumer needs threads */
     const cperf_filter *filter;
@@ -37,12 +41,9 @@ typedef struct {
     const char *filter_hint; /* as in cperf_tables */
 } WalkSummary;
 
-static inline bool filter_is_set(const cperf_filter *filter)
-{
-    return filter->pid_count || filter->tid_count || filter->comm_count || filter->by_time;
-}
-
 bool walk_samples(Task *task, const Walk *walk, Arena *arena, WalkSummary *summary);
+/* Walks over some of the store's parts again. It must have no summaries. */
+bool walk_parts(Task *task, const Walk *walk, const size_t *parts, size_t count);
 
 /* `mode` is the one that the address was seen in. */
 HOT_INLINE ImageOffset batch_locate(const SampleBatch *batch, const Sample *sample, unsigned mode,
