@@ -48,9 +48,10 @@ def needs_samples(keys: Sequence[str]) -> bool:
 class Group(Counted):
     """A row of a table, for all events. The parts are those of its first location or thread."""
 
-    __slots__ = ("fields", "function", "loops", "source", "thread")
+    __slots__ = ("fields", "function", "loops", "members", "source", "thread")
 
     fields: dict[str, Any]
+    members: list[int]  #: The rows of its locations or threads, unless it is of single samples.
     thread: Thread
     function: Function
     source: Source | None  #: The line's or the loop's, with one of those keys or `inlined`.
@@ -75,13 +76,14 @@ def groups(
         )
     if keys and keys[0] in THREAD_KEYS:
         return _thread_groups(profile, fields)
-    return _code_groups(profile, keys, by_call)[0]
+    return _code_groups(profile, keys, by_call)
 
 
 def _split_groups(
     profile: Profile, keys: Sequence[str], split: Split, by_call: bool
 ) -> list[Group]:
-    wholes, owners = _code_groups(profile, [key for key in keys if key in CODE_KEYS], by_call)
+    wholes = _code_groups(profile, [key for key in keys if key in CODE_KEYS], by_call)
+    owners = {n: number for number, whole in enumerate(wholes) for n in whole.members}
     owner_of = [owners.get(n, 0) for n in range(len(profile.tables["locations"]["address"]))]
     locations, columns, counts = split.sums(owner_of)
     numbers: dict[tuple[Any, ...], int] = {}
@@ -98,10 +100,7 @@ def _split_groups(
     return found
 
 
-def _code_groups(
-    profile: Profile, keys: Sequence[str], by_call: bool
-) -> tuple[list[Group], dict[int, int]]:
-    """The groups, and the number of each sampled location's."""
+def _code_groups(profile: Profile, keys: Sequence[str], by_call: bool) -> list[Group]:
     fields = fields_of(keys)
     functions = profile.location_functions()
     sampled = sorted(set(profile.tables["location_counts"]["row"]))
@@ -148,11 +147,12 @@ def _code_groups(
         fields.append("call")
         values["call"] = lambda n: place.inline_chain[-1].line if (place := places[n]) else None
     columns = [list(map(values[field], sampled)) for field in fields]
-    found, owners = _summed(profile, "location", sampled, fields, columns)
-    for n, group in found.items():
+    found = _summed(profile, "location", sampled, fields, columns)
+    for group in found:
+        n = group.members[0]
         group.function, group.loops = functions[n], loops[n]
         group.source = places[n] or sources[n]
-    return list(found.values()), owners
+    return found
 
 
 def table(
@@ -182,32 +182,26 @@ def row(profile: Profile, group: Group, event: str) -> dict[str, Any]:
 
 def _summed(
     profile: Profile, kind: str, rows: Sequence[int], fields: list[str], columns: list[list[Any]]
-) -> tuple[dict[int, Group], dict[int, int]]:
-    """Sums the rows of locations or threads with equal values.
-
-    Returns the groups by their first rows, and the number of each row's group.
-    """
-    numbers: dict[tuple[Hashable, ...], int] = {}
-    firsts: list[int] = []
-    owners = {}
+) -> list[Group]:
+    """Sums the rows of locations or threads with equal values."""
+    members: dict[tuple[Hashable, ...], list[int]] = {}
     for n, *values in zip(rows, *columns, strict=True):
-        owners[n] = numbers.setdefault(tuple(values), len(numbers))
-        if owners[n] == len(firsts):
-            firsts.append(n)
-    sums = profile._table_of({"first": firsts}, f"{kind}_counts", owners)
-    found = {n: Group(sums, number) for number, n in enumerate(firsts)}
-    for group, key in zip(found.values(), numbers, strict=True):
-        group.fields = dict(zip(fields, key, strict=True))
-    return found, owners
+        members.setdefault(tuple(values), []).append(n)
+    owners = {n: number for number, own in enumerate(members.values()) for n in own}
+    sums = profile._table_of({"key": list(members)}, f"{kind}_counts", owners)
+    found = [Group(sums, number) for number in range(sums.size)]
+    for group, (key, own) in zip(found, members.items(), strict=True):
+        group.fields, group.members = dict(zip(fields, key, strict=True)), own
+    return found
 
 
 def _thread_groups(profile: Profile, fields: list[str]) -> list[Group]:
     names = {"thread": "tid", "process": "pid", "comm": "comm"}
     columns = [list(profile.tables["threads"][names[field]]) for field in fields]
-    found, _ = _summed(profile, "thread", range(len(profile.threads)), fields, columns)
-    for n, group in found.items():
-        group.thread = profile.threads[n]
-    return list(found.values())
+    found = _summed(profile, "thread", range(len(profile.threads)), fields, columns)
+    for group in found:
+        group.thread = profile.threads[group.members[0]]
+    return found
 
 
 def function_names(profile: Profile, *, beside_binary: bool) -> dict[Function, str]:

@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Sequence
 
 from cperf.base.text import printable
+from cperf.errors import UsageError
 from cperf.model.listings import CoreListings
 from cperf.model.tables import lazy
 
@@ -76,11 +77,22 @@ class StackNames(Sequence[str]):
         return ";".join(self.paths[index])
 
 
+def has_times(profile: Profile) -> bool:
+    """Whether it was loaded with rows, and they span some time."""
+    if not isinstance(profile._listings, CoreListings):
+        return False
+    facts = profile._listings.row_facts()
+    return facts["last_time"] > facts["earliest_time"]
+
+
 class RowReader:
     """The samples of a profile that was loaded with the core's `rows`. They can be read once."""
 
     def __init__(self, profile: Profile) -> None:
-        assert isinstance(profile._listings, CoreListings)
+        if not isinstance(profile._listings, CoreListings):
+            raise UsageError(
+                "a saved profile has only sums, and no single samples; give the recording"
+            )
         self.profile = profile
         self._listings = profile._listings
         self.facts = self._listings.row_facts()

@@ -150,7 +150,7 @@ class Loader:
                     f"{name} is a saved profile, whose samples are already summed, so it can't be "
                     f"filtered by {option}; filter the recording, and save that"
                 )
-        if self.core_options.get("stacks_by_period") or self.core_options.get("rows"):
+        if self.core_options.get("stacks_by_period"):
             raise UsageError(
                 f"{name} is a saved profile, with no single samples; give the recording"
             )

@@ -29,7 +29,12 @@ def inlined_data(profile: Profile, numbers: dict[Function, int]) -> list[dict[st
             **name_data(name),
             **counts_data(events, *own),
             "hosts": [
-                (numbers[group.function], _is_own(group), [group.period.get(e, 0) for e in events])
+                (
+                    numbers[group.function],
+                    _is_own(group),
+                    [group.period.get(e, 0) for e in events],
+                    group.members,
+                )
                 for group in own
             ],
         }
@@ -78,6 +83,7 @@ def _loop_data(
         "address": f"{loops[0].address:x}",
         "frame": writer.sources.add_sampled(source) if writer.sources and source else None,
         "vectorBits": max(loop.vector_bits for loop in loops),
+        "members": [loop.code.index for loop in loops],
         "spans": list(map(_span, outermost)),
         "inclusive": counts_data(profile.events, *outermost)["period"],
         **counts_data(profile.events, *[loop.own for loop in loops]),

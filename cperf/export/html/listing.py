@@ -10,6 +10,7 @@ from cperf.code import flow
 from cperf.code.source_text import SourceText
 from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.sources import SourceWriter
+from cperf.model.listings import Listing
 from cperf.model.parts import Binary, Function, prepare_listings
 from cperf.model.profile import Profile
 
@@ -40,8 +41,11 @@ class ListingWriter:
                 known += listing.sources
             self.sources = SourceWriter(source_text, filter(None, known))
 
+    def shown(self, function: Function) -> Listing:
+        return self._listed.get(function) or function.sampled
+
     def listing(self, function: Function) -> dict[str, object]:
-        shown = self._listed.get(function) or function.sampled
+        shown = self.shown(function)
         sampled = sorted(set(shown.location_rows.values()))
         counts = [(n, shown.samples[n], shown.period[n]) for n in sampled]
         data: dict[str, object] = {
