@@ -29,7 +29,7 @@ def facts(profile):
         "totals": (profile.samples, profile.period),
         "functions": [(f.name, f.binary.name, f.samples, f.period) for f in profile.functions],
         "threads": [(t.tid, t.samples) for t in profile.threads],
-        "stacks": folded(profile, profile.main_event),
+        "stacks": b"".join(folded(profile, profile.main_event)),
         "code": [
             [(i.address, i.text, i.samples, i.source) for i in f.instructions]
             for f in profile.hot_functions()
