@@ -143,7 +143,8 @@ static bool list_or_name(Task *task, void *context, size_t job, size_t worker)
     AUTO_FREE VEC(uint32_t) all = {0};
     for (uint32_t number = 0; number < model->tables.functions.size; number++)
         TRY(vec_push(task, &all, number));
-    return listing_make(task, model, &profile->toolbox, demangle, all.items, all.size);
+    return listing_make(task, model, &profile->toolbox, demangle ? DEMANGLE_QUICKLY : DEMANGLE_NONE,
+                        all.items, all.size);
 }
 
 bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_hooks *hooks,
@@ -180,8 +181,10 @@ bool cperf_list(cperf_profile *profile, const uint32_t *functions, size_t count,
                 const cperf_hooks *hooks, cperf_error *error)
 {
     Task task = task_begin(&profile->control, hooks, error);
-    return mappings_check(&task, listing_make(&task, &profile->model, &profile->toolbox,
-                                              !profile->options.mangled, functions, count));
+    return mappings_check(&task,
+                          listing_make(&task, &profile->model, &profile->toolbox,
+                                       profile->options.mangled ? DEMANGLE_NONE : DEMANGLE_ALL,
+                                       functions, count));
 }
 
 bool cperf_find_units(cperf_profile *profile, const cperf_hooks *hooks, cperf_error *error)

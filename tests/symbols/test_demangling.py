@@ -6,7 +6,7 @@ import pytest
 
 import cperf
 from support.checks import counts
-from support.sampled import build_text, only_on_path, sampled
+from support.sampled import build_text, only_on_path, sampled, spy
 from support.tools import run, script
 
 # One of node's hottest functions.
@@ -57,6 +57,18 @@ def test_cpp_that_only_llvm_may_read(tmp_path):
     (name,) = names_of(cperf.load(recording_of(tmp_path, [HARD_CPP]))).values()
     assert "v8::internal::StringShape::DispatchToSpecificTypeWithoutCast<" in name
     assert name in (run(tool, HARD_CPP).strip() for tool in ("llvm-cxxfilt", "c++filt"))
+
+
+def test_import_starts_no_second_tool_for_a_label(tmp_path, monkeypatch):
+    recording_of(tmp_path, [HARD_CPP])
+    recording = sampled(tmp_path / "program", {"main": 1}).write(tmp_path / "perf.data")
+    spy(tmp_path / "llvm-cxxfilt", "llvm-cxxfilt", tmp_path / "log")
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert list(cperf.importPerf(recording)["functions"]) == ["main"]
+    assert not (tmp_path / "log").exists()
+    assert any(
+        "StringShape::" in each.text for each in cperf.load(recording).function("main").instructions
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ typedef VEC(Entry) Entries;
 
 typedef struct {
     const Toolbox *toolbox;
-    bool demangle;
+    Demangling demangling;
     VEC(Listing) listings; /* batch after batch */
     VEC(Batch) batches;
 } Plan;
@@ -140,9 +140,9 @@ static bool add_labels(Task *task, const Plan *plan, Batch *batch)
     drop_false_labels(batch);
     AUTO_FREE NameSlots slots = {0};
     FOR_EACH (target, batch->targets)
-        if (plan->demangle && target->symbol.name && is_mangled(target->symbol.name))
+        if (plan->demangling && target->symbol.name && is_mangled(target->symbol.name))
             TRY(vec_push(task, &slots, &target->symbol.name));
-    TRY(nm_name(task, plan->toolbox, &slots, true, &batch->arena));
+    TRY(nm_name(task, plan->toolbox, &slots, plan->demangling, &batch->arena));
     for (size_t i = 0; i < batch->labels.size; i++)
         TRY(write_label(task, &batch->arena, &batch->labels.items[i], &targets[i]));
     return true;
@@ -177,7 +177,7 @@ static bool keep_batch(Task *task, Model *model, Batch *batch, const BinaryFile 
     return true;
 }
 
-bool listing_make(Task *task, Model *model, const Toolbox *toolbox, bool demangle,
+bool listing_make(Task *task, Model *model, const Toolbox *toolbox, Demangling demangling,
                   const uint32_t *functions, size_t count)
 {
     AUTO_FREE Entries entries = {0};
@@ -187,7 +187,7 @@ bool listing_make(Task *task, Model *model, const Toolbox *toolbox, bool demangl
         if (function->has_code && !function->instructions)
             TRY(vec_push(task, &entries, (Entry){~function->size, listing}));
     }
-    CLEANUP(plan_destroy) Plan plan = {toolbox, .demangle = demangle};
+    CLEANUP(plan_destroy) Plan plan = {toolbox, .demangling = demangling};
     TRY(make_plan(task, &plan, &entries));
     task_begin_stage(task, "disassembling", entries.size);
     TRY(run_jobs(task, list_batch, &plan, plan.batches.size, 2 * worker_count()));

@@ -19,7 +19,7 @@ bool model_name_functions(Task *task, const Model *model, const Toolbox *toolbox
         TRY(vec_push(task, &slots, &function->name));
         first_path = first_path ? first_path : tables->binaries.items[function->binary].path;
     }
-    if (!nm_name(task, toolbox, &slots, demangle, arena))
+    if (!nm_name(task, toolbox, &slots, demangle ? DEMANGLE_ALL : DEMANGLE_NONE, arena))
         return tool_failed(task) && fail_to_name(task, first_path);
     FOR_EACH (function, tables->functions) {
         Symbol symbol = {function->address, .kind = equal(function->kind, "stub") ? SYMBOL_STUB

@@ -82,7 +82,7 @@ static bool demangle_frames(Task *task, const Toolbox *toolbox, const cperf_inli
             FOR_EACH (frame, chains[i])
                 if (frame->function && is_mangled(frame->function))
                     TRY(vec_push(task, &slots, (const char **)&frame->function));
-    return nm_name(task, toolbox, &slots, true, arena);
+    return nm_name(task, toolbox, &slots, DEMANGLE_ALL, arena);
 }
 
 bool model_find_lines(Task *task, Model *model, const Search *search, size_t binary,

@@ -105,7 +105,8 @@ static bool run_filter(Task *task, const Toolbox *toolbox, const Filter *filter,
     return true;
 }
 
-bool demangle_rest(Task *task, const Toolbox *toolbox, Strings names, Arena *arena)
+bool demangle_rest(Task *task, const Toolbox *toolbox, Demangling demangling, Strings names,
+                   Arena *arena)
 {
     static const Filter FILTERS[] = {
         {is_cpp, "llvm-cxxfilt", {NULL}},
@@ -113,7 +114,8 @@ bool demangle_rest(Task *task, const Toolbox *toolbox, Strings names, Arena *are
         {is_swift, "swift-demangle", {"--compact"}},
     };
     for (size_t i = 0; i < COUNT_OF(FILTERS); i++)
-        TRY(run_filter(task, toolbox, &FILTERS[i], names, arena));
+        if (FILTERS[i].takes != is_cpp || demangling == DEMANGLE_ALL)
+            TRY(run_filter(task, toolbox, &FILTERS[i], names, arena));
     FOR_EACH (name, names)
         if (is_ocaml(*name))
             TRY(*name = demangle_ocaml(task, arena, *name));

@@ -135,7 +135,7 @@ static bool fits_a_line(const char *name)
     return (uint8_t)name[0] > ' ' && !strpbrk(name, "\r\n");
 }
 
-bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool demangle,
+bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, Demangling demangling,
              Arena *arena)
 {
     /* Many slots point to one name, which nm has to see only once. */
@@ -152,13 +152,13 @@ bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool de
     if (names.size == 0)
         return true;
     size_t batch_count = MIN(names.size / SMALLEST_BATCH + 1, worker_count());
-    Naming naming = {toolbox, demangle, names, .batch_count = batch_count};
+    Naming naming = {toolbox, demangling != DEMANGLE_NONE, names, .batch_count = batch_count};
     bool is_named = run_jobs(task, name_batch, &naming, batch_count, batch_count);
     for (size_t i = 0; i < batch_count; i++)
         arena_absorb(arena, &naming.arenas[i]);
     TRY(is_named);
-    if (demangle)
-        TRY(demangle_rest(task, toolbox, names, arena));
+    if (demangling != DEMANGLE_NONE)
+        TRY(demangle_rest(task, toolbox, demangling, names, arena));
     FOR_EACH (slot, *slots) {
         const NumberEntry *entry = table_find(&numbers, key_of((uintptr_t)**slot, 0));
         **slot = entry->number ? names.items[entry->number - 1] : **slot;

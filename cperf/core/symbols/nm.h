@@ -9,7 +9,7 @@
 typedef VEC(const char **) NameSlots;
 
 /* Gives nm a file with only these names, which is much faster than a run on a binary. */
-bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, bool demangle,
+bool nm_name(Task *task, const Toolbox *toolbox, const NameSlots *slots, Demangling demangling,
              Arena *arena);
 
 /* A run of the toolbox's nm on a whole file. */
