@@ -6,12 +6,12 @@ from math import inf
 
 from cperf._core import HOT_SHARE
 from cperf.base.text import amount, is_clock, plural, printable
+from cperf.comparing.grouping import find_units
 from cperf.comparing.matching import match_functions
 from cperf.comparing.statistics import Comparison, judge, whole_run
-from cperf.comparing.units import find_units
 from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
-from cperf.model.names import label, look_up, spellings
+from cperf.model.names import label, look_up, matching, spellings
 from cperf.model.programs import repeat_runs
 from cperf.model.tables import lazy
 
@@ -285,6 +285,10 @@ class Diff:
             m: (m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number))
             for m in by_match
         }
+        if not matching(name, names):  # It may be the one that a loop's title says is inlined.
+            for loop in self.loops:
+                if f"::{loop.pair.shown.function}".endswith(f"::{name}"):
+                    return by_match[loop.unit.match]
         return by_match[look_up(name, names)]
 
     def __repr__(self) -> str:

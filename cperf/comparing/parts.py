@@ -20,6 +20,7 @@ class Part(Comparison):
         self.event = event = change.event
         self.function = change.name  #: That of the `Change` that it is part of.
         self.binary = change.binary
+        self.unit = change.unit
         periods, samples = [[0] * len(side) for side in change.periods], [0, 0]
         for side, run, counts in hits:
             periods[side][run] += counts.period.get(event, 0)

@@ -1,15 +1,10 @@
-"""Units: what a diff compares. Moving code between compiled functions doesn't change them.
-
-Each compiled function starts as a unit. inlining.py then gives it the code that was inlined from
-it, and joining.py sums the units between which cost may have moved unseen.
-"""
+"""Units: what a diff compares. Moving code between compiled functions doesn't change them."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 
 from cperf.base.text import short_name
-from cperf.errors import ToolError, warn
 from cperf.model.names import label
 from cperf.model.places import copy_to_list, sources_at
 from cperf.model.tables import Counted, lazy
@@ -21,30 +16,9 @@ if TYPE_CHECKING:
     from cperf.code.loop_source import Chain
     from cperf.comparing.matching import Match
     from cperf.model.parts import Function
-    from cperf.model.profile import Profile
     from cperf.model.values import Frame, Source
 
 SIDES = "base", "new"
-
-
-def find_units(matches: list[Match], sides: Sequence[Sequence[Profile]], event: str) -> list[Unit]:
-    """`event` is the one whose counts tell where cost has moved."""
-    units = [Unit(match) for match in matches]
-    programs: dict[object, list[Unit]] = {}
-    for unit in units:
-        programs.setdefault(unit.match.program, []).append(unit)
-    if rebuilt := [own for own in programs.values() if own[0].match.program.was_rebuilt]:
-        from cperf.comparing.inlining import follow_inlining
-        from cperf.comparing.joining import join_units
-
-        total = min(run.period[event] for side in sides for run in side)
-        try:
-            with_lines = follow_inlining(rebuilt, sides)
-            for own in rebuilt:
-                join_units(own, event, with_lines, total)
-        except ToolError as error:
-            warn([f"cost that inlining only moved may show as a change: {error}"])
-    return [unit for unit in units if unit.members]
 
 
 class Unit:

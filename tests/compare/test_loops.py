@@ -25,6 +25,7 @@ def test_a_source_loop_is_all_its_versions_wherever_its_line_went(runs):
     assert loop.file.endswith("new/k.c")
     assert loop.facts == ["was 128-bit vector code, now scalar"]
     assert diff.function("work")[0].loops == diff.loops
+    assert diff.function("scale") == diff.function("work")
 
 
 def test_the_text_says_what_and_why(runs):
