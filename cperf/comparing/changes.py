@@ -277,19 +277,17 @@ class Diff:
 
     def function(self, name: str) -> list[Change]:
         """One function's changes, one for each event. Names are as for `Profile.function`."""
-        by_match: dict[Match, list[Change]] = {}
-        for change in self.changes:
-            for match in change.unit.members:
-                by_match.setdefault(match, []).append(change)
-        names = {
-            m: (m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number))
-            for m in by_match
-        }
-        if not matching(name, names):  # It may be the one that a loop's title says is inlined.
-            for loop in self.loops:
-                if f"::{loop.pair.shown.function}".endswith(f"::{name}"):
-                    return by_match[loop.unit.match]
-        return by_match[look_up(name, names)]
+        names: dict[tuple[Unit, Match | None], tuple[str, Sequence[str]]] = {}
+        for unit in dict.fromkeys(change.unit for change in self.changes):
+            for m in unit.members:
+                names[unit, m] = m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number)
+            if unit.title:
+                names[unit, None] = unit.title, spellings(unit.title, unit.match.binary, 0)
+        # It may be the one that a loop's title says is inlined.
+        loops = () if matching(name, names) else self.loops
+        hosts = [x.unit for x in loops if f"::{x.pair.shown.function}".endswith(f"::{name}")]
+        unit = hosts[0] if hosts else look_up(name, names)[0]
+        return [change for change in self.changes if change.unit is unit]
 
     def __repr__(self) -> str:
         runs = f"{len(self.base)} and {len(self.new)} runs"

@@ -1,11 +1,12 @@
 """Making a diff's units from its compiled functions.
 
-Each starts as a unit. inlining.py then gives it the code that was inlined from it, and joining.py
-sums the units between which cost may have moved unseen.
+Each starts as a unit. inlining.py then gives it the code that was inlined from it, joining.py sums
+the units between which cost may have moved unseen, and nameless.py those that can't be matched.
 """
 
 from __future__ import annotations
 
+from cperf.comparing.nameless import sum_nameless
 from cperf.comparing.units import Unit
 from cperf.errors import ToolError, warn
 
@@ -34,4 +35,7 @@ def find_units(matches: list[Match], sides: Sequence[Sequence[Profile]], event: 
                 join_units(own, event, with_lines, total)
         except ToolError as error:
             warn([f"cost that inlining only moved may show as a change: {error}"])
+    for own in programs.values():
+        if own[0].match.program.is_in_both:
+            sum_nameless(own, event)
     return [unit for unit in units if unit.members]

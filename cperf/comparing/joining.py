@@ -14,6 +14,7 @@ from cperf._core import HOT_SHARE
 from cperf.base.text import short_name
 from cperf.code.instructions import callee
 from cperf.comparing.keys import match_key
+from cperf.comparing.nameless import sum_nameless
 from cperf.comparing.shapes import operation, shape
 from cperf.comparing.stems import stem
 from cperf.comparing.units import SIDES
@@ -101,7 +102,7 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
     costs = {
         unit: _Cost(unit, event, unit in with_lines)
         for unit in units
-        if unit.members and (unit.functions(0) or unit.functions(1))[0].kind == "symbol"
+        if unit.members and unit.kind in ("symbol", "nameless")
     }
     joins = list(_blurred(costs))
     moved = [
@@ -114,12 +115,16 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
     callers: _Callers = {}
     if moved:
         prepare_listings(body.function for c in hosts for side in c.bodies for body in side)
+        joins += _renames(moved)
+        settled = {cost.unit for host, guest, _ in joins for cost in (host, guest)}
+        # A function that has no name in one build is not missing there.
+        sum_nameless([unit for unit in units if unit not in settled], event)
+        hosts = [host for host in hosts if host.unit.is_named]
+        moved = [cost for cost in moved if cost.unit.is_named and cost.unit not in settled]
         for host in hosts:
             for name in {name for calls in host.calls for name in calls or ()}:
                 callers.setdefault(name, []).append(host)
-        joins += _renames(moved)
-        settled = {cost for host, guest, _ in joins for cost in (host, guest)}
-        joins += _inlinings([cost for cost in moved if cost not in settled], hosts, callers)
+        joins += _inlinings(moved, hosts, callers)
     _sum(joins)
     for cost in moved:
         _name_callers(cost, callers)
@@ -168,8 +173,9 @@ def _renames(costs: list[_Cost]) -> Iterator[Join]:
             if len(code) >= _FEWEST_INSTRUCTIONS and hottest.listing.has_code:
                 by_code.setdefault(code, [[], []])[cost.side].append(cost)
     for went, came in by_code.values():
-        for other in went + came[1:] if went and came else ():
-            yield came[0], other, f"has the same code as NAME in the {SIDES[other.side]} build"
+        first, *others = sorted(came + went, key=lambda cost: not cost.unit.is_named)
+        for other in others if went and came else ():
+            yield first, other, f"has the same code as NAME in the {SIDES[other.side]} build"
 
 
 def _inlinings(moved: list[_Cost], hosts: list[_Cost], callers: _Callers) -> Iterator[Join]:

@@ -47,11 +47,14 @@ class _Program:
         self.members: list[tuple[int, int, Binary]] = []  # side, run, binary
 
     @property
+    def is_in_both(self) -> bool:
+        return len({side for side, _, _ in self.members}) == 2
+
+    @property
     def was_rebuilt(self) -> bool:
         """Whether both sides have it, and a compiler may have made other code for each."""
-        sides = {side for side, _, _ in self.members}
         builds = {binary.build_id or side for side, _, binary in self.members}
-        return len(sides) == 2 and len(builds) > 1 and not _is_jit(self.members[0][2])
+        return self.is_in_both and len(builds) > 1 and not _is_jit(self.members[0][2])
 
 
 def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:

@@ -26,6 +26,7 @@ class Unit:
 
     def __init__(self, match: Match) -> None:
         self.match = match  #: The one that names it.
+        self.title: str | None = None  #: A name for a sum that no member stands for.
         self.members = [match]  #: The compiled functions that it is the sum of.
         self.hosts: dict[Match, None] = {}  #: Others, into which it was inlined.
         self.inlined_once: list[Match] = []  #: Those that have it inlined in one build only.
@@ -38,7 +39,17 @@ class Unit:
 
     @property
     def name(self) -> str:
-        return label(self.match.parent, self.match.unit, self.match.number)
+        return self.title or label(self.match.parent, self.match.unit, self.match.number)
+
+    @property
+    def kind(self) -> str:
+        """As `Function.kind`."""
+        return next(f for side in self.match.runs for run in side for f in run).kind
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it still stands for a symbol, and is no part of another."""
+        return bool(self.members) and not self.title and self.kind == "symbol"
 
     def absorb(self, other: Unit) -> None:
         """Make another unit part of this one. It is left with no members."""
@@ -66,6 +77,8 @@ class Unit:
 
     def bodies(self, side: int) -> list[Body]:
         """The compiled functions that hold its code in one build: its own, and then its hosts."""
+        if self.title and len(self.members) > 2:  # Their code would be alike only by chance.
+            return []
         bodies = []
         for match in dict.fromkeys([*self.members, *self.hosts]):
             clones: dict[tuple[object, ...], list[tuple[int, Function]]] = {}

@@ -1,11 +1,13 @@
 """Cost that only moved between compiled functions is no change."""
 
 import re
+import warnings
 
 import pytest
 
 import cperf
 from support.rebuilt import CALLED, INLINED, costs_of, diff_of, runs_of
+from support.tools import run
 
 SOURCE = """
 volatile unsigned k;
@@ -86,13 +88,42 @@ def test_a_renamed_function_is_known_by_its_code(tmp_path, debug):
 def test_saved_profiles_need_no_binaries(tmp_path, debug):
     direct = compared(tmp_path, [CALLED], [INLINED], {"mix": 8000}, debug=debug)
     sides = [[tmp_path / f"{side}.{n}.json" for n in range(3)] for side in ("base", "new")]
-    for run, path in zip(direct.base + direct.new, sides[0] + sides[1], strict=True):
-        run.save(path)
+    for profile, path in zip(direct.base + direct.new, sides[0] + sides[1], strict=True):
+        profile.save(path)
     expected = repr(direct.changes), repr(direct.loops)
     for side in "base", "new":
         (tmp_path / side / "app").unlink()
     saved = diff_of(*sides)
     assert (repr(saved.changes), repr(saved.loops)) == expected
+
+
+@pytest.mark.parametrize("stripped", [["base"], ["new"], ["base", "new"]])
+def test_stripped_functions_match_by_code_and_the_rest_are_summed(tmp_path, stripped):
+    edited = SOURCE.replace("n * k - 1", "n * k * k - 1")
+    sides = [
+        runs_of(tmp_path / side / "app", source, COSTS | {"other": other}, CALLED)
+        for side, source, other in (("base", SOURCE, 2000), ("new", edited, 3000))
+    ]
+    for side in stripped:
+        run("strip", tmp_path / side / "app")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cperf.ProfileWarning)
+        diff = diff_of(*sides)
+    assert sorted(costs_of(diff).values()) == [(500, 500), (2000, 3000), (4000, 4000)]
+    assert [change.name for change in diff.regressions] == ["[unmatched code]"]
+    assert diff.function("[unmatched code]") == diff.regressions
+    assert ("mix" in costs_of(diff)) == (len(stripped) == 1)
+
+
+@pytest.mark.parametrize("flag", [CALLED, INLINED])
+def test_a_base_whose_binary_is_gone_makes_no_function_new(tmp_path, flag):
+    base = runs_of(tmp_path / "base" / "app", SOURCE, COSTS, CALLED)
+    new = runs_of(tmp_path / "new" / "app", SOURCE, COSTS, flag)
+    (tmp_path / "base" / "app").unlink()
+    with pytest.warns(cperf.ProfileWarning):
+        diff = diff_of(base, new)
+    assert costs_of(diff) == {"[unmatched code]": (6500, 6500)}
+    assert "the base build has no names" in diff.changes[0].facts[0]
 
 
 SHARED = """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from pathlib import PurePath
 
 from cperf._core import label, namesake_numbers
 from cperf.base.text import printable
@@ -27,7 +27,9 @@ def diff_page(
     text: SourceText | None = None,
 ) -> bytes:
     """`changes` are those of `diff` to show, in order. Without `text`, it has no source text."""
-    title = f"{_side_name(base_files)} → {_side_name(new_files)}"
+    paths = [PurePath(files[0]) for files in (base_files, new_files)]
+    depth = 2 if paths[0].name == paths[1].name else 1
+    title = f"{_side_name(base_files, depth)} → {_side_name(new_files, depth)}"
     data = diff_data(diff, changes, base_files, new_files, text)
     return document(title, [*SCRIPTS, "diff_start.js"], data)
 
@@ -78,9 +80,9 @@ def diff_data(
     }
 
 
-def _side_name(files: list[str]) -> str:
+def _side_name(files: list[str], depth: int) -> str:
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-    return printable(os.path.basename(os.path.normpath(files[0]))) + more
+    return printable(str(PurePath(*PurePath(files[0]).parts[-depth:]))) + more
 
 
 def _event(diff: Diff, event: str) -> dict[str, object]:
