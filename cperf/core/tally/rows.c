@@ -7,7 +7,9 @@ enum { ROWS_PER_DELIVERY = 256, MAX_PARTS_AT_ONCE = 8 };
 bool rows_init(Task *task, Rows *rows, const Walk *walk, const cperf_options *options,
                const StackCounter *stacks)
 {
+    rows->filter = *walk->filter;
     rows->walk = *walk;
+    rows->walk.filter = &rows->filter;
     rows->stacks = options->stacks ? stacks : NULL;
     rows->hides_kernel = options->hides_kernel;
     rows->locations = TABLE_OF(NumberEntry);

@@ -27,7 +27,8 @@ typedef struct {
 /* All zeros may be destroyed. */
 typedef struct {
     Walk walk;
-    Spaces spaces; /* These two are the walk's. */
+    cperf_filter filter; /* These three are the walk's. */
+    Spaces spaces;
     ThreadSpans spans;
     const StackCounter *stacks; /* while samples are being counted; NULL without stacks */
     bool hides_kernel;          /* as in cperf_options */
