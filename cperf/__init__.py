@@ -10,6 +10,7 @@ _EXPORTS = {
     "benchmarks.turns": "compare",
     "comparing.changes": "Change Diff diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
+    "model.branches": "Branch",
     "model.loops": "Loop",
     "model.parts": "Binary Function Instruction Stack Thread",
     "model.pooling": "pool",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         ToolError as ToolError,
         UsageError as UsageError,
     )
+    from cperf.model.branches import Branch as Branch
     from cperf.model.loops import Loop as Loop
     from cperf.model.parts import (
         Binary as Binary,

@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):  # as cperf_options
     stacks_by_thread: bool
     rows: bool
     hides_kernel: bool
+    branches: bool
     mangled: bool
     partial: bool
 

@@ -41,5 +41,6 @@ class LoadOptions(TypedDict, total=False):
     binary: Path | Iterable[Path] | None
     time: tuple[float | None, float | None] | None
     stacks: bool
+    branches: bool
     partial: bool
     progress: Progress | None

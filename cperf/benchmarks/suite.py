@@ -172,6 +172,7 @@ def diff_suite(
         paths = [given] if isinstance(given, (str, bytes, os.PathLike)) else given
         return Side(list(map(os.fsdecode, paths)))
 
+    options.setdefault("branches", True)
     sides, loader, progress = (side(base), side(new)), Loader(options), options.get("progress")
     load_sides(*sides, loader.load, loader, progress)
     return SuiteDiff(*sides, loader, progress)

@@ -102,6 +102,7 @@ static const struct {
     {"stacks_by_thread", to_flag, .offset = AT(stacks_by_thread)},
     {"rows", to_flag, .offset = AT(rows)},
     {"hides_kernel", to_flag, .offset = AT(hides_kernel)},
+    {"branches", to_flag, .offset = AT(branches)},
     {"mangled", to_flag, .offset = AT(mangled)},
     {"partial", to_flag, .offset = AT(partial)},
 };

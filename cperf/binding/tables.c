@@ -43,6 +43,23 @@ static const Column INSTRUCTIONS[] = {
     COLUMN(cperf_instruction, address), COLUMN(cperf_instruction, text), {0}};
 static const Column UNITS[] = {COLUMN(cperf_function, unit), {0}};
 static const Column STACKS[] = {COLUMN(cperf_stack, depth), COLUMN(cperf_stack, truncated), {0}};
+static const Column BRANCHES[] = {COLUMN(cperf_branch, source), COLUMN(cperf_branch, target),
+                                  COLUMN(cperf_branch, count),  COLUMN(cperf_branch, mispredicted),
+                                  COLUMN(cperf_branch, cycles), {0}};
+#define RUN_COUNT(name) {#name, "Q", offsetof(cperf_straight_run, counts.name), sizeof(uint64_t)}
+static const Column STRAIGHT_RUNS[] = {COLUMN(cperf_straight_run, later),
+                                       COLUMN(cperf_straight_run, earlier),
+                                       RUN_COUNT(count),
+                                       RUN_COUNT(timed),
+                                       RUN_COUNT(cycles),
+                                       RUN_COUNT(older),
+                                       RUN_COUNT(repeats),
+                                       RUN_COUNT(gaps),
+                                       {0}};
+static const Column WINDOWS[] = {COLUMN(cperf_windows, location),
+                                 COLUMN(cperf_windows, count),
+                                 COLUMN(cperf_windows, runs),
+                                 {0}};
 static const Column FRAMES[] = {{"location", "I", 0, sizeof(uint32_t)}, {0}};
 
 static PyObject *text_list(const char *first, size_t count, size_t stride)
@@ -104,7 +121,7 @@ static PyObject *machine_object(const cperf_machine *machine)
 PyObject *tables_object(const cperf_tables *tables)
 {
     /* clang-format off */
-    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN sN}N)",
+    return Py_BuildValue("({sN sN sK sK sN sN sN sN sN sN sN sN sN sN sN sN sN sN sN}N)",
         "events", text_list((const char *)tables->events.items, tables->events.size, sizeof(char *)),
         "machine", machine_object(&tables->machine),
         "lost", (unsigned long long)tables->lost,
@@ -121,6 +138,9 @@ PyObject *tables_object(const cperf_tables *tables)
         "frames", TABLE(tables->stack_frames, FRAMES),
         "stack_counts", TABLE(tables->stack_counts, COUNTS),
         "stack_threads", TABLE(tables->stack_threads, THREAD_IDS),
+        "branches", TABLE(tables->branches, BRANCHES),
+        "straight_runs", TABLE(tables->straight_runs, STRAIGHT_RUNS),
+        "windows", TABLE(tables->windows, WINDOWS),
         text_object(tables->filter_hint));
     /* clang-format on */
 }

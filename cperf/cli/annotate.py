@@ -2,6 +2,7 @@
 
 FUNCTION may also be the name of an inlined function, or a regular expression.
 Without one, show all that have over 0.5% of an event, and code to show.
+A recording from `perf record -b` adds how often each ran, and each loop's iterations.
 
 examples:
   cperf annotate
@@ -34,6 +35,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
+    from cperf.code.executions import Executions
     from cperf.model.loops import Loop
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
@@ -68,6 +70,7 @@ def main(arguments: list[str]) -> int:
 
     loader = loader_for(options)
     loader.core_options["hot_code"] = options.function is None
+    loader.core_options["branches"] = True
     profile = load_pooled(loader, files or ["perf.data"])
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
@@ -78,7 +81,7 @@ def main(arguments: list[str]) -> int:
         chosen = {function: [] for function in _hot_with_code(profile, events)}
     if not profile.samples:
         say(no_samples(profile))
-    shows_loops = options.hot or options.remarks
+    shows_loops = options.hot or options.remarks or profile.has_executions()
     prepare_listings(chosen, source=bool(options.source or shows_loops or any(chosen.values())))
     sources = source_text_for(options, profile) if options.source else None
     excerpts = [_Excerpt(f, inlined, events, options.hot) for f, inlined in chosen.items()]
@@ -152,7 +155,8 @@ def _loop_note(loop: Loop, share: float) -> str:
     kind = f"{loop.vector_bits}-bit vectors" if loop.vector_bits else "scalar"
     inner = " outside its inner loops" * bool(loop.code.children)
     size = plural(loop.code.instructions, "instruction")
-    return f"loop at {place}: {kind}, {share:.2%} in {size}{inner}"
+    trips = "".join([f"; {fact}" for fact in loop.trips.facts()]) if loop.trips else ""
+    return f"loop at {place}: {kind}, {share:.2%} in {size}{inner}{trips}"
 
 
 def _hot_with_code(profile: Profile, events: list[str]) -> list[Function]:
@@ -196,6 +200,10 @@ def _heading(profile: Profile, excerpt: _Excerpt, sources: SourceText | None) ->
         yield paint(f"no code to show: {printable(reason)}", DIM)
     elif sources and not any(function.listing.sources):
         yield paint("no source lines: build with -g", DIM)
+    if function.listing.executions:
+        yield paint("after the shares: executions in the recorded branch stacks, and % taken", DIM)
+    elif function.listing.has_code and profile.has_executions():
+        yield paint("no executions to show: the recorded branches don't fit this code", DIM)
 
 
 def _listing(excerpt: _Excerpt, sources: SourceText | None) -> list[str]:
@@ -206,15 +214,17 @@ def _listing(excerpt: _Excerpt, sources: SourceText | None) -> list[str]:
     margin = Margin(addresses, texts, listing.arch)
     blank = " " * 8 * len(events)
     width = len(f"{function.address + function.size:x}")
-    layout = f"{blank} %{width}x %s %s"  # faster than a nested f-string
-    margins = margin.beside()
-    lines = [layout % n for n in zip(addresses, margins, _short_texts(texts), strict=True)]
+    layout = f"{blank}%s %{width}x %s %s"  # faster than a nested f-string
+    counts = _execution_cells(listing.executions, rows)
+    cells = zip(counts, addresses, margin.beside(), _short_texts(texts), strict=True)
+    lines = [layout % n for n in cells]
     for n in [n for n, row in enumerate(rows) if row in excerpt.sampled]:
         shares = [excerpt.share([rows[n]], event) for event in events]
         columns = "".join([f"{share:7.2%} " if share else " " * 8 for share in shares])
         lines[n] = paint(columns + lines[n][len(blank) :], heat(max(shares)))
     if sources or excerpt.notes or len(rows) < listing.size:
         margins = margin.above()
+        blank += " " * len("".join(counts[:1]))
         for n, notes in enumerate(_lines_above(excerpt, sources)):
             if notes:
                 start = f"{blank} {'':{width}} {margins[n]} "
@@ -222,6 +232,13 @@ def _listing(excerpt: _Excerpt, sources: SourceText | None) -> list[str]:
         if rows and (rest := listing.size - rows[-1] - 1):
             lines.append(f"{blank} {'':{width}} {' ' * len(margins[0])} {_gap(rest)}")
     return lines
+
+
+def _execution_cells(seen: Executions | None, rows: Sequence[int]) -> list[str]:
+    if not seen:
+        return [""] * len(rows)
+    width = len(f"{max(seen.counts):,}")
+    return [f" {seen.counts[row]:{width},} {seen.describe_taken(row):>5} " for row in rows]
 
 
 def _short_texts(texts: list[str | None]) -> list[str]:

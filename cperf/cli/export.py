@@ -107,6 +107,7 @@ def main(arguments: list[str]) -> int:
     loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
     loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
     loader.core_options["stacks_by_thread"] = options.format == "pprof" or options.thread_names
+    loader.core_options["branches"] = options.format in ("json", "html")
     loader.core_options["hot_code"] = options.format == "lnt"
     if to_folder:
         if "-" in files:

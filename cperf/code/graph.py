@@ -73,7 +73,7 @@ class Graph:
     def rows(self, block: int) -> range:
         return range(self.starts[block], self.starts[block + 1])
 
-    def _block_of(self, row: int) -> int:
+    def block_of(self, row: int) -> int:
         return bisect_right(self.starts, row) - 1
 
     def _read_rows(self, addresses: Sequence[int], architecture: Architecture) -> list[int]:
@@ -151,7 +151,7 @@ class Graph:
         switches: list[int] = []
         by_table: dict[str, dict[int, str]] = {}  # the other jumps' blocks, with their last lines
         for row in [row for row, m in self.meanings.items() if m in (INDIRECT, MAYBE_INDIRECT)]:
-            block = self._block_of(row)
+            block = self.block_of(row)
             before = self._texts[max(self.starts[block], row - _LOOK_BACK) : row + 1]
             lines = "\n".join([text.rstrip() for text in before if text])
             if re.search(architecture.switch, lines):
@@ -195,7 +195,7 @@ class Graph:
 
     def _attach_cases(self, dispatches: dict[int, int]) -> None:
         fillers = {block for block, start in enumerate(self.starts) if start in self._fillers}
-        catches = {self._block_of(row) for row in self._calls if "begin_catch" in self._label(row)}
+        catches = {self.block_of(row) for row in self._calls if "begin_catch" in self._label(row)}
         attach_cases(self.successors, dispatches, fillers | catches)
 
     def _drop_doubtful_returns(self) -> None:
@@ -207,13 +207,13 @@ class Graph:
         aside, named = {}, {}  # the block after each such call's
         for row in self._calls:
             if row not in self._stops and (after := self._next_code(row)) in self._jumped_to:
-                block = self._block_of(row)
+                block = self.block_of(row)
                 if not self.successors[block]:  # Data follows.
                     continue
                 if _SOUNDS_FINAL.search(self._label(row).lower()):
-                    named[block] = self._block_of(after)
+                    named[block] = self.block_of(after)
                 elif self._is_aside(block, after):
-                    aside[block] = self._block_of(after)
+                    aside[block] = self.block_of(after)
         for block in *aside, *named:
             self.successors[block] = []
         # A call that returns can complete a loop, which shows that another call returns too.

@@ -234,6 +234,37 @@ class MachineLoop:
             return self.source[0].file or "", self.source[0].line
         return None, self._function.addresses[self.header]
 
+    @property
+    def counting_rows(self) -> list[int]:
+        """Each pass through it runs one of these: its header, or one of its computed gotos."""
+        graph = self._function.graph
+        if self._blocks[-1] in graph.gotos:
+            return [row for row in self.rows if graph.meanings.get(row) == INDIRECT]
+        return [self.header]
+
+    @property
+    def tests_first(self) -> bool:
+        """Whether its last pass is only the test that ends it, as in code that isn't optimized.
+
+        An optimized loop may leave before its end too, but after most of its work.
+        """
+        graph = self._function.graph
+        if self._blocks[-1] in graph.gotos or any(map(self._can_leave, self._latches)):
+            return False
+        block, size = graph.block_of(self.header), 0
+        while self._function.loop_of.get(block) is self and size < len(self.rows):
+            size += len(graph.rows(block))
+            if self._can_leave(block):
+                return bool(self.children) or 2 * size <= len(self.rows)
+            if len(graph.successors[block]) != 1:
+                break
+            block = graph.successors[block][0]
+        return False
+
+    def contains(self, other: MachineLoop | None) -> bool:
+        """Whether that is this loop, or inside it."""
+        return other is not None and 0 <= other.index - self.index <= self.descendants
+
     def is_another_loop(self, file: str, line: int) -> bool:
         """Whether some other source loop of the function is on that line."""
         return (file, line) != self.key and (file, line) in self._function.keys
@@ -254,8 +285,16 @@ class MachineLoop:
         return sum(count for traits, count in self._traits.items() if traits & bits)
 
     def _holds(self, block: int) -> bool:
-        inner = self._function.loop_of.get(block)
-        return inner is not None and 0 <= inner.index - self.index <= self.descendants
+        return self.contains(self._function.loop_of.get(block))
+
+    def _can_leave(self, block: int) -> bool:
+        """Whether a block ends in a test that may leave the loop."""
+        graph = self._function.graph
+        targets = graph.successors[block]
+        meaning = graph.meanings.get(graph.starts[block + 1] - 1) if graph.rows(block) else None
+        return meaning in (BRANCH, MAYBE_RETURN) and (
+            len(targets) < 2 or not all(map(self._holds, targets))
+        )
 
     def _control_rows(self) -> list[int]:
         """The jumps that repeat the loop or leave it. Among computed gotos, any may."""
@@ -264,11 +303,9 @@ class MachineLoop:
             return [row for row in self.rows if graph.meanings.get(row) in (BRANCH, INDIRECT)]
         rows = []
         for block in self._blocks:
-            last, targets = graph.starts[block + 1] - 1, graph.successors[block]
+            last = graph.starts[block + 1] - 1
             meaning = graph.meanings.get(last) if graph.rows(block) else None
-            if meaning in (BRANCH, MAYBE_RETURN):
-                if block in latches or len(targets) < 2 or not all(map(self._holds, targets)):
-                    rows.append(last)
-            elif meaning in (JUMP, INDIRECT) and block in latches:
+            repeats = block in latches and meaning in (BRANCH, MAYBE_RETURN, JUMP, INDIRECT)
+            if repeats or self._can_leave(block):
                 rows.append(last)
         return rows

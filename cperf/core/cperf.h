@@ -84,6 +84,7 @@ typedef struct {
     bool stacks_by_thread; /* Or else, stacks have a count for each pid and tid. */
     bool rows;             /* Keep the recording open for cperf_read_rows. */
     bool hides_kernel;     /* In rows, addresses that may be the kernel's are 0. */
+    bool branches;         /* With a recording that has any, this makes the scope all functions. */
     bool mangled;          /* Leave names as the symbol table has them. */
     bool partial;          /* read what is whole of a damaged recording */
 } cperf_options;
@@ -214,6 +215,37 @@ typedef struct {
     bool has_weight;
 } cperf_row_facts;
 
+typedef struct {
+    uint32_t source; /* a location, like the next */
+    uint32_t target;
+    uint64_t count;
+    uint64_t mispredicted;
+    uint64_t cycles; /* the sum of those since the branch before */
+} cperf_branch;
+
+typedef struct {
+    uint64_t count;
+    uint64_t timed; /* how many of those have cycles */
+    uint64_t cycles;
+    uint64_t older;   /* the sum of how many runs its stack had before it */
+    uint64_t repeats; /* how often it was one of those itself */
+    uint64_t gaps;    /* the sum of how many runs back that was */
+} cperf_run_counts;
+
+/* Two branches in a row, between which one function's code can have run straight through. */
+typedef struct {
+    uint32_t later; /* a branch, like the next */
+    uint32_t earlier;
+    cperf_run_counts counts;
+} cperf_straight_run;
+
+/* The branch stacks of a location's samples, and how many straight runs they hold. */
+typedef struct {
+    uint32_t location;
+    uint64_t count;
+    uint64_t runs;
+} cperf_windows;
+
 /* Strings are NULL where they weren't recorded. */
 typedef struct {
     const char *const *command;
@@ -241,6 +273,9 @@ typedef struct {
     CPERF_TABLE(cperf_thread_ids) stack_threads; /* with stacks_by_thread: of each of the counts */
     CPERF_TABLE(const char *) comms;             /* with rows; they may repeat, or be NULL */
     cperf_row_facts rows;                        /* likewise */
+    CPERF_TABLE(cperf_branch) branches; /* Each of these three is in order of its first columns. */
+    CPERF_TABLE(cperf_straight_run) straight_runs;
+    CPERF_TABLE(cperf_windows) windows;
 
     cperf_machine machine;
     uint64_t lost;

@@ -34,6 +34,7 @@ static bool initialize(Task *task, cperf_profile *profile, const cperf_options *
     recording_init(&profile->recording, toolbox_variable(&profile->toolbox, "TMPDIR", "/tmp"),
                    profile->options.stacks, options->partial);
     profile->recording.store.keep_details = profile->options.rows || options->filter.cpu_count;
+    profile->recording.store.wants_branches = options->branches;
     TRY(search_init(task, &profile->search, options, &profile->toolbox, &profile->recording));
     if (options->cache && options->shares_tools)
         profile->toolbox.shared_runs = cache_shared_runs(options->cache);
@@ -115,6 +116,10 @@ static bool fill_tables(Task *task, cperf_profile *profile, const cperf_source *
     History *history = &profile->history;
     CLEANUP(tally_destroy) Tally tally = {.rows = profile->options.rows ? &profile->rows : NULL};
     TRY(tally_scan(task, history, recording, source));
+    /* A branch can lead to any function. */
+    if (store_keeps_branches(&recording->store))
+        profile->options.scope =
+            (cperf_scope){.skips_threads = profile->options.scope.skips_threads};
     CLEANUP(found_files_destroy)
     FoundFiles files = found_files_create(&profile->search, &history->images);
     profile->search.found = &files;
@@ -151,9 +156,9 @@ bool cperf_read(cperf_profile *profile, const cperf_source *source, const cperf_
                 cperf_error *error)
 {
     Task task = task_begin(&profile->control, hooks, error);
+    bool is_read = fill_tables(&task, profile, source);
     bool lists_now = profile->options.scope.lists_now;
-    bool is_read = fill_tables(&task, profile, source) &&
-                   run_jobs(&task, list_or_name, profile, lists_now ? 2 : 1, 2);
+    is_read = is_read && run_jobs(&task, list_or_name, profile, lists_now ? 2 : 1, 2);
     if (lists_now)
         model_drop_symbols(&profile->model);
     profile->search.cache = NULL;

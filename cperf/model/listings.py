@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Sequence
 
     from cperf._types import Columns, Progress, Tables
+    from cperf.code.executions import Executions
 
     #: A binary's file or its contents, its debug file, and whether its id was recorded.
     Files = tuple[str | bytes | None, str | None, bool, str | None]
@@ -60,6 +61,23 @@ class Listing(Table):
     @lazy
     def sources(self) -> list[Source | None]:
         return self._listings.sources(self._function, self.addresses)
+
+    @lazy
+    def executions(self) -> Executions | None:
+        """How often its rows ran in the recorded windows of branches, if those tell."""
+        tables = self._listings.tables
+        if not (self.has_code and tables["straight_runs"]["count"]):
+            return None
+        from cperf.code.executions import Executions
+        from cperf.model.branches import runs_in
+
+        found = Executions(self.addresses, self.texts, self.arch, runs_in(tables, self._function))
+        return found if found.is_sound else None
+
+    def windows(self) -> tuple[dict[int, int], float]:
+        from cperf.model.branches import windows_in
+
+        return windows_in(self._listings.tables, self._function, self.addresses)
 
     def regrouped(self, groups: Sequence[int], size: int) -> Table:
         """The counts of groups of its rows, given each row's group."""

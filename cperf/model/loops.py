@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cperf._types import Counts
     from cperf.code.loops import MachineLoop
+    from cperf.code.trips import Trips
     from cperf.model.listings import Listing
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
@@ -33,7 +34,7 @@ class _Chains:
 class Loop(Counted):
     """A cycle in the machine code. Its counts and instructions include the loops inside it."""
 
-    iterations: float | None = None  #: The mean for each entry. Only branch stacks tell.
+    trips: Trips | None = None  #: What branch stacks saw of it, if there are any.
 
     def __init__(
         self, listing: Listing, code: MachineLoop, own: Counted, parent: Loop | None
@@ -75,6 +76,11 @@ class Loop(Counted):
         return Source(chain, checksum, known[0].built if known else None)  # type: ignore[arg-type]
 
     @property
+    def iterations(self) -> float | None:
+        """The mean for each entry. It is None unless branch stacks saw the loop being entered."""
+        return self.trips.iterations if self.trips else None
+
+    @property
     def vector_bits(self) -> int:
         """The width of its widest vector instruction, outside inner loops. 0 if it is scalar."""
         return self.code.vector_bits
@@ -105,6 +111,12 @@ def loops_of(listing: Listing) -> list[Loop]:
             for sums, more in (outer.samples, loop.samples), (outer.period, loop.period):
                 for event, count in more.items():
                     sums[event] = sums.get(event, 0) + count
+    if found and listing.executions:
+        from cperf.code.trips import count_trips
+
+        counted = count_trips(found, listing.executions, *listing.windows())
+        for loop, trips in zip(loops, counted, strict=True):
+            loop.trips = trips
     return loops
 
 

@@ -129,6 +129,18 @@ class Instruction(Counted):
         """Where it came from, if the binary has debug information."""
         return self._table.sources[self._row]
 
+    @property
+    def executions(self) -> int | None:
+        """How often it ran within the recorded branch stacks. None if those don't tell."""
+        seen = self._table.executions
+        return seen.counts[self._row] if seen else None
+
+    @property
+    def taken(self) -> float | None:
+        """If it is a jump with executions, the share of them that took it, from 0 to 1."""
+        seen = self._table.executions
+        return seen.taken(self._row) if seen else None
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Instruction) and (other._table, other._row) == (
             self._table,

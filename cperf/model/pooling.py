@@ -199,6 +199,32 @@ def _counted_tables(runs: list[Profile], functions: _Merged, bounds: Columns) ->
         "frames": {"location": memoryview(b"".join(chain for chain, _ in stacks.keys)).cast("I")},
         "stack_counts": _columns(figures, stack_sums),
         "stack_threads": _columns(("pid", "tid"), [row[4:] for row in stack_sums if by_thread]),
+    } | _branch_tables(own, locations.rows)
+
+
+def _branch_tables(own: list[Tables], locations: list[list[int]]) -> Tables:
+    def summed(name: str, rows: list[list[int]], keys: int) -> tuple[Columns, _Merged]:
+        """The table's first so many columns refer to another, whose new rows are in `rows`."""
+        tables = [list(zip(*each[name].values(), strict=True)) for each in own]
+        merged = _Merged(
+            [
+                [tuple(map(new.__getitem__, row[:keys])) for row in table]
+                for table, new in zip(tables, rows, strict=True)
+            ]
+        )
+        merged.sort(merged.keys)
+        figures = [[tables[run][row][keys:] for run, row in each] for each in merged.members()]
+        sums = [
+            (*key, *map(sum, zip(*each, strict=True)))
+            for key, each in zip(merged.keys, figures, strict=True)
+        ]
+        return _columns(own[0][name], sums), merged
+
+    branches, merged = summed("branches", locations, 2)
+    return {
+        "branches": branches,
+        "straight_runs": summed("straight_runs", merged.rows, 2)[0],
+        "windows": summed("windows", locations, 1)[0],
     }
 
 

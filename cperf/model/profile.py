@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, TypeVar, overload
 
     from cperf._types import Columns, Path
+    from cperf.model.branches import Branch
     from cperf.model.call_paths import CallPath, CallPaths, Step
     from cperf.model.listings import Files
     from cperf.model.tables import Rows
@@ -56,7 +57,7 @@ class Profile(Counted):
 
     @lazy
     def all_binaries(self) -> list[Binary]:
-        """Like `all_functions`, this also has what is only a caller in stacks."""
+        """Like `all_functions`, this also has what is only in stacks or branches."""
         binary_of = list(self._listings.binary_of)
         rows = [binary_of[function] for function in self.tables["locations"]["function"]]
         table = self._table_of(self.tables["binaries"], "location_counts", rows)
@@ -92,6 +93,17 @@ class Profile(Counted):
         calls = self.call_paths(inline=True)
         stacks = [Stack(calls, row) for row in range(calls.size)]
         return sorted(stacks, key=self._coolness)
+
+    @lazy
+    def branches(self) -> list[Branch]:
+        """Those from `perf record -b`, the most frequent first. It takes `branches=True`."""
+        from cperf.model.branches import branches_of
+
+        return branches_of(self.tables, self.location_functions())
+
+    def has_executions(self) -> bool:
+        """Whether branch stacks tell how often instructions ran."""
+        return bool(self.tables["straight_runs"]["count"])
 
     def _coolness(self, part: Counted) -> float:
         """As the core ranks the rest: each event is weighed by how many samples it has."""

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 _PAGE = 4096
 _KERNEL_HALF = 2**63
+#: No program has an address above this. In a branch stack, a kernel's may have lost its top bits.
+_USER_END = 2**56
 
 
 def without_kernel_addresses(tables: Tables) -> Tables:
@@ -41,7 +43,7 @@ def without_kernel_addresses(tables: Tables) -> Tables:
 
     def hidden(binary: int, address: int) -> int:
         if kinds[binary] == "unknown":
-            return min(address, limit)
+            return limit if address >= min(limit, _USER_END) else address
         return max(address - lowest.get(binary, 0), 0)
 
     return tables | {

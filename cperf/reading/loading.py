@@ -43,6 +43,7 @@ def load(
     binary: Path | Iterable[Path] | None = None,
     time: tuple[float | None, float | None] | None = None,
     stacks: bool = False,
+    branches: bool = False,
     partial: bool = False,
     progress: Progress | None = None,
 ) -> Profile:
@@ -58,6 +59,7 @@ def load(
         In the names of threads and binaries, * stands for any text and ? for any character.
     time: count only from start up to end, in seconds from the first sample. Either may be None.
     stacks: sum call chains, and unwind stack dumps, into `Profile.stacks`.
+    branches: count the branch stacks of `perf record -b`, for executions and loops' iterations.
     partial: read what is whole of a damaged recording, with a warning.
     progress: called now and then with (stage, done, total); a total of 0 means unknown.
     """
@@ -65,7 +67,7 @@ def load(
         "root": root, "nm": nm, "objdump": objdump, "debug_dirs": debug_dirs, "vmlinux": vmlinux,
         "kallsyms": kallsyms, "debuginfod": debuginfod, "pid": pid, "tid": tid, "comm": comm,
         "cpu": cpu, "binary": binary, "time": time, "stacks": stacks, "partial": partial,
-        "progress": progress,
+        "branches": branches, "progress": progress,
     }  # fmt: skip
     return Loader(options).load(source)
 
@@ -112,6 +114,7 @@ class Loader:
             "end": end,
             "cache": _core.new_cache(),
             "stacks": options.get("stacks", False),
+            "branches": options.get("branches", False),
             "partial": options.get("partial", False),
         }
 

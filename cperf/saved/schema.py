@@ -36,6 +36,15 @@ TABLES = {
     "stacks": {"depth": "count", "truncated": "count"},
     "frames": {"location": "locations"},
     "stack_counts": _counts("stacks"),
+    "branches": {
+        "source": "locations", "target": "locations", "count": "count", "mispredicted": "count",
+        "cycles": "count",
+    },
+    "straight_runs": {
+        "later": "branches", "earlier": "branches", "count": "count", "timed": "count",
+        "cycles": "count", "older": "count", "repeats": "count", "gaps": "count",
+    },
+    "windows": {"location": "locations", "count": "count", "runs": "count"},
     "instructions": {"function": "functions", "address": "count", "text": "str"},
     "lines": {"binary": "binaries", "address": "count", "source": "sources"},
     "sources": {
@@ -48,6 +57,9 @@ _MACHINE = "hostname", "arch", "os_release", "cpu"
 _ORDERS = {
     "locations": ("function", "address"),
     "location_counts": ("row",),
+    "branches": ("source",),
+    "straight_runs": ("later",),
+    "windows": ("location",),
     "instructions": ("function", "address"),
 }
 _MAX_INLINE_DEPTH = 1000

@@ -33,6 +33,17 @@ static uint64_t hash_of_counts(const Tally *tally)
         if (counter->samples) /* A place that is only in stacks has none. */
             hash += hash_of(counter->key.value, key_tag(counter->key), counter->samples,
                             counter->period);
+    const WorkerBranches *counted = tally->branches.workers;
+    FOR_EACH (branch, counted->branches)
+        hash +=
+            hash_of(branch->from.offset + branch->from.image, branch->to.offset + branch->to.image,
+                    branch->count, branch->cycles + branch->mispredicted);
+    for (size_t position = 0; position < counted->runs.capacity; position++) {
+        const CountedRun *run = table_at(&counted->runs, position);
+        if (run)
+            hash += hash_of(counted->branches.items[run->key.value >> 32].to.offset,
+                            run->counts.older, run->counts.count, run->counts.gaps);
+    }
     FOR_EACH (thread, tally->threads) {
         uint64_t name = thread->comm ? hash_bytes(thread->comm, strlen(thread->comm)) : 0;
         uint64_t ids = (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;
@@ -123,6 +134,7 @@ static Outcome count(const cperf_source *source, size_t piece_size, bool stacks)
     CLEANUP(tally_destroy) Tally tally = {.rows = piece_size ? NULL : &rows};
     recording_init(&recording, NO_FOLDER, stacks, true);
     recording.store.keep_details = tally.rows;
+    recording.store.wants_branches = true;
     if (piece_size)
         recording.store.min_piece_size = piece_size;
     if (!tally_scan(&task, &history, &recording, source) ||

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support import branches as b
 from support import name_seeds
 from support import writer as w
 from support.assembled import FILLER, assemble, framed, function
@@ -80,6 +81,19 @@ def dump_recording():
     return add_dumps(recording, 0x1010, 0x1020)
 
 
+def branch_recording(order):
+    """Windows of branches, with a group's reading, and a stack of calls before a dump."""
+    history = b.with_branches(None, b.ANY | b.COUNTERS, w.RAW)
+    calls = b.with_branches(None, b.CALL_STACK | b.HARDWARE_INDEX, w.CALLCHAIN | w.REGS_USER)
+    leader = b.with_branches(None, fields=w.READ, read_format=w.READ_ID)
+    recording = w.Recording(history, calls, leader, order=order).mmap(0, 0x100, "/a")
+    entries = [(0x20, 0x10, 1, 0, 0, 5)] * 3 + [(0, 0), (0x18, KERNEL_TEXT), (KERNEL_TEXT, 0x18)]
+    raw = recording.pack("I4x", 4)
+    recording.sample(0x14, tail=raw + b.branch_stack(recording, entries), count=6)
+    b.add_window(recording, entries[:2], event=1, chain=[w.CHAIN_USER, 0x10, 0x30])
+    return b.add_window(recording, entries, event=2, read=recording.pack("2Q", 5, 3))
+
+
 def recordings():
     usual = w.Event(None, w.IP | w.TID | w.TIME | w.PERIOD)
     chained = w.Event(None, w.Event.sample_type | w.CALLCHAIN)
@@ -87,6 +101,8 @@ def recordings():
     yield "long-mixed", long_recording(w.Event(None), chained).as_file()
     yield "dumps-file", dump_recording().as_file()
     yield "dumps-pipe", dump_recording().as_pipe(81)
+    yield "branches-file", branch_recording("<").as_file()
+    yield "branches-pipe", branch_recording(">").as_pipe(81)
     yield "off-cpu", off_cpu_recording().as_pipe()
     for order, zstd in itertools.product("<>", (None, 81, 83)):
         name = f"{'big' if order == '>' else 'little'}-{zstd}"

@@ -27,6 +27,9 @@ void model_destroy(Model *model)
                      tables->stack_frames.items,
                      tables->stack_counts.items,
                      tables->stack_threads.items,
+                     tables->branches.items,
+                     tables->straight_runs.items,
+                     tables->windows.items,
                      (void *)tables->comms.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
@@ -194,5 +197,5 @@ bool model_build(Task *task, Model *model, const Search *search, const Images *i
     TRY(add_threads(task, tables, tally) && model_add_stacks(task, tables, tally, locations));
     if (tally->rows)
         TRY(rows_prepare(task, tally->rows, &tally->counters, locations, tables));
-    return task_end_stage(task);
+    return model_add_branches(task, tables, tally, locations) && task_end_stage(task);
 }

@@ -45,3 +45,6 @@ bool model_find_lines(Task *task, Model *model, const Search *search, size_t bin
 /* Fills the tables of stacks. `locations` has the location of each of the tally's counters. */
 bool model_add_stacks(Task *task, cperf_tables *tables, const Tally *tally,
                       const uint32_t *locations);
+/* The same for branches. */
+bool model_add_branches(Task *task, cperf_tables *tables, const Tally *tally,
+                        const uint32_t *locations);

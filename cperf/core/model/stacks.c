@@ -19,22 +19,6 @@ static void numbers_destroy(Numbers *numbers)
     arena_destroy(&numbers->arena);
 }
 
-/* The index of a place's last counter. They are sorted by image and then by offset. */
-static size_t counter_at(const Counters *counters, ImageOffset place)
-{
-    size_t low = 0;
-    for (size_t high = counters->size; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        const Counter *counter = &counters->items[middle];
-        int order = COMPARE(counter_group(counter), place.image);
-        if (order ? order < 0 : counter->key.value <= place.offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool add_stack(Task *task, const cperf_tables *tables, const StackSet *from, size_t stack,
                       const uint32_t *locations, StackSet *set, uint32_t *row)
 {

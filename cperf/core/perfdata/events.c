@@ -1,5 +1,7 @@
 #include "perfdata/events.h"
 
+#include "perfdata/branch_stack.h"
+
 enum { TYPE_SOFTWARE = 1, SOFTWARE_BPF_OUTPUT = 10 };
 
 Events events_create(void)
@@ -114,6 +116,7 @@ bool events_add(Task *task, Events *events, Cursor attr, Cursor ids, uint64_t of
     event.max_chain_size = cursor_u16(&attr);
     event.is_bpf_output = event.type == TYPE_SOFTWARE && event.config == SOFTWARE_BPF_OUTPUT;
     events->has_bpf_output |= event.is_bpf_output;
+    events->has_branches |= !events->in_use && event_has_branches(&event);
     lay_out_sample(&event);
     if (event.flags & ATTR_SAMPLE_ID_ALL)
         lay_out_trailer(&event);

@@ -48,6 +48,7 @@ typedef struct {
     bool maps_are_untimed;
     bool in_use; /* by a sample: later descriptions must not change what it meant */
     bool has_bpf_output;
+    bool has_branches; /* as one that was described before the first sample does */
     Sideband sideband;
     Arena names;
 } Events;

@@ -91,12 +91,6 @@ enum {
     READ_LOST = 1 << 4,
 };
 
-/* Bits of an attr's branch_sample_type. */
-enum {
-    BRANCH_HARDWARE_INDEX = 1 << 17,
-    BRANCH_COUNTERS = 1 << 19,
-};
-
 /* What kind of program a sample's user registers are of. */
 enum { REGISTERS_NONE, REGISTERS_32, REGISTERS_64 };
 

@@ -191,7 +191,7 @@ static bool scan_piece(Task *task, void *context, size_t index, size_t worker)
     Cursor rest = cursor_from(prescan->records, index * piece_size);
     size_t stop_at = index + 1 < prescan->size ? rest.left - piece_size : 0;
     Walk walk = {prescan->store, piece, .table_size = 2 * max_bundles(prescan->store),
-                 .is_too_varied = prescan->store->keep_chains ||
+                 .is_too_varied = store_keeps_tails(prescan->store) ||
                                   prescan->store->keep_details}; /* which a bundle lacks */
     if (!prescan->tables[worker])
         TRY(prescan->tables[worker] = allocate(task, walk.table_size, sizeof(Bundle)));

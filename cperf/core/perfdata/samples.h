@@ -34,7 +34,7 @@ typedef struct {
     bool estimated;
     uint64_t when; /* on the clock by which maps change; `time` if the sample and maps have one */
     const uint8_t *chain;
-    SampleRest rest;       /* set only if the store keeps chains */
+    SampleRest rest;       /* set only if the store keeps tails */
     SampleDetails details; /* set only if it keeps those */
 } Sample;
 

@@ -1,6 +1,7 @@
 #include "perfdata/store.h"
 
 #include "base/sort.h"
+#include "perfdata/branch_stack.h"
 #include "perfdata/off_cpu.h"
 
 #include <inttypes.h>
@@ -69,6 +70,13 @@ HOT_INLINE void decode_details(const Event *event, Cursor record, SampleDetails 
         details->weight = user_state_weight_after(event, tail.rest);
 }
 
+Cursor store_branch_stack(const Store *store, const Sample *sample)
+{
+    Cursor rest = {sample->rest.at, sample->rest.size, store->big_endian, false};
+    return take_branch_stack(&store->events->list.items[sample->rest.event], sample->rest.is_packed,
+                             &rest);
+}
+
 static bool spool_bytes(Task *task, Store *store, const void *bytes, size_t size)
 {
     store->spooled_part_sizes.items[store->spooled_part_sizes.size - 1] += size;
@@ -78,11 +86,19 @@ static bool spool_bytes(Task *task, Store *store, const void *bytes, size_t size
 static bool spool_rest(Task *task, Store *store, const Sample *sample, size_t part_size)
 {
     Buffer *packed = &store->packer.packed;
-    size_t position = part_size + sizeof(SampleRest);
-    UserState state = store_user_state(store, sample);
-    TRY(dump_pack(task, &store->packer, &state, position));
-    SampleRest rest = {NULL, (uint32_t)packed->size, sample->rest.event, .is_packed = true};
+    const Event *event = &store->events->list.items[sample->rest.event];
+    bool is_wanted = event_has_call_stack(event) ? store->keep_chains : store->wants_branches;
+    Cursor branches = is_wanted ? store_branch_stack(store, sample) : (Cursor){0};
+    uint32_t size = (uint32_t)branches.left;
+    size_t size_field = event->sample_type & SAMPLE_BRANCH_STACK ? sizeof size : 0;
+    UserState state = store->keep_chains ? store_user_state(store, sample) : (UserState){0};
+    TRY(dump_pack(task, &store->packer, &state,
+                  part_size + sizeof(SampleRest) + size_field + size));
+    SampleRest rest = {NULL, (uint32_t)(size_field + size + packed->size), sample->rest.event,
+                       .is_packed = true};
     return spool_bytes(task, store, &rest, sizeof rest) &&
+           spool_bytes(task, store, &size, size_field) &&
+           spool_bytes(task, store, branches.at, size) &&
            spool_bytes(task, store, packed->items, packed->size);
 }
 
@@ -98,7 +114,8 @@ static bool spool_sample(Task *task, Store *store, const Sample *sample)
     if (store->keep_details)
         TRY(spool_bytes(task, store, &sample->details, sizeof sample->details));
     TRY(spool_bytes(task, store, sample->chain, (size_t)sample->chain_size * 8));
-    return !store->keep_chains || spool_rest(task, store, sample, sizes->items[sizes->size - 1]);
+    return !store_keeps_tails(store) ||
+           spool_rest(task, store, sample, sizes->items[sizes->size - 1]);
 }
 
 /* A reading counts for its counter's increase. One that went down has been reset. */
@@ -157,11 +174,11 @@ bool store_add_sample(Task *task, Store *store, const Event *event, Cursor recor
     }
     bool has_readings = event->sample_type & SAMPLE_READ && event->read_format & READ_ID;
     SampleTail tail = {0};
-    if (has_readings || store->keep_chains || event->is_bpf_output)
+    if (has_readings || store_keeps_tails(store) || event->is_bpf_output)
         sample_tail(event, record, &tail);
     if (event->is_bpf_output)
         TRY(off_cpu_decode(task, event, &sample, &tail, offset));
-    if (store->keep_chains)
+    if (store_keeps_tails(store))
         sample_set_tail(&sample, &tail);
     if (has_readings)
         return add_readings(task, store, event, (Reading){.sample = sample}, &tail, offset);
@@ -235,7 +252,7 @@ static size_t read_spooled(const Store *store, Cursor *bytes, Sample *samples, s
             memcpy(&sample->details, cursor_take(bytes, sizeof(SampleDetails)).at,
                    sizeof(SampleDetails));
         sample_set_chain(sample, cursor_take(bytes, (uint64_t)sample->chain_size * 8));
-        if (store->keep_chains) {
+        if (store_keeps_tails(store)) {
             memcpy(&sample->rest, cursor_take(bytes, sizeof(SampleRest)).at, sizeof(SampleRest));
             sample->rest.at = cursor_take(bytes, sample->rest.size).at;
         }
@@ -262,7 +279,7 @@ HOT_INLINE size_t read_run(const Store *store, Cursor *records, bool big_endian,
         sample_decode(event, events_index(events, event), record, sample);
         if (store->keep_details)
             decode_details(event, record, &sample->details);
-        if (store->keep_chains) {
+        if (store_keeps_tails(store)) {
             SampleTail tail;
             sample_tail(event, record, &tail);
             sample_set_tail(sample, &tail);

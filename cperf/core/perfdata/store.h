@@ -56,6 +56,7 @@ typedef struct {
     const Events *events;
     const Features *features;
     bool keep_chains;
+    bool wants_branches;
     bool keep_details; /* may be set before the first pass */
     bool big_endian;
     bool is_pipe;
@@ -82,6 +83,17 @@ Store store_create(const Events *events, const Features *features, const char *t
                    bool keep_chains);
 void store_destroy(Store *store);
 
+static inline bool store_keeps_branches(const Store *store)
+{
+    return store->wants_branches && store->events->has_branches;
+}
+
+/* Whether samples come back with their chains and what follows those. */
+static inline bool store_keeps_tails(const Store *store)
+{
+    return store->keep_chains || store_keeps_branches(store);
+}
+
 /* Whether samples of this event can be left in a mapped file. */
 static inline bool store_can_leave(const Store *store, const Event *event)
 {
@@ -101,5 +113,7 @@ bool store_finish(Task *task, Store *store);
 size_t store_read(const Store *store, Part *part, Sample *samples, size_t capacity);
 /* The registers and stack dump of a sample that was read with its chain. */
 UserState store_user_state(const Store *store, const Sample *sample);
+/* The entries of its branch stack, likewise. */
+Cursor store_branch_stack(const Store *store, const Sample *sample);
 /* The user part of a chain that ends in CHAIN_USER_DEFERRED; empty if it never came. */
 Cursor store_deferred_chain(const Store *store, uint32_t tid, uint64_t cookie);

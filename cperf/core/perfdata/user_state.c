@@ -1,6 +1,8 @@
 #include "perfdata/user_state.h"
 
-enum { BRANCH_SIZE = 24, STORED_BLOCK_BITS = 12, MAX_BLOCKS = UINT16_MAX / DUMP_BLOCK_SIZE + 2 };
+#include "perfdata/branch_stack.h"
+
+enum { STORED_BLOCK_BITS = 12, MAX_BLOCKS = UINT16_MAX / DUMP_BLOCK_SIZE + 2 };
 
 /* A packed state is the registers' kind and the registers as perf has them, then this, the blocks
  * that are new, and the table of all blocks. */
@@ -15,21 +17,9 @@ typedef struct StoredBlock {
     uint8_t bytes[DUMP_BLOCK_SIZE];
 } StoredBlock;
 
-static void skip_to_registers(const Event *event, Cursor *rest)
-{
-    if (event->sample_type & SAMPLE_RAW)
-        cursor_take(rest, cursor_u32(rest));
-    if (event->sample_type & SAMPLE_BRANCH_STACK) {
-        uint64_t count = cursor_u64(rest);
-        uint64_t size = BRANCH_SIZE + (event->branch_type & BRANCH_COUNTERS ? 8 : 0);
-        cursor_take(rest, event->branch_type & BRANCH_HARDWARE_INDEX ? 8 : 0);
-        cursor_take(rest, MIN(count, UINT32_MAX) * size);
-    }
-}
-
 uint64_t user_state_weight_after(const Event *event, Cursor rest)
 {
-    skip_to_registers(event, &rest);
+    take_branch_stack(event, false, &rest);
     if (event->sample_type & SAMPLE_REGS_USER && cursor_u64(&rest) != REGISTERS_NONE)
         cursor_take(&rest, 8 * (uint64_t)__builtin_popcountll(event->user_registers));
     if (event->sample_type & SAMPLE_STACK_USER && cursor_take(&rest, cursor_u64(&rest)).left)
@@ -63,8 +53,7 @@ UserState user_state_decode(const Event *event, const char *arch, bool big_endia
     if (!(event->sample_type & SAMPLE_REGS_USER))
         return (UserState){0};
     Cursor rest = {bytes.at, bytes.size, big_endian, false};
-    if (!bytes.is_packed)
-        skip_to_registers(event, &rest);
+    take_branch_stack(event, bytes.is_packed, &rest);
     uint64_t kind = bytes.is_packed ? cursor_u8(&rest) : cursor_u64(&rest);
     UserState state = {kind != REGISTERS_NONE, .register_mask = event->user_registers};
     state.registers = cursor_take(&rest, 8 * (uint64_t)__builtin_popcountll(state.register_mask));

@@ -49,13 +49,21 @@ static bool count_places(Task *task, void *context, const SampleBatch *batch)
     return true;
 }
 
+static bool add_place(Task *task, Table *places, ImageOffset place)
+{
+    return counter_add(task, places, counter_key(place.offset, place.image, 0), 0, 0);
+}
+
 static bool collect_places(Task *task, WorkerTables *places, Arena *arena, Tally *tally)
 {
     TRY(worker_tables_merge(task, places));
     for (size_t i = 0; i < MAX_WORKERS; i++)
         FOR_EACH (place, tally->stacks.workers[i].places)
-            TRY(counter_add(task, places->items, counter_key(place->offset, place->image, 0), 0,
-                            0));
+            TRY(add_place(task, places->items, *place));
+    TRY(branch_counter_merge(task, &tally->branches));
+    FOR_EACH (branch, tally->branches.workers->branches)
+        TRY(add_place(task, places->items, branch->from) &&
+            add_place(task, places->items, branch->to));
     TRY(counters_list(task, places->items, &tally->counters));
     AUTO_FREE Sum sum = {0};
     return sum_add_counters(task, &sum,
@@ -88,7 +96,7 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     if (options->stacks)
         TRY(unwinder_init(task, &unwinder, recording, &history->images, files));
     stack_counter_init(&tally->stacks, &unwinder, options);
-    Consumer consumers[4] = {{count_places, places.items}};
+    Consumer consumers[5] = {{count_places, places.items}};
     Walk walk = {store,
                  &history->images,
                  spaces,
@@ -103,6 +111,9 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
         TRY(rows_init(task, rows, &walk, options, &tally->stacks));
         consumers[walk.consumers.size++] = (Consumer){rows_note, rows};
     }
+    branch_counter_init(&tally->branches, store);
+    if (store_keeps_branches(store))
+        consumers[walk.consumers.size++] = (Consumer){branches_take, &tally->branches};
     TRY(walk_samples(task, &walk, arena, &tally->summary));
     if (tally->summary.samples != store->sample_count)
         return fail_at(task, 0, "%s changed while it was being read; wait until it is complete",
@@ -117,9 +128,25 @@ bool tally_count(Task *task, const History *history, Recording *recording, const
     return task_end_stage(task);
 }
 
+size_t counter_at(const Counters *counters, ImageOffset place)
+{
+    size_t low = 0;
+    for (size_t high = counters->size; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        const Counter *counter = &counters->items[middle];
+        int order = COMPARE(counter_group(counter), place.image);
+        if (order ? order < 0 : counter->key.value <= place.offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void tally_destroy(Tally *tally)
 {
     free(tally->counters.items);
     free(tally->threads.items);
     stack_counter_destroy(&tally->stacks);
+    branch_counter_destroy(&tally->branches);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
+#include "tally/branches.h"
 #include "tally/counts.h"
 #include "tally/rows.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     cperf_counts totals;
     Threads threads; /* hottest first */
     StackCounter stacks;
+    BranchCounter branches;
     WalkSummary summary;
     Rows *rows; /* If the caller sets this, the recording stays open for them. */
 } Tally;
@@ -25,6 +27,8 @@ bool tally_scan(Task *task, History *history, Recording *recording, const cperf_
 bool tally_count(Task *task, const History *history, Recording *recording, const char *name,
                  const cperf_options *options, FoundFiles *files, Arena *arena, Tally *tally);
 void tally_destroy(Tally *tally);
+/* The index of a place's last counter. They are sorted by image and then by offset. */
+size_t counter_at(const Counters *counters, ImageOffset place);
 
 /* A Consumer's `take`, whose context has a table of Counters for each worker. */
 bool threads_take(Task *task, void *context, const SampleBatch *batch);

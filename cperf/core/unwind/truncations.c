@@ -34,13 +34,16 @@ static const char *explain(const Unwinder *unwinder, Cause cause)
     case CAUSE_LONG_CHAIN:
         return "they have as many frames as the kernel records; raise the sysctl "
                "kernel.perf_event_max_stack";
+    case CAUSE_LOST_CALLS:
+        return "the processor keeps only the last 16 or 32 calls, and none from before the "
+               "recording; record with --call-graph dwarf or fp";
     case CAUSE_NO_FILE:
         return "the file that ran wasn't found; put it under a binary cache root";
     case CAUSE_NO_RULES:
         return "the code has neither unwind tables nor frame pointers; build it with "
                "-fasynchronous-unwind-tables, or have a JIT compiler keep frame pointers";
     case CAUSE_UNSUPPORTED:
-        return "cperf reads no LBR stacks, and unwinds only x86, AArch64 and 64-bit RISC-V; build "
+        return "cperf unwinds only x86, AArch64 and 64-bit RISC-V; build "
                "with -fno-omit-frame-pointer, and record with --call-graph fp";
     default:
         return "they go on in memory that the kernel didn't copy, or the unwind tables are wrong; "

@@ -2,6 +2,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/text.h"
+#include "perfdata/branch_stack.h"
 #include "unwind/frame_pointer.h"
 
 /* kernel.perf_event_max_stack, unless it has been changed. */
@@ -16,7 +17,8 @@ bool unwinder_init(Task *task, Unwinder *unwinder, const Recording *recording, c
     for (size_t i = 0; i < MAX_WORKERS; i++)
         unwinder->workers[i] =
             (WorkerUnwinder){.sites = {&unwinder->codes, .table = TABLE_OF(Site)},
-                             .truncations = TABLE_OF(NumberEntry)};
+                             .truncations = TABLE_OF(NumberEntry),
+                             .mains = TABLE_OF(MainFunction)};
     return codes_init(task, &unwinder->codes, files, images->list.size);
 }
 
@@ -27,6 +29,7 @@ void unwinder_destroy(Unwinder *unwinder)
         table_destroy(&own->sites.table);
         arena_destroy(&own->sites.arena);
         table_destroy(&own->truncations);
+        table_destroy(&own->mains);
     }
     codes_destroy(&unwinder->codes);
 }
@@ -38,6 +41,7 @@ typedef struct {
     Places *places;
     const Sample *sample;
     const UserState *state;
+    bool stops_at_user; /* after the user's first entry, as the branch stack has better callers */
     bool has_user_part;
 } Chain;
 
@@ -122,9 +126,11 @@ static bool read_chain(Task *task, Chain *chain, size_t limit)
                            : count == 0 && (mode == sample->mode || entry == sample->ip);
         if (entry && !repeats)
             TRY(add_entry(task, chain, mode, entry, depth));
+        chain->has_user_part |= mode == MODE_USER;
+        if (chain->has_user_part && chain->stops_at_user)
+            return true;
         if (mode == MODE_USER && depth == 0)
             TRY(add_link_register(task, chain, entry, next));
-        chain->has_user_part |= mode == MODE_USER;
         count++;
         depth++;
     }
@@ -140,16 +146,17 @@ bool unwinder_find_callers(Task *task, Unwinder *unwinder, size_t worker, Places
     own->samples++;
     const Event *event = &unwinder->store->events->list.items[sample->rest.event];
     UserState state = store_user_state(unwinder->store, sample);
-    Chain chain = {unwinder, own, places, sample, &state, .has_user_part = false};
+    Chain chain = {unwinder, own,    places,
+                   sample,   &state, .stops_at_user = event_has_call_stack(event)};
     TRY(read_chain(task, &chain,
                    event->max_chain_size ? event->max_chain_size : USUAL_CHAIN_LIMIT));
+    if (chain.stops_at_user && !own->is_truncated)
+        return add_branch_calls(task, unwinder, own, places, sample,
+                                chain.has_user_part || sample->mode == MODE_USER);
     if (chain.has_user_part || own->is_truncated)
         return true;
     bool has_dump = state.is_present && event->sample_type & SAMPLE_STACK_USER;
     if (has_dump && state.abi)
         return unwind_dump(task, own, places, sample, &state);
-    bool has_branches = event->flags & ATTR_EXCLUDE_CALLCHAIN_USER &&
-                        event->sample_type & SAMPLE_BRANCH_STACK &&
-                        !(event->sample_type & SAMPLE_STACK_USER);
-    return !(has_dump || has_branches) || note_truncation(task, own, CAUSE_UNSUPPORTED, 0);
+    return !has_dump || note_truncation(task, own, CAUSE_UNSUPPORTED, 0);
 }

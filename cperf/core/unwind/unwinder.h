@@ -12,11 +12,19 @@ typedef struct {
     bool is_link; /* from a link register, which may be left over from a call that has returned */
 } Caller;
 
+/* Where an image, which is the key, has the function `main`. */
+typedef struct {
+    Key key;
+    Extent code;
+    bool is_known;
+} MainFunction;
+
 typedef struct {
     VEC(Caller) callers; /* of the last sample, innermost first */
     bool is_truncated;   /* likewise */
     Sites sites;
     Table truncations; /* of NumberEntry: samples, by cause and image */
+    Table mains;       /* of MainFunction */
     uint64_t samples;
 } WorkerUnwinder;
 
@@ -47,6 +55,7 @@ bool unwinder_warn(Task *task, Unwinder *unwinder);
 typedef enum {
     CAUSE_SHORT_DUMP,
     CAUSE_LONG_CHAIN,
+    CAUSE_LOST_CALLS,
     CAUSE_NO_FILE,
     CAUSE_NO_RULES,
     CAUSE_UNSUPPORTED,
@@ -55,6 +64,9 @@ typedef enum {
 } Cause;
 
 bool note_truncation(Task *task, WorkerUnwinder *own, Cause cause, uint32_t image);
+/* Adds the user's callers from the branch stack. */
+bool add_branch_calls(Task *task, const Unwinder *unwinder, WorkerUnwinder *own, Places *places,
+                      const Sample *sample, bool has_user_part);
 /* Adds the user's callers from the dump. */
 bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *sample,
                  const UserState *state);

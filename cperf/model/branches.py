@@ -1,0 +1,89 @@
+"""A profile's recorded branches, and the straight runs between them in each function."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+
+from cperf.code.executions import OTHER_FUNCTION, OTHER_MODE, SAME_FUNCTION, Run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from cperf._types import Tables
+    from cperf.model.parts import Function
+
+# Other kinds of binary are the user's. An address with no map may be the kernel's, hidden.
+_MODES = {"kernel": "kernel", "module": "kernel", "unknown": "unknown"}
+
+
+class Branch:
+    """A jump, call or return from one address to another, as often as samples recorded it."""
+
+    __slots__ = (
+        "count", "cycles", "from_address", "from_function", "mispredicted", "to_address",
+        "to_function",
+    )  # fmt: skip
+
+    def __init__(
+        self, source: tuple[Function, int], target: tuple[Function, int], counts: Sequence[int]
+    ) -> None:
+        self.from_function, self.from_address = source
+        self.to_function, self.to_address = target
+        #: `cycles` is the sum of those since the branch before. What wasn't recorded is 0.
+        self.count, self.mispredicted, self.cycles = counts
+
+    def __repr__(self) -> str:
+        source = f"{self.from_function.name} at {self.from_address:#x}"
+        return (
+            f"<Branch {source} to {self.to_function.name} at {self.to_address:#x}: {self.count:,}>"
+        )
+
+
+def branches_of(tables: Tables, functions: Sequence[Function]) -> list[Branch]:
+    """The most frequent first. `functions` has that of each location."""
+    places = list(zip(functions, tables["locations"]["address"], strict=True))
+    rows = zip(*tables["branches"].values(), strict=True)
+    found = [Branch(places[source], places[target], counts) for source, target, *counts in rows]
+    return sorted(found, key=lambda branch: -branch.count)
+
+
+def _rows_of(keys: Sequence[int], wanted: range) -> range:
+    return range(bisect_left(keys, wanted.start), bisect_left(keys, wanted.stop))
+
+
+def _locations_of(tables: Tables, function: int) -> range:
+    return _rows_of(tables["locations"]["function"], range(function, function + 1))
+
+
+def runs_in(tables: Tables, function: int) -> Iterator[Run]:
+    sources, targets = tables["branches"]["source"], tables["branches"]["target"]
+    owners, addresses = tables["locations"].values()
+    binary_of, kinds = tables["functions"]["binary"], tables["binaries"]["kind"]
+    mode = _MODES.get(kinds[binary_of[function]])
+
+    def place(location: int) -> tuple[int, int]:
+        if owners[location] == function:
+            return SAME_FUNCTION, addresses[location]
+        is_same_mode = _MODES.get(kinds[binary_of[owners[location]]]) == mode
+        return OTHER_FUNCTION if is_same_mode else OTHER_MODE, addresses[location]
+
+    runs = tables["straight_runs"]
+    rows = _rows_of(runs["later"], _rows_of(sources, _locations_of(tables, function)))
+    columns = [values[rows.start : rows.stop] for values in runs.values()]
+    for later, earlier, *counts in zip(*columns, strict=True):
+        start, end = addresses[targets[earlier]], addresses[sources[later]]
+        yield Run(place(sources[earlier]), start, end, place(targets[later]), *counts)
+
+
+def windows_in(
+    tables: Tables, function: int, listed: Sequence[int]
+) -> tuple[dict[int, int], float]:
+    """The runs in the windows of each listed row's samples, and the mean for a window."""
+    windows, addresses = tables["windows"], tables["locations"]["address"]
+    rows = _rows_of(windows["location"], _locations_of(tables, function))
+    runs: dict[int, int] = {}
+    for n in rows:
+        row = bisect_right(listed, addresses[windows["location"][n]]) - 1
+        runs[row] = runs.get(row, 0) + windows["runs"][n]
+    return runs, sum(runs.values()) / (sum(windows["count"][rows.start : rows.stop]) or 1)
