@@ -77,11 +77,12 @@ def _walk(folder: str, trees: list[str]) -> Iterator[str]:
 
 
 def is_run(path: str) -> bool:
-    """By how it starts or, since a run that is empty or damaged must be reported, by its name."""
+    """By its name, since a run that is empty or damaged must be reported, or by how it starts."""
+    if _RECORDING_NAME.search(path) or is_recording(head := _head(path)):
+        return True
     from cperf.saved.reader import names_our_format
 
-    head = _head(path)
-    return is_recording(head) or bool(_RECORDING_NAME.search(path)) or names_our_format(head)
+    return names_our_format(head)
 
 
 def _head(path: str) -> bytes:
