@@ -1,6 +1,7 @@
 """Dumps that are written word by word: code made at run time, loops, and what can't be unwound."""
 
 import struct
+from itertools import pairwise
 
 import pytest
 
@@ -77,3 +78,10 @@ def test_a_stub_has_rules_for_before_and_after_its_push(tmp_path, instruction, p
     scene.sample(ip, tail=scene.user_state(registers, stack))
     profile = cperf.load(scene.write(tmp_path / "data"), stacks=True)
     assert named_stacks(profile) == {"[truncated];through_libc;labs@plt": 1}
+
+
+def test_a_frame_pointer_that_leads_to_no_call_is_not_believed(three_to_one, tmp_path):
+    code = binutils.disassembly(three_to_one, "objdump", "--disassemble=main")
+    after_call = next(at for before, at in pairwise(code) if "call" in code[before])
+    assert len(load(three_to_one, tmp_path, (0, BASE + after_call))[0]) == 2
+    assert len(load(three_to_one, tmp_path, (0, BASE + list(code)[1]))[0]) == 1

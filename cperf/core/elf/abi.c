@@ -43,6 +43,28 @@ static bool riscv_call(const uint8_t *bytes, int64_t *distance)
     return (jal & 0xfff) == 0xef;
 }
 
+/* Opcode 0xff with 2 in the middle of the next byte, and up to five bytes of address. */
+static bool x86_indirect_call(const uint8_t *bytes)
+{
+    for (size_t at = 1; at < 7; at++)
+        if (bytes[at] == 0xff && (bytes[at + 1] & 0x38) == 0x10)
+            return true;
+    return false;
+}
+
+/* blr, and its forms that check a signature. */
+static bool aarch64_indirect_call(const uint8_t *bytes)
+{
+    return (load_u32(bytes + 4, false) & 0xfefff000) == 0xd63f0000;
+}
+
+/* jalr or c.jalr, with ra as the link. */
+static bool riscv_indirect_call(const uint8_t *bytes)
+{
+    uint32_t last = load_u32(bytes + 4, false);
+    return (last & 0x7fff) == 0xe7 || (last >> 16 & 0xf07f) == 0x9002;
+}
+
 static const Abi X86_64 = {
     EM_X86_64,
     .word_size = 8,
@@ -55,6 +77,7 @@ static const Abi X86_64 = {
     .perf_count = COUNT_OF(X86_64_FROM_PERF),
     .trampolines = {{CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 40, X86_64_SIGNAL, 17}},
     .direct_call = x86_call,
+    .indirect_call = x86_indirect_call,
 };
 
 static const Abi I386 = {
@@ -70,6 +93,7 @@ static const Abi I386 = {
     .trampolines = {{CODE("\xb8\xad\0\0\0\xcd\x80"), 176, I386_SIGNAL, 11},
                     {CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 20, I386_SIGNAL, 11}},
     .direct_call = x86_call,
+    .indirect_call = x86_indirect_call,
 };
 
 static const Abi AARCH64 = {
@@ -84,6 +108,7 @@ static const Abi AARCH64 = {
     .perf_count = 47, /* The last is the length of SVE's vectors, which frames' sizes depend on. */
     .trampolines = {{CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 312, IN_ORDER, 33}},
     .direct_call = aarch64_call,
+    .indirect_call = aarch64_indirect_call,
 };
 
 /* Both perf and the kernel keep the pc in place of register 0, which is always zero. */
@@ -100,6 +125,7 @@ static const Abi RISCV64 = {
     .perf_count = 32,
     .trampolines = {{CODE("\x93\x08\xb0\x08\x73\0\0\0"), 304, IN_ORDER, 32}},
     .direct_call = riscv_call,
+    .indirect_call = riscv_indirect_call,
 };
 
 static const Abi *const ALL[] = {&X86_64, &I386, &AARCH64, &RISCV64};

@@ -34,6 +34,8 @@ typedef struct {
     /* Given the 8 bytes before a return address: whether they end in a call that has its target in
      * it, and how far that is from the return address. */
     bool (*direct_call)(const uint8_t *bytes, int64_t *distance);
+    /* Likewise: whether they may end in any other call. */
+    bool (*indirect_call)(const uint8_t *bytes);
 } Abi;
 
 /* Of the 64-bit or 32-bit programs under a kernel with this `uname -m`, where NULL means this

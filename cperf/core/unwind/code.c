@@ -36,7 +36,10 @@ static bool open_code(Task *task, FoundFiles *files, uint32_t number, Code *code
         return true;
     TRY(code->file = found_files_add(task, files, number));
     code->abi = code->file->found ? abi_of_file(code->file->elf.target) : NULL;
-    return !code->abi || eh_frame_open(task, &code->frames[0], &code->file->elf);
+    const Elf *elf = &code->file->elf;
+    code->is_go = code->abi && (elf_section_named(elf, ".note.go.buildid") ||
+                                elf_section_named(elf, ".go.buildinfo"));
+    return !code->abi || eh_frame_open(task, &code->frames[0], elf);
 }
 
 static bool add_code(Task *task, Codes *codes, uint32_t image)
@@ -58,15 +61,10 @@ const Code *codes_add(Task *task, Codes *codes, uint32_t image)
     return is_there ? codes->by_image[image] : NULL;
 }
 
-static bool is_go(const Elf *elf)
-{
-    return elf_section_named(elf, ".note.go.buildid") || elf_section_named(elf, ".go.buildinfo");
-}
-
 static bool open_debug_frame(Task *task, const FoundFiles *files, uint32_t image, Code *code)
 {
     /* Go's rules are safe only with the symbols that tell where its runtime changes stacks. */
-    if (is_go(&code->file->elf) && !elf_section_of_type(&code->file->elf, SHT_SYMTAB))
+    if (code->is_go && !elf_section_of_type(&code->file->elf, SHT_SYMTAB))
         return true;
     const char *name = ".debug_frame";
     if (!elf_file_has(code->file, name))
@@ -84,12 +82,12 @@ static bool read_functions(Task *task, Code *code)
     const Elf *elf = &code->file->elf;
     ElfSymbols symbols =
         elf_symbols(elf, elf_section_of_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
-    bool has_roles = is_go(elf);
     for (size_t number = 0; number < symbols.count; number++) {
         ElfSymbol symbol = elf_symbol(&symbols, number);
         if (symbol.type != STT_FUNC || !symbol.size || symbol.section == SHN_UNDEF)
             continue;
-        Role role = has_roles ? go_runtime_role(elf_symbol_name(&symbols, symbol)) : ROLE_ORDINARY;
+        Role role =
+            code->is_go ? go_runtime_role(elf_symbol_name(&symbols, symbol)) : ROLE_ORDINARY;
         TRY(vec_push(task, &code->functions,
                      (CodeFunction){extent_of(symbol.value, symbol.size), role}));
     }

@@ -41,9 +41,14 @@ bool unwind_dump(Task *task, WorkerUnwinder *own, Places *places, const Sample *
         ImageOffset next;
         if (!locate_code(places, sample, abi->signs_addresses, registers->values[abi->pc], &next))
             break;
-        place = next;
-        const Site *site = sites_find(task, &own->sites, abi, place, registers->is_interrupted);
+        const Site *site = sites_find(task, &own->sites, abi, next, registers->is_interrupted);
         TRY(site);
+        /* The register was no frame pointer, and led to a pointer to a function, say. */
+        if (kind == SITE_NO_RULES && site->follows_no_call) {
+            unwinding.follows_chain = false;
+            break;
+        }
+        place = next;
         /* In user mode, the first is the sampled instruction again, give or take skid. */
         bool is_after_call = !registers->is_interrupted && !site->is_trampoline;
         if (depth > 0 || sample->mode != MODE_USER)

@@ -58,6 +58,15 @@ static SiteKind find_rules(const Site *site, const FrameDescription *frame, bool
     return is_start_code(site->code, site->address) ? SITE_OUTERMOST : SITE_NO_RULES;
 }
 
+static bool follows_no_call(const Code *code, uint64_t offset)
+{
+    Cursor before = cursor_range(code->file->elf.file, offset - 8, 8);
+    int64_t distance;
+    /* Go's runtime makes up return addresses, to start a goroutine or to preempt one. */
+    return !code->is_go && !before.overrun && !code->abi->direct_call(before.at, &distance) &&
+           !code->abi->indirect_call(before.at);
+}
+
 bool site_work_out(Task *task, Sites *sites, const Abi *abi, ImageOffset place, bool is_interrupted,
                    Site *site)
 {
@@ -75,6 +84,7 @@ bool site_work_out(Task *task, Sites *sites, const Abi *abi, ImageOffset place, 
         site->kind = SITE_RULES;
         site->is_trampoline = true;
     } else {
+        site->follows_no_call = !is_interrupted && follows_no_call(code, place.offset);
         FrameDescription frame;
         TRY(codes_describe(task, sites->codes, place.image, site->address, &frame));
         site->kind = find_rules(site, &frame, is_interrupted, &row);

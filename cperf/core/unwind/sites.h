@@ -20,6 +20,7 @@ typedef struct {
     uint64_t address; /* in the file, and inside the call if there is one */
     SiteKind kind;
     bool is_trampoline;
+    bool follows_no_call; /* so that it can be no return address */
 } Site;
 
 /* For one thread. */
