@@ -8,11 +8,10 @@ import re
 import pytest
 
 import cperf
-from support import binutils
 from support.command import cperf_command, error_of, on_terminal
-from support.scenes import BASE, Scene, busy_scene, with_chains
-from support.tools import PROGRAMS, build, run
-from support.writer import CHAIN_DEFERRED, CHAIN_USER
+from support.scenes import Scene, busy_scene, with_chains
+from support.stacks import inlined_calls
+from support.tools import PROGRAMS, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*truncated")
 
@@ -30,17 +29,7 @@ def busy(three_to_one, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def inlined(tmp_path_factory):
-    """Of leaf's samples, 5 come through inlined code, 2 and 1 from main, and 4 are truncated."""
-    folder = tmp_path_factory.mktemp("inlined")
-    program = build(folder / "program", "inlined_calls.c")
-    code = binutils.disassembly(program, "objdump", "--disassemble=main")
-    returns = [min(at for at in code if at > call) for call in code if "<leaf>" in code[call]]
-    scene = Scene(program, with_chains())
-    leaf = scene.at("leaf")
-    for address, count in zip(returns, (5, 2, 1), strict=True):
-        scene.sample(leaf, chain=[CHAIN_USER, leaf, BASE + address], count=count)
-    scene.sample(leaf, chain=[CHAIN_USER, leaf, CHAIN_DEFERRED, 1], count=4)
-    return scene.write(folder / "perf.data")
+    return inlined_calls(tmp_path_factory.mktemp("inlined"))
 
 
 def periods(found, event="cycles:u"):

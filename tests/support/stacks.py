@@ -1,10 +1,26 @@
-"""A profile's stacks as plain values."""
+"""A profile's stacks as plain values, and a recording whose stacks are known."""
 
 import os
 import re
 from collections import Counter
 
-from support.tools import run
+from support import binutils
+from support.scenes import BASE, Scene, with_chains
+from support.tools import build, run
+from support.writer import CHAIN_DEFERRED, CHAIN_USER
+
+
+def inlined_calls(folder):
+    """Of leaf's samples, 5 come through inlined code, 2 and 1 from main, and 4 are truncated."""
+    program = build(folder / "program", "inlined_calls.c")
+    code = binutils.disassembly(program, "objdump", "--disassemble=main")
+    returns = [min(at for at in code if at > call) for call in code if "<leaf>" in code[call]]
+    scene = Scene(program, with_chains())
+    leaf = scene.at("leaf")
+    for address, count in zip(returns, (5, 2, 1), strict=True):
+        scene.sample(leaf, chain=[CHAIN_USER, leaf, BASE + address], count=count)
+    scene.sample(leaf, chain=[CHAIN_USER, leaf, CHAIN_DEFERRED, 1], count=4)
+    return scene.write(folder / "perf.data")
 
 
 def raw_stacks(profile):

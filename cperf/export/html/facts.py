@@ -61,6 +61,7 @@ def warnings(runs: list[Profile]) -> list[str]:
         found.append("The kernel throttled sampling, so counts are too low.")
     if lost := sum(run.lost for run in runs):
         found.append(f"The kernel dropped {plural(lost, 'sample')}, so counts are too low.")
+    found += [f"{note}." for run in runs if (note := run.truncation_note())]
     found += [
         printable(f"{binary.name}: {binary.problem}")
         for run in runs

@@ -22,6 +22,7 @@ _SCRIPTS = [
     "groups.js",
     "flame_tree.js",
     "flame.js",
+    "calls.js",
     "profile.js",
 ]
 
@@ -68,7 +69,7 @@ def profile_page(
         "loops": loops_data(profile, writer, remarks),
         "loopBlocks": loop_blocks_data(profile, writer.numbers),
         "sources": writer.sources and writer.sources.data(),
-        "stacks": stacks_data(profile) if has_stacks else None,
+        "stacks": stacks_data(profile, inline=bool(source_text)) if has_stacks else None,
         **counts_data(events, profile),
     }
     name = os.path.basename(os.path.normpath(file_name))

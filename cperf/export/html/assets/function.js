@@ -15,7 +15,8 @@ class FunctionPane extends CodePane {
     super();
     this.profile = profile;
     this.partNote = el(".part");
-    this.main.before(this.partNote);
+    this.neighbours = el(".calls");
+    this.main.before(this.partNote, this.neighbours);
     this.switch = el("");
     this.tools.append(this.switch);
   }
@@ -33,6 +34,7 @@ class FunctionPane extends CodePane {
     this.members = part && this.frames.map(part.memberTest(item));
     this.about.append(...this.facts());
     this.partNote.replaceChildren(...(part?.describe(item) ?? []));
+    this.neighbours.replaceChildren(...callLists(this.profile, this.event, item));
     const current = this instanceof SourcePane ? "source" : "";
     const titles = { "": "Instructions", source: "Source" };
     const choose = (value) => value === current || this.switchView();
@@ -88,7 +90,7 @@ class FunctionViews {
       this.node.replaceChildren(pane.node);
     }
     pane.part = item && row?.memberTest?.(item) ? row : null;
-    if (!item) pane.partNote.replaceChildren();
+    if (!item) for (const note of [pane.partNote, pane.neighbours]) note.replaceChildren();
     pane.show(item, event);
   }
 
