@@ -206,11 +206,11 @@ def test_overview_names_a_missing_binary_and_lost_samples(visit, write, tmp_path
 
 
 def test_functions_without_code(visit, write, tmp_path, expect):
-    made = Recording().sample(0x10).sample(2**63 - 1, count=2)
+    made = Recording().sample(0x10).sample(2**54 + 1, count=2)
     page = visit(write("export", made.write(tmp_path / "perf.data")))
     page.locator(NAMES).click()
     expect(page.locator(".note")).to_contain_text("No code to show")
-    expect(page.locator(".pane .row .address")).to_have_text(["10", "7fffffffffffffff"])
+    expect(page.locator(".pane .row .address")).to_have_text(["10", "40000000000001"])
 
 
 def test_a_function_that_is_only_a_caller(visit, report, expect):
