@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 import warnings
+from _thread import allocate_lock
 from contextlib import suppress
 
 TYPE_CHECKING = False
@@ -149,14 +150,17 @@ def _warning_printer() -> Callable[..., None]:
     from cperf.cli.terminal import say
 
     counts: dict[str, int] = {}
+    lock = allocate_lock()
 
     def show(message: object, *_: object, **__: object) -> None:
         import re
 
         kind = re.sub(r"^\S+: |[\d.]+%|\d+ samples|-\d+\.(map|dump)", "", str(message))
-        counts[kind] = count = counts.get(kind, 0) + 1
-        if count <= _MOST_ALIKE:
-            say(f"warning: {message}" + " (no more like it will be shown)" * (count == _MOST_ALIKE))
+        with lock:  # Runs are loaded on many threads.
+            counts[kind] = count = counts.get(kind, 0) + 1
+            if count <= _MOST_ALIKE:
+                end = " (no more like it will be shown)" * (count == _MOST_ALIKE)
+                say(f"warning: {message}{end}")
 
     return show
 
