@@ -85,10 +85,14 @@ def lines(
     /,
 ) -> list[tuple[FrameRow, ...]]: ...
 
-# A binary's file or its contents, its debug file, whether its id was recorded, and its `place`.
+# A binary's file or its contents, its debug file, whether its id was recorded, its `place`, and
+# the path and place of each other part of its debug information.
 def files(
-    handle: Handle, binary: int, /
-) -> tuple[str | bytes | None, str | None, bool, str | None]: ...
+    handle: Handle, binary: int, warnings: list[str], progress: Progress | None, /
+) -> tuple[str | bytes | None, str | None, bool, str | None, list[tuple[str, str]]]: ...
+def fetch_source(
+    build_id: str, path: bytes, warnings: list[str], progress: Progress | None, /
+) -> str | None: ...
 def row_facts(handle: Handle, /) -> RowFacts: ...
 
 # The next rows' columns. Each is a field of cperf_row, or what that is an index of in a table.

@@ -162,23 +162,53 @@ static PyObject *core_lines(PyObject *module, PyObject *arguments)
     return call_end(&call, is_found) ? chains_object(chains, count) : NULL;
 }
 
+static PyObject *parts_object(const cperf_files *files)
+{
+    OWNED parts = PyList_New(0);
+    for (size_t i = 0; parts && i < files->part_count; i++) {
+        OWNED part = Py_BuildValue("(NN)", text_object(files->parts[i].path),
+                                   text_object(files->parts[i].place));
+        if (!part || PyList_Append(parts, part) != 0)
+            return NULL;
+    }
+    return Py_XNewRef(parts);
+}
+
 static PyObject *core_files(PyObject *module, PyObject *arguments)
 {
     (void)module;
     cperf_profile *profile;
     unsigned binary;
-    if (!PyArg_ParseTuple(arguments, "O&I", to_profile, &profile, &binary) ||
+    Call call = {0};
+    if (!PyArg_ParseTuple(arguments, "O&IO!O", to_profile, &profile, &binary, &PyList_Type,
+                          &call.warnings, &call.progress) ||
         !is_below(binary, cperf_tables_of(profile)->binaries.size))
         return NULL;
     cperf_files files;
-    cperf_error error;
-    if (!cperf_find_files(profile, binary, &files, NULL, &error))
-        return raise_error(&error);
-    return Py_BuildValue(
-        "(NNNN)",
-        files.bytes ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
-                    : text_object(files.main),
-        text_object(files.debug), PyBool_FromLong(files.has_recorded_id), text_object(files.place));
+    call_begin(&call);
+    if (!call_end(&call, cperf_find_files(profile, binary, &files, &call.hooks, &call.error)))
+        return NULL;
+    return Py_BuildValue("(NNNNN)",
+                         files.bytes
+                             ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
+                             : text_object(files.main),
+                         text_object(files.debug), PyBool_FromLong(files.has_recorded_id),
+                         text_object(files.place), parts_object(&files));
+}
+
+static PyObject *core_fetch_source(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *build_id;
+    const char *source;
+    Call call = {0};
+    if (!PyArg_ParseTuple(arguments, "syO!O", &build_id, &source, &PyList_Type, &call.warnings,
+                          &call.progress))
+        return NULL;
+    char path[4096];
+    call_begin(&call);
+    bool is_done = cperf_fetch_source(build_id, source, path, &call.hooks, &call.error);
+    return call_end(&call, is_done) ? text_object(*path ? path : NULL) : NULL;
 }
 
 static PyMethodDef METHODS[] = {
@@ -191,6 +221,7 @@ static PyMethodDef METHODS[] = {
     {"units", core_units, METH_O, NULL},
     {"lines", core_lines, METH_VARARGS, NULL},
     {"files", core_files, METH_VARARGS, NULL},
+    {"fetch_source", core_fetch_source, METH_VARARGS, NULL},
     {"read_rows", core_read_rows, METH_VARARGS, NULL},
     {"sum_rows", core_sum_rows, METH_VARARGS, NULL},
     {"print_rows", core_print_rows, METH_VARARGS, NULL},

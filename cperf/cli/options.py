@@ -204,13 +204,17 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
 def source_text_for(
     options: argparse.Namespace, profile: Profile, *, for_sharing: bool = False
 ) -> SourceText:
+    from cperf.code.source_by_id import SourcesById
     from cperf.code.source_text import SourceText
 
     def paths() -> Iterator[str]:
         for source in set(filter(None, profile.location_sources())):
             yield from (frame.file for frame in source.inline_chain if frame.file)
 
-    return SourceText(options.root, options.source_dirs, for_sharing=for_sharing, paths=paths())
+    by_id = SourcesById(profile, options.root, options.debuginfod, PROGRESS)
+    return SourceText(
+        options.root, options.source_dirs, for_sharing=for_sharing, paths=paths(), by_id=by_id
+    )
 
 
 def source_for(file: str) -> Source:

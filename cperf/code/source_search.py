@@ -24,7 +24,7 @@ class SourceSearch:
     def candidates(self, path: str) -> Iterator[str]:
         """Every place that is worth a look, the likeliest first."""
         yield from self._unmoved(path)
-        parts = _parts(path)
+        parts = path_parts(path)
         for start in range(len(parts)):
             for folder in self._folders:
                 yield folder + "/".join(parts[start:])
@@ -57,7 +57,7 @@ class SourceSearch:
         return self._root is not None and candidate.startswith(self._root)
 
     def _unmoved(self, path: str) -> list[str]:
-        return [self._root + path.lstrip("/"), path] if self._root else [path]
+        return [self._root + "/".join(path_parts(path)), path] if self._root else [path]
 
     def _origin_of(self, folder: str) -> list[str] | None:
         """The folder of the build that this one is a copy of, if the profile's paths show one.
@@ -79,13 +79,13 @@ class SourceSearch:
         return self._origins.get(folder)
 
 
-def _parts(path: str) -> list[str]:
+def path_parts(path: str) -> list[str]:
     return [part for part in os.path.normpath(path).split("/") if part not in ("", ".", "..")]
 
 
 def _split(folder: str, path: str) -> tuple[list[str], list[str]]:
     """A path's head, and its longest tail that is a file in the folder, which may be empty."""
-    parts = _parts(path)
+    parts = path_parts(path)
     starts = (n for n in range(len(parts)) if os.path.isfile(folder + "/".join(parts[n:])))
     start = next(starts, len(parts))
     return parts[:start], parts[start:]

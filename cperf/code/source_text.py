@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+    from cperf.code.source_by_id import SourcesById
     from cperf.model.values import Source
 
 MAX_FILE_SIZE = 64 << 20
@@ -44,9 +45,10 @@ _WARNINGS = {
 class SourceFile:
     """A file's lines. `problem` says why it has none, or why they are in doubt; else it is None."""
 
-    def __init__(self, contents: bytes = b"", problem: str | None = None) -> None:
+    def __init__(self, contents: bytes = b"", problem: str | None = None, path: str = "") -> None:
         self._lines = contents.removeprefix(_BOM).splitlines()
         self.problem = problem
+        self.path = path  #: Where it was found.
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -76,7 +78,9 @@ class SourceText:
         *,
         for_sharing: bool = False,
         paths: Iterable[str] = (),
+        by_id: SourcesById | None = None,
     ) -> None:
+        self._by_id = by_id
         self._search = SourceSearch(root, source_dirs, paths)
         self._for_sharing = for_sharing
         self._files: dict[tuple[str, str | None, float | None], SourceFile] = {}
@@ -89,22 +93,30 @@ class SourceText:
         can have run, in seconds since 1970."""
         key = path, checksum, built
         if key not in self._files:
-            found = self._by_checksum(path, checksum) if checksum else self._by_time(path, built)
-            self._files[key] = found
+            self._files[key] = found = self._find(path, checksum, built)
+            self._warn_of(found)
         return self._files[key]
 
     def line(self, source: Source) -> str:
         return self.file(source.file, source.checksum, source.built).line(source.line)
+
+    def _find(self, path: str, checksum: str | None, built: float | None) -> SourceFile:
+        if self._by_id and (own := _of_the_build(self._by_id.archived(path, built), checksum)):
+            return own
+        found = self._by_checksum(path, checksum) if checksum else self._by_time(path, built)
+        if self._by_id and found.problem:
+            return _of_the_build(self._by_id.fetched(path, built), checksum) or found
+        return found
 
     def _by_checksum(self, path: str, checksum: str) -> SourceFile:
         differing = None
         for candidate in self._search.candidates(path):
             contents = _read(candidate)
             if contents and _has_checksum(contents, checksum):
-                return SourceFile(contents)
+                return SourceFile(contents, path=candidate)
             if contents and not differing:
                 differing = candidate
-        return self._noted(differing, _EDITED) if differing else SourceFile(problem=_MISSING)
+        return SourceFile(b"", _EDITED, differing) if differing else SourceFile(problem=_MISSING)
 
     def _by_time(self, path: str, built: float | None) -> SourceFile:
         newer = doubtful = None
@@ -117,23 +129,30 @@ class SourceText:
                 and not self._search.is_named(candidate)
                 and _is_private(candidate)
             ):
-                return self._noted(candidate, _PRIVATE)
+                return SourceFile(b"", _PRIVATE, candidate)
             if built is None or not self._search.is_newer(candidate, built):
-                return SourceFile(contents)
+                return SourceFile(contents, path=candidate)
             if not doubtful and self._search.may_be_a_copy(candidate):
                 doubtful = candidate, contents
             newer = newer or candidate
         if doubtful:
-            return self._noted(doubtful[0], _DOUBTFUL, doubtful[1])
-        return self._noted(newer, _NEWER) if newer else SourceFile(problem=_MISSING)
+            return SourceFile(doubtful[1], _DOUBTFUL, doubtful[0])
+        return SourceFile(b"", _NEWER, newer) if newer else SourceFile(problem=_MISSING)
 
-    def _noted(self, path: str, problem: str, contents: bytes = b"") -> SourceFile:
-        if message := self._unsaid.pop(problem, None):
+    def _warn_of(self, file: SourceFile) -> None:
+        if message := self._unsaid.pop(file.problem or "", None):
             import shlex
 
-            folder = shlex.quote(os.path.dirname(os.path.realpath(path)))
-            warn([printable(message.format(path=path, folder=folder))])
-        return SourceFile(contents, problem)
+            folder = shlex.quote(os.path.dirname(os.path.realpath(file.path)))
+            warn([printable(message.format(path=file.path, folder=folder))])
+
+
+def _of_the_build(path: str | None, checksum: str | None) -> SourceFile | None:
+    """A file that a build id led to. Its time says nothing."""
+    contents = _read(path) if path else b""
+    if path and contents and (not checksum or _has_checksum(contents, checksum)):
+        return SourceFile(contents, path=path)
+    return None
 
 
 def _read(path: str) -> bytes:

@@ -297,14 +297,22 @@ typedef struct {
     size_t size;
 } cperf_inline_chain;
 
+/* A .dwo, .dwp or dwz file. */
+typedef struct {
+    const char *path;
+    const char *place; /* below a root */
+} cperf_debug_part;
+
 /* Pointers are NULL where there is nothing. */
 typedef struct {
-    const char *main; /* the ELF file, kallsyms or JIT map */
+    const char *main; /* the ELF file, zip, kallsyms, JIT map or jitdump */
     const char *debug;
     const void *bytes; /* in place of `main`, for this process's vdso */
     size_t size;
     bool has_recorded_id;
     const char *place; /* below a root, if neither its path nor its id would lead to it there */
+    const cperf_debug_part *parts;
+    size_t part_count;
 } cperf_files;
 
 /* Keeps the symbol tables that were used last, for profiles with the same options to share, from
@@ -337,6 +345,11 @@ bool cperf_find_lines(cperf_profile *profile, size_t binary, const uint64_t *add
 /* Finds the files that a binary's names and code came from. */
 bool cperf_find_files(cperf_profile *profile, size_t binary, cperf_files *files,
                       const cperf_hooks *hooks, cperf_error *error);
+
+/* Fetches a build's source file from debuginfod, and gives the path of the copy, or "". The id is
+ * in hex. It warns if a server can't be reached, or takes too long. */
+bool cperf_fetch_source(const char *build_id, const char *source, char path[4096],
+                        const cperf_hooks *hooks, cperf_error *error);
 
 /* In place of cperf_read: prints the recording's header, attrs and decoded records. */
 bool cperf_dump(cperf_profile *profile, const cperf_source *source, FILE *out,

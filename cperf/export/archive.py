@@ -7,12 +7,16 @@ import os
 import shutil
 
 from cperf.base.files import replacing, write_file
+from cperf.code.source_by_id import source_place
+from cperf.code.source_search import path_parts
 from cperf.errors import UsageError
+from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from cperf.code.source_text import SourceText
     from cperf.model.parts import Binary
     from cperf.model.profile import Profile
 
@@ -25,8 +29,8 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
     files = profile.binary_files().items()
     os.makedirs(folder, exist_ok=True)
     root = os.path.realpath(folder)
-    kernel = next((b for b, (_, _, has_id, _) in files if b.kind == "kernel" and has_id), None)
-    for binary, (main, debug, has_recorded_id, inode_place) in files:
+    kernel = next((b for b, (_, _, has_id, *_) in files if b.kind == "kernel" and has_id), None)
+    for binary, (main, debug, has_recorded_id, own_place, parts) in files:
         if main is None:
             continue
         if binary.kind in ("kernel", "module") and isinstance(main, str) and _is_text(main):
@@ -38,8 +42,8 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
                 _copy(main, root, place, private=True)
             yield os.path.join(root, place)
             continue
-        if inode_place:
-            place = _free_place(root, inode_place, main)
+        if own_place:
+            place = _free_place(root, own_place, main)
         elif binary.kind == "vdso":
             place = _vdso_place(root, profile, binary, main, has_recorded_id)
         else:
@@ -49,6 +53,32 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
             yield _copy(debug, root, f"usr/lib/debug/{_id_path(binary)}.debug")
         elif debug:
             yield _copy(debug, root, os.path.join(os.path.dirname(place), os.path.basename(debug)))
+        for part, part_place in parts:
+            yield _copy(
+                part, root, part_place if binary.build_id else _free_place(root, part_place, part)
+            )
+
+
+def archive_sources(profile: Profile, folder: str, text: SourceText) -> Iterator[str]:
+    """Copy the source files of the sampled functions and their callers, if `text` trusts them."""
+    root = os.path.realpath(folder)
+    prepare_listings(profile.all_functions, source=True)
+    for binary, sources in profile.known_sources().items():
+        checksums: dict[str, str | None] = {
+            f.file: None for s in sources for f in s.inline_chain if f.file
+        }
+        for path, checksum in sorted((checksums | {s.file: s.checksum for s in sources}).items()):
+            built = sources[0].built
+            file = text.file(path, checksum, built)
+            if file.problem:
+                continue
+            if binary.build_id:
+                yield _copy(file.path, root, source_place(binary.build_id, path))
+                continue
+            copy = _copy(file.path, root, _free_place(root, "/".join(path_parts(path)), file.path))
+            if built:  # With no id, only its time can show that it is the one that was compiled.
+                os.utime(copy, (built - 1, built - 1))
+            yield copy
 
 
 def _id_path(binary: Binary) -> str:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from cperf._types import Columns, Progress, Tables
     from cperf.code.executions import Executions
 
-    #: A binary's file or its contents, its debug file, and whether its id was recorded.
-    Files = tuple[str | bytes | None, str | None, bool, str | None]
+    #: What `_core.files` returns.
+    Files = tuple[str | bytes | None, str | None, bool, str | None, list[tuple[str, str]]]
 
 _MAX_BUILDS = 256
 
@@ -262,8 +262,11 @@ class CoreListings(Listings):
         return super().sources(function, addresses)
 
     def files(self, binary: int) -> Files:
+        warnings: list[str] = []
         with self._lock:
-            return _core.files(self._handle, binary)
+            files = _core.files(self._handle, binary, warnings, self._progress)
+        warn(warnings)
+        return files
 
 
 def look_up_lines(wanted: Iterable[tuple[Listings, int, Iterable[int]]]) -> None:

@@ -169,6 +169,13 @@ class Profile(Counted):
 
         return table(self, keys)
 
+    def known_sources(self) -> dict[Binary, list[Source]]:
+        """Those that have been looked up so far, each once."""
+        return {
+            binary: list({id(s): s for s in list(lines.sources.values()) if s}.values())
+            for binary, lines in zip(self.all_binaries, self._listings.lines, strict=True)
+        }
+
     def binary_files(self) -> dict[Binary, Files]:
         return {binary: self._listings.files(row) for row, binary in enumerate(self.all_binaries)}
 

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import cperf
 from support import binutils
 from support.chains import CHAIN, chains
 from support.checks import counts
-from support.command import started
+from support.command import cperf_command, started
 from support.native import wait_until
 from support.sampled import build_text, copy_to, load_with_warning, sampled
 from support.tools import PROGRAMS, build, need, run
@@ -48,9 +49,14 @@ def status_of(port, path):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """A folder as a build server has it: a stripped program, its debug file and its source."""
+    """A folder as a build server has it: a stripped program, its debug files and its source."""
     folder = tmp_path_factory.mktemp("built")
-    build(folder / "program", copy_to(folder / "inlined.c", PROGRAMS / "inlined.c"))
+    source = copy_to(folder / "inlined.c", PROGRAMS / "inlined.c")
+    programs = [
+        build(folder / name, source, "-gdwarf-4", level)
+        for name, level in (("program", "-O2"), ("other", "-O1"))
+    ]
+    run("dwz", "-m", folder / "common.debug", "-M", "/where/it/was/common.debug", *programs)
     run("objcopy", "--only-keep-debug", folder / "program", folder / "program.debug")
     run("strip", folder / "program")
     return folder
@@ -68,6 +74,7 @@ def server(tmp_path_factory, built):
         f"/buildid/{binutils.build_id(built / 'program')}/{kind}"
         for kind in ("executable", "debuginfo")
     ]
+    wanted.append(f"/buildid/{binutils.build_id(built / 'common.debug')}/debuginfo")
     with started(*command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
         wait_until(lambda: all(status_of(port, path) == 200 for path in wanted))
         tables = (table.read_text() for table in Path("/proc/net").glob("tcp*"))
@@ -161,3 +168,12 @@ def test_progress_is_shown_and_can_stop_a_fetch(tmp_path, built, silent_server):
 
     with pytest.raises(KeyboardInterrupt):
         cperf.load(recorded(tmp_path, built), debuginfod=True, progress=progress)
+
+
+def test_source_text(tmp_path, built):
+    path = recorded(tmp_path, built)
+    os.utime(path, (time.time() - 3600,) * 2)  # so the source on this machine is too new
+    result = cperf_command("annotate", "-i", path, "main", "--source", "--debuginfod")
+    assert "/* in step */" in result.stdout
+    assert result.stderr == ""
+    assert list((tmp_path / "cache").glob("*/source*inlined.c"))

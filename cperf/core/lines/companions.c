@@ -3,11 +3,27 @@
 #include "base/leb128.h"
 #include "base/text.h"
 
-void companion_destroy(Companion *companion)
+#include <inttypes.h>
+
+static void companion_destroy(Companion *companion)
 {
     debug_sections_destroy(&companion->sections);
     elf_file_destroy(&companion->file);
     companion->sections = (DebugSections){0};
+}
+
+void debug_info_destroy(DebugInfo *info)
+{
+    debug_sections_destroy(&info->sections);
+    companion_destroy(&info->supplement);
+    companion_destroy(&info->package);
+}
+
+/* The path of its place in the root. False if there is no root. */
+static bool path_in_root(const DebugInfo *info, const Companion *companion, char path[PATH_MAX])
+{
+    const char *root = info->search->root;
+    return root && format_path(path, "%s/%s", root, companion->place);
 }
 
 /* The length of a path without its last slash and what follows that. */
@@ -40,8 +56,10 @@ static bool try_supplement(Task *task, const char *path, const BuildId *wanted, 
     return true;
 }
 
-bool supplement_open(Task *task, const ElfFile *file, Companion *supplement, const char **name)
+bool supplement_open(Task *task, DebugInfo *info, const char **name)
 {
+    const ElfFile *file = info->file;
+    Companion *supplement = &info->supplement;
     BuildId id = {0};
     *name = read_debug_sup(&file->elf, &id);
     const Section *section = elf_section_named(&file->elf, ".gnu_debugaltlink");
@@ -65,16 +83,31 @@ bool supplement_open(Task *task, const ElfFile *file, Companion *supplement, con
             if (fits[i] && !found->found)
                 TRY(try_supplement(task, paths[i], &id, found));
     }
+    char path[PATH_MAX];
+    format_path(supplement->place, ".dwz/%s.debug", build_id_hex(&id).text);
+    if (*name && !found->found && path_in_root(info, supplement, path))
+        TRY(try_supplement(task, path, &id, found));
+    if (*name && !found->found) {
+        TRY(debuginfod_fetch(task, info->search->debuginfod, FETCH_DEBUG_FILE, &id, NULL, path));
+        TRY(try_supplement(task, path, &id, found));
+    }
     return debug_sections_read(task, &found->elf, "", worker_count(), &supplement->sections);
 }
 
-bool package_open(Task *task, const ElfFile *file, Companion *package)
+bool package_open(Task *task, DebugInfo *info)
 {
+    const ElfFile *file = info->file;
+    Companion *package = &info->package;
     /* Beside app.debug, it may be app.debug.dwp or app.dwp. */
     size_t length = strlen(file->path);
     const size_t stems[] = {length,
                             length - (ends_with(file->path, ".debug") ? strlen(".debug") : 0)};
     char path[PATH_MAX];
+    const BuildId *id = &file->elf.build_id;
+    BuildIdHex hex = build_id_hex(id);
+    format_path(package->place, ".dwo/%s.dwp", id->size ? hex.text : base_name(file->path));
+    if (path_in_root(info, package, path))
+        TRY(elf_file_open(task, path, &package->file, NULL));
     for (size_t i = 0; i < COUNT_OF(stems); i++)
         if (!package->file.found && format_path(path, "%.*s.dwp", (int)stems[i], file->path))
             TRY(elf_file_open(task, path, &package->file, NULL));
@@ -168,23 +201,27 @@ static bool try_sections(Task *task, const Libdw *libdw, DebugSections own,
     return true;
 }
 
-bool split_unit_open(Task *task, const Libdw *libdw, const ElfFile *file,
-                     const DebugSections *sections, const Companion *package, Die *skeleton,
-                     SplitUnit *split)
+bool split_unit_open(Task *task, const DebugInfo *info, Die *skeleton, SplitUnit *split)
 {
+    const Libdw *libdw = &info->libdw;
+    const ElfFile *file = info->file;
+    const DebugSections *sections = &info->sections;
+    const Companion *package = &info->package;
     DebugSections packed = package->sections;
     if (narrow_to_unit(&package->file.elf, id_of_unit(libdw, skeleton->unit), &packed))
         TRY(try_sections(task, libdw, packed, sections, skeleton, split));
 
-    /* It is where the compiler wrote it, or has moved along with the binary. */
+    /* It is where the compiler wrote it, has moved along with the binary, or was archived. */
     const char *name = split_unit_name(libdw, skeleton);
     const char *compiled_in = name[0] == '/' ? NULL : die_string(libdw, skeleton, DW_AT_comp_dir);
     int beside = folder_length(file->path, (int)strlen(file->path));
-    char paths[3][PATH_MAX];
+    Companion *object = &split->object;
+    format_path(object->place, ".dwo/%016" PRIx64 ".dwo", id_of_unit(libdw, skeleton->unit));
+    char paths[4][PATH_MAX];
     const bool fits[] = {format_path(paths[0], "%s/%s", compiled_in ? compiled_in : "", name),
                          format_path(paths[1], "%.*s/%s", beside, file->path, name),
-                         format_path(paths[2], "%.*s/%s", beside, file->path, base_name(name))};
-    Companion *object = &split->object;
+                         format_path(paths[2], "%.*s/%s", beside, file->path, base_name(name)),
+                         path_in_root(info, object, paths[3])};
     for (size_t i = 0; i < COUNT_OF(paths) && !split->found; i++) {
         if (!fits[i])
             continue;

@@ -51,9 +51,7 @@ static void lookup_destroy(Lookup **owner)
         dwarf_handle_destroy(&lookup->workers[i].supplement);
         arena_destroy(&lookup->workers[i].arena);
     }
-    debug_sections_destroy(&lookup->info.sections);
-    companion_destroy(&lookup->info.supplement);
-    companion_destroy(&lookup->info.package);
+    debug_info_destroy(&lookup->info);
     free(lookup->claims.items);
     free(lookup->asked);
     free(lookup->queries.items);
@@ -155,8 +153,8 @@ static bool ask_unit(Task *task, void *context, size_t index, size_t worker_numb
                         &job->lost_file);
 }
 
-bool dwarf_look_up(Task *task, const ElfFile *file, const uint64_t *addresses, size_t count,
-                   Arena *arena, InlineChain *chains)
+bool dwarf_look_up(Task *task, const Search *search, const ElfFile *file, const uint64_t *addresses,
+                   size_t count, Arena *arena, InlineChain *chains)
 {
     if (file->elf.type == ET_REL)
         return fail_dwarf(task, "its DWARF has yet to be relocated, as a kernel module's has");
@@ -168,12 +166,13 @@ bool dwarf_look_up(Task *task, const ElfFile *file, const uint64_t *addresses, s
     TRY(lookup->asked = allocate(task, count, sizeof *lookup->asked));
 
     DebugInfo *info = &lookup->info;
+    info->search = search;
     info->file = file;
     const char *supplement_name;
     TRY(libdw_load(task, &info->libdw));
     TRY(debug_sections_read(task, &file->elf, "", worker_count(), &info->sections));
-    TRY(supplement_open(task, file, &info->supplement, &supplement_name));
-    TRY(package_open(task, file, &info->package));
+    TRY(supplement_open(task, info, &supplement_name));
+    TRY(package_open(task, info));
     TRY(find_claims(task, lookup));
 
     const char *lost_file = info->supplement.file.found ? NULL : supplement_name;

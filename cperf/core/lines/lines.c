@@ -4,17 +4,17 @@
 #include "lines/dwarf.h"
 #include "tools/process.h"
 
-bool lines_look_up(Task *task, const Toolbox *toolbox, const ElfFile *file,
-                   const uint64_t *addresses, size_t count, Arena *arena, InlineChain *chains)
+bool lines_look_up(Task *task, const Search *search, const ElfFile *file, const uint64_t *addresses,
+                   size_t count, Arena *arena, InlineChain *chains)
 {
-    if (!count || dwarf_look_up(task, file, addresses, count, arena, chains))
+    if (!count || dwarf_look_up(task, search, file, addresses, count, arena, chains))
         return true;
     if (!tool_failed(task))
         return false;
     const char *cause = arena_format(task, arena, "%s", task->error->message);
     TRY(cause);
     task_log(task, "%s is left to addr2line: %s", file->path, cause);
-    if (addr2line_look_up(task, toolbox, file, addresses, count, arena, chains))
+    if (addr2line_look_up(task, search->toolbox, file, addresses, count, arena, chains))
         return true;
     if (!tool_failed(task))
         return false;

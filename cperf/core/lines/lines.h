@@ -9,5 +9,5 @@ typedef cperf_inline_chain InlineChain;
 /* Fills in a chain for each address, using all cores. `file` has the debug information, and the
  * addresses rise and are distinct. All results live in the arena. It may warn, so it is for the
  * caller's thread only. */
-bool lines_look_up(Task *task, const Toolbox *toolbox, const ElfFile *file,
-                   const uint64_t *addresses, size_t count, Arena *arena, InlineChain *chains);
+bool lines_look_up(Task *task, const Search *search, const ElfFile *file, const uint64_t *addresses,
+                   size_t count, Arena *arena, InlineChain *chains);

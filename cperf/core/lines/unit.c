@@ -67,8 +67,7 @@ bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, 
     CLEANUP(split_unit_destroy) SplitUnit split = {0};
     const char *split_name = split_unit_name(libdw, &root);
     if (split_name)
-        TRY(split_unit_open(task, libdw, info->file, &info->sections, &info->package, &root,
-                            &split));
+        TRY(split_unit_open(task, info, &root, &split));
     if (split_name && !split.found)
         *lost_file = split_name;
     UnitTree tree = split.found ? split.tree : (UnitTree){.root = root};

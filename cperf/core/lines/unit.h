@@ -4,15 +4,6 @@
 #include "lines/companions.h"
 #include "lines/lines.h"
 
-/* What all threads read, and none changes. */
-typedef struct {
-    Libdw libdw;
-    const ElfFile *file;
-    DebugSections sections;
-    Companion supplement;
-    Companion package;
-} DebugInfo;
-
 /* Sets chains[query.index] for each query that the unit knows anything of. If the unit is split
  * and its other half is nowhere, *lost_file becomes that file's name. Results are in the arena. */
 bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, Arena *arena,

@@ -145,3 +145,20 @@ const char *debuginfod_take_warning(Debuginfod *debuginfod)
              "cannot fetch from debuginfod (%m); check DEBUGINFOD_URLS");
     return debuginfod->warning;
 }
+
+bool cperf_fetch_source(const char *build_id, const char *source, char path[4096],
+                        const cperf_hooks *hooks, cperf_error *error)
+{
+    Control control;
+    Task task = task_begin(&control, hooks, error);
+    BuildId id = {0};
+    for (const char *at = build_id;
+         id.size < LONGEST_BUILD_ID && hex_digit(at[0]) >= 0 && hex_digit(at[1]) >= 0; at += 2)
+        id.bytes[id.size++] = (uint8_t)(hex_digit(at[0]) * 16 + hex_digit(at[1]));
+    AUTO_FREE Debuginfod *debuginfod = debuginfod_create(&task);
+    TRY(debuginfod && debuginfod_fetch(&task, debuginfod, FETCH_SOURCE, &id, source, path));
+    const char *warning = debuginfod_take_warning(debuginfod);
+    if (warning)
+        task_warn(&task, "%s", warning);
+    return true;
+}

@@ -3,6 +3,7 @@
 
 #include "lines/go_lines.h"
 #include "lines/lines.h"
+#include "lines/parts.h"
 #include "symbols/nm.h"
 
 /* Opens the file that was loaded or, if that has changed, another with its build id. If that lacks
@@ -69,6 +70,7 @@ bool model_find_files(Task *task, Model *model, const Search *search, size_t bin
     bool is_member = !equal(files->main, file.path);
     if (is_member || needs_inode_path(image, &file))
         TRY(set_place(task, arena, image, !is_member, files));
+    TRY(debug_parts_list(task, search, debug.found ? &debug : &file, arena, files));
     return !debug.found || (files->debug = arena_format(task, arena, "%s", debug.path));
 }
 
@@ -107,8 +109,8 @@ bool model_find_lines(Task *task, Model *model, const Search *search, size_t bin
     if (!debug.found && !elf_file_has(&file, ".debug_info"))
         return go_lines_look_up(task, &file.elf, addresses, count, &model->arena, chains);
     task_begin_stage(task, "finding source lines", 0);
-    TRY(lines_look_up(task, search->toolbox, debug.found ? &debug : &file, addresses, count,
-                      &model->arena, chains));
+    TRY(lines_look_up(task, search, debug.found ? &debug : &file, addresses, count, &model->arena,
+                      chains));
     return demangle_frames(task, search->toolbox, chains, count, &model->arena) &&
            task_end_stage(task);
 }
