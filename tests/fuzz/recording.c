@@ -38,12 +38,9 @@ static uint64_t hash_of_counts(const Tally *tally)
         hash +=
             hash_of(branch->from.offset + branch->from.image, branch->to.offset + branch->to.image,
                     branch->count, branch->cycles + branch->mispredicted);
-    for (size_t position = 0; position < counted->runs.capacity; position++) {
-        const CountedRun *run = table_at(&counted->runs, position);
-        if (run)
-            hash += hash_of(counted->branches.items[run->key.value >> 32].to.offset,
-                            run->counts.older, run->counts.count, run->counts.gaps);
-    }
+    FOR_EACH (run, counted->runs)
+        hash += hash_of(counted->branches.items[run->earlier].to.offset, run->counts.older,
+                        run->counts.count, run->counts.gaps);
     FOR_EACH (thread, tally->threads) {
         uint64_t name = thread->comm ? hash_bytes(thread->comm, strlen(thread->comm)) : 0;
         uint64_t ids = (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;

@@ -34,16 +34,14 @@ static bool add_branches(Task *task, cperf_tables *tables, const Tally *tally,
 }
 
 /* Code doesn't run straight from one function into another: entries between them are missing. */
-static bool add_runs(Task *task, cperf_tables *tables, const Table *runs, const uint32_t *rows)
+static bool add_runs(Task *task, cperf_tables *tables, const WorkerBranches *counted,
+                     const uint32_t *rows)
 {
     const cperf_location *locations = tables->locations.items;
     AUTO_FREE Ranking ranking = {0};
-    for (size_t position = 0; position < runs->capacity; position++) {
-        const CountedRun *run = table_at(runs, position);
-        if (!run)
-            continue;
-        uint64_t earlier = rows[run->key.value >> 32];
-        uint64_t later = rows[(uint32_t)run->key.value];
+    FOR_EACH (run, counted->runs) {
+        uint64_t earlier = rows[run->earlier];
+        uint64_t later = rows[run->later];
         uint32_t function = locations[tables->branches.items[later].source].function;
         if (locations[tables->branches.items[earlier].target].function == function &&
             tables->functions.items[function].size)
@@ -87,6 +85,5 @@ bool model_add_branches(Task *task, cperf_tables *tables, const Tally *tally,
     const WorkerBranches *counted = tally->branches.workers;
     AUTO_FREE uint32_t *rows = allocate(task, counted->branches.size, sizeof *rows);
     return rows && add_branches(task, tables, tally, locations, rows) &&
-           add_runs(task, tables, &counted->runs, rows) &&
-           add_windows(task, tables, tally, locations);
+           add_runs(task, tables, counted, rows) && add_windows(task, tables, tally, locations);
 }

@@ -2,22 +2,21 @@
 
 #include "perfdata/branch_stack.h"
 
-#define NO_BRANCH UINT32_MAX
+enum { CHUNK_SIZE = 32 }; /* entries whose counters are fetched together */
 
 void branch_counter_init(BranchCounter *counter, const Store *store)
 {
     counter->store = store;
     for (size_t i = 0; i < MAX_WORKERS; i++)
-        counter->workers[i] = (WorkerBranches){.by_hash = TABLE_OF(NumberEntry),
-                                               .runs = TABLE_OF(CountedRun),
-                                               .windows = TABLE_OF(CountedWindows)};
+        counter->workers[i] = (WorkerBranches){.windows = TABLE_OF(CountedWindows)};
 }
 
 static void worker_destroy(WorkerBranches *own)
 {
     free(own->branches.items);
-    table_destroy(&own->by_hash);
-    table_destroy(&own->runs);
+    free(own->branch_index.slots);
+    free(own->runs.items);
+    free(own->run_index.slots);
     table_destroy(&own->windows);
     *own = (WorkerBranches){0};
 }
@@ -33,32 +32,53 @@ HOT_INLINE bool is_same_place(ImageOffset a, ImageOffset b)
     return a.offset == b.offset && a.image == b.image;
 }
 
-HOT_INLINE bool find_branch(Task *task, WorkerBranches *own, ImageOffset from, ImageOffset to,
-                            uint32_t *index)
+HOT_INLINE uint32_t hash_of_branch(ImageOffset from, ImageOffset to)
 {
-    uint64_t hash = from.offset + (to.offset + ((uint64_t)to.image << 40)) * 0x9e3779b97f4a7c15U;
-    for (uint64_t collisions = 0;; collisions++) {
-        NumberEntry *entry =
-            table_insert(task, &own->by_hash, key_of(hash, collisions << 32 | from.image));
-        TRY(entry);
-        if (!entry->number) {
-            if (own->branches.size == NO_BRANCH)
-                return fail_memory(task);
-            TRY(vec_push(task, &own->branches, (CountedBranch){from, .to = to}));
-            entry->number = own->branches.size;
-        }
-        *index = (uint32_t)(entry->number - 1);
-        const CountedBranch *known = &own->branches.items[*index];
-        if (is_same_place(known->from, from) && is_same_place(known->to, to))
-            return true;
-    }
+    return (uint32_t)key_hash(
+        (Key){from.offset + ((uint64_t)from.image << 40), to.offset + ((uint64_t)to.image << 40)});
+}
+
+/* From the hashes of its branches, so that it is known before they have been found. */
+HOT_INLINE uint32_t hash_of_run(uint32_t earlier, uint32_t later)
+{
+    return earlier * 0x9e3779b1U + later;
+}
+
+/* The next two need this first. */
+static bool make_room(Task *task, WorkerBranches *own, size_t branches, size_t runs)
+{
+    return vec_reserve(task, &own->branches, own->branches.size + branches + 1) &&
+           vec_reserve(task, &own->runs, own->runs.size + runs + 1) &&
+           row_index_reserve(task, &own->branch_index, branches) &&
+           row_index_reserve(task, &own->run_index, runs);
+}
+
+HOT_INLINE uint32_t find_branch(WorkerBranches *own, uint32_t hash, ImageOffset from,
+                                ImageOffset to)
+{
+    size_t step = 0;
+    for (uint32_t row; (row = row_index_next(&own->branch_index, hash, &step)) != NO_ROW;)
+        if (is_same_place(own->branches.items[row].from, from) &&
+            is_same_place(own->branches.items[row].to, to))
+            return row;
+    own->branches.items[own->branches.size++] = (CountedBranch){from, .to = to};
+    return row_index_add(&own->branch_index, hash, step);
+}
+
+HOT_INLINE CountedRun *find_run(WorkerBranches *own, uint32_t hash, uint32_t earlier,
+                                uint32_t later)
+{
+    size_t step = 0;
+    for (uint32_t row; (row = row_index_next(&own->run_index, hash, &step)) != NO_ROW;)
+        if (own->runs.items[row].earlier == earlier && own->runs.items[row].later == later)
+            return &own->runs.items[row];
+    own->runs.items[own->runs.size++] = (CountedRun){earlier, .later = later};
+    return &own->runs.items[row_index_add(&own->run_index, hash, step)];
 }
 
 /* `older` runs of its window have been counted. */
-HOT_INLINE bool count_run(Task *task, WorkerBranches *own, Key key, uint16_t cycles, uint64_t older)
+HOT_INLINE void count_run(WorkerBranches *own, CountedRun *run, uint16_t cycles, uint64_t older)
 {
-    CountedRun *run = table_insert(task, &own->runs, key);
-    TRY(run);
     uint64_t gap = ++own->runs_seen - run->last_seen;
     bool is_timed = cycles && cycles != UINT16_MAX; /* at which the processor stops counting */
     run->last_seen = own->runs_seen;
@@ -68,7 +88,6 @@ HOT_INLINE bool count_run(Task *task, WorkerBranches *own, Key key, uint16_t cyc
     run->counts.older += older;
     run->counts.repeats += gap <= older;
     run->counts.gaps += gap <= older ? gap : 0;
-    return true;
 }
 
 static bool add_windows(Task *task, WorkerBranches *own, CountedWindows more)
@@ -99,34 +118,96 @@ static bool shows_executions(const Event *event)
     return event_has_all_branches(event) && !strcasestr(event->name, "mis");
 }
 
+/* One sample's entries, which are read oldest first. */
+typedef struct {
+    Cursor entries;
+    size_t unread;
+    bool counts_runs;
+    uint64_t runs;
+    /* Of the last entry: */
+    bool starts_run;
+    uint64_t target;
+    uint32_t hash;
+    uint32_t row;
+} Window;
+
+typedef struct {
+    ImageOffset from;
+    ImageOffset to;
+    uint32_t hash;
+    uint32_t run_hash;
+    uint16_t cycles;
+    bool is_mispredicted;
+    bool ends_run;
+} Located;
+
+/* Returns how many it stored. */
+static size_t locate_chunk(const WorkerBranches *own, const SampleBatch *batch,
+                           const Sample *sample, Window *window, Located chunk[CHUNK_SIZE])
+{
+    size_t size = 0;
+    while (size < CHUNK_SIZE && window->unread) {
+        BranchEntry entry = branch_entry(window->entries, --window->unread);
+        bool is_usable = window->counts_runs && !entry.is_empty && !entry.is_disruption;
+        bool ends_run = is_usable && window->starts_run && window->target <= entry.from;
+        window->starts_run = is_usable;
+        window->target = entry.to;
+        if (entry.is_empty)
+            continue;
+        ImageOffset from = locate(batch, sample, entry.from);
+        ImageOffset to = locate(batch, sample, entry.to);
+        uint32_t hash = hash_of_branch(from, to);
+        uint32_t run_hash = hash_of_run(window->hash, hash);
+        window->hash = hash;
+        chunk[size++] =
+            (Located){from, to, hash, run_hash, entry.cycles, entry.is_mispredicted, ends_run};
+        row_index_prefetch(&own->branch_index, hash);
+        row_index_prefetch(&own->run_index, run_hash);
+    }
+    return size;
+}
+
+HOT_INLINE void prefetch_row(const void *row, size_t size)
+{
+    __builtin_prefetch(row);
+    __builtin_prefetch((const char *)row + size - 1);
+}
+
+static void count_chunk(WorkerBranches *own, Window *window, const Located *chunk, size_t size)
+{
+    for (const Located *each = chunk; each < chunk + size; each++) {
+        uint32_t branch = row_index_next(&own->branch_index, each->hash, &(size_t){0});
+        uint32_t run = row_index_next(&own->run_index, each->run_hash, &(size_t){0});
+        if (branch != NO_ROW)
+            prefetch_row(&own->branches.items[branch], sizeof(CountedBranch));
+        if (run != NO_ROW)
+            prefetch_row(&own->runs.items[run], sizeof(CountedRun));
+    }
+    for (const Located *each = chunk; each < chunk + size; each++) {
+        uint32_t row = find_branch(own, each->hash, each->from, each->to);
+        own->branches.items[row].count++;
+        own->branches.items[row].mispredicted += each->is_mispredicted;
+        own->branches.items[row].cycles += each->cycles;
+        if (each->ends_run)
+            count_run(own, find_run(own, each->run_hash, window->row, row), each->cycles,
+                      window->runs++);
+        window->row = row;
+    }
+}
+
 static bool count_window(Task *task, WorkerBranches *own, const SampleBatch *batch,
                          const Sample *sample, Cursor entries, bool counts_runs)
 {
-    uint32_t earlier = NO_BRANCH;
-    uint64_t start = 0;
-    uint64_t runs = 0;
-    for (size_t i = entries.left / BRANCH_ENTRY_SIZE; i-- > 0;) {
-        BranchEntry entry = branch_entry(entries, i);
-        if (entry.is_empty) {
-            earlier = NO_BRANCH;
-            continue;
-        }
-        uint32_t index;
-        TRY(find_branch(task, own, locate(batch, sample, entry.from),
-                        locate(batch, sample, entry.to), &index));
-        CountedBranch *branch = &own->branches.items[index];
-        branch->count++;
-        branch->mispredicted += entry.is_mispredicted;
-        branch->cycles += entry.cycles;
-        bool is_usable = counts_runs && !entry.is_disruption;
-        if (is_usable && earlier != NO_BRANCH && start <= entry.from)
-            TRY(count_run(task, own, run_key(earlier, index), entry.cycles, runs++));
-        earlier = is_usable ? index : NO_BRANCH;
-        start = entry.to;
-    }
+    Window window = {entries, entries.left / BRANCH_ENTRY_SIZE, .counts_runs = counts_runs};
     ImageOffset place = batch_locate(batch, sample, sample->mode, sample->ip);
-    return !runs ||
-           add_windows(task, own, (CountedWindows){key_of(place.offset, place.image), 1, runs});
+    Key key = key_of(place.offset, place.image);
+    table_prefetch(&own->windows, key);
+    TRY(make_room(task, own, window.unread, window.unread));
+    while (window.unread) {
+        Located chunk[CHUNK_SIZE];
+        count_chunk(own, &window, chunk, locate_chunk(own, batch, sample, &window, chunk));
+    }
+    return !window.runs || add_windows(task, own, (CountedWindows){key, 1, window.runs});
 }
 
 bool branches_take(Task *task, void *context, const SampleBatch *batch)
@@ -149,23 +230,24 @@ bool branches_take(Task *task, void *context, const SampleBatch *batch)
 
 static bool merge_worker(Task *task, WorkerBranches *into, const WorkerBranches *from)
 {
-    AUTO_FREE VEC(uint32_t) indexes = {0};
+    AUTO_FREE struct {
+        uint32_t hash;
+        uint32_t row;
+    } *moved = allocate(task, from->branches.size, sizeof *moved);
+    TRY(moved);
     FOR_EACH (branch, from->branches) {
-        uint32_t index;
-        TRY(find_branch(task, into, branch->from, branch->to, &index) &&
-            vec_push(task, &indexes, index));
-        into->branches.items[index].count += branch->count;
-        into->branches.items[index].mispredicted += branch->mispredicted;
-        into->branches.items[index].cycles += branch->cycles;
+        TRY(make_room(task, into, 1, 0));
+        uint32_t hash = hash_of_branch(branch->from, branch->to);
+        uint32_t row = find_branch(into, hash, branch->from, branch->to);
+        moved[branch - from->branches.items] = (__typeof__(*moved)){hash, row};
+        into->branches.items[row].count += branch->count;
+        into->branches.items[row].mispredicted += branch->mispredicted;
+        into->branches.items[row].cycles += branch->cycles;
     }
-    for (size_t position = 0; indexes.items && position < from->runs.capacity; position++) {
-        const CountedRun *run = table_at(&from->runs, position);
-        if (!run)
-            continue;
-        Key key =
-            run_key(indexes.items[run->key.value >> 32], indexes.items[(uint32_t)run->key.value]);
-        CountedRun *sum = table_insert(task, &into->runs, key);
-        TRY(sum);
+    FOR_EACH (run, from->runs) {
+        TRY(make_room(task, into, 0, 1));
+        uint32_t hash = hash_of_run(moved[run->earlier].hash, moved[run->later].hash);
+        CountedRun *sum = find_run(into, hash, moved[run->earlier].row, moved[run->later].row);
         cperf_run_counts a = sum->counts;
         cperf_run_counts b = run->counts;
         sum->counts =

@@ -4,6 +4,7 @@
  * one's source, the code ran straight through. Memory follows what is distinct. */
 #pragma once
 
+#include "tally/row_index.h"
 #include "tally/walk.h"
 
 typedef struct {
@@ -14,9 +15,9 @@ typedef struct {
     uint64_t cycles;
 } CountedBranch;
 
-/* The key's value has the indexes of the branches before and after it, in its high and low half. */
 typedef struct {
-    Key key;
+    uint32_t earlier; /* the branch before it */
+    uint32_t later;
     cperf_run_counts counts;
     uint64_t last_seen; /* as its worker's `runs_seen` was just after */
 } CountedRun;
@@ -30,8 +31,9 @@ typedef struct {
 
 typedef struct {
     VEC(CountedBranch) branches;
-    Table by_hash; /* of NumberEntry: indexes plus one */
-    Table runs;    /* of CountedRun */
+    RowIndex branch_index;
+    VEC(CountedRun) runs;
+    RowIndex run_index;
     Table windows; /* of CountedWindows */
     uint64_t runs_seen;
 } WorkerBranches;
@@ -49,8 +51,3 @@ void branch_counter_destroy(BranchCounter *counter);
 bool branches_take(Task *task, void *context, const SampleBatch *batch);
 /* Moves all counts to the first worker's. */
 bool branch_counter_merge(Task *task, BranchCounter *counter);
-
-static inline Key run_key(uint32_t earlier, uint32_t later)
-{
-    return key_of((uint64_t)earlier << 32 | later, 0);
-}
