@@ -26,7 +26,7 @@ class Trips:
     """What the recorded windows saw of one loop."""
 
     def __init__(self) -> None:
-        self.entries = 0
+        self.entries = self.exits = 0
         self.turns = 0.0  #: Its iterations, in the same windows.
         self.error = inf  #: Roughly, the relative standard error of `iterations`.
         #: The mean for an iteration, without its calls. Only for a loop with none inside it.
@@ -43,7 +43,7 @@ class Trips:
             return rounded(self.turns / self.entries, 3)
         if self.entries:
             return f"~{rounded(self.turns / self.entries, 2)}"
-        least = self.turns / _UNSEEN_ENTRIES
+        least = self.turns / (_UNSEEN_ENTRIES * (self.exits + 1))
         return f">{rounded(least, 1)}" if least >= 10 else ""
 
     def facts(self) -> list[str]:
@@ -112,7 +112,7 @@ def _around(inner: MachineLoop | None, other: MachineLoop | None) -> Iterator[Ma
 
 def _trips(loop: MachineLoop, sums: _Sums, window_size: float) -> Trips:
     trips = Trips()
-    trips.entries = sums.entries
+    trips.entries, trips.exits = sums.entries, sums.exits
     if sums.passes:
         passes = _even_passes(sums, window_size)
         # There are as many exits as entries, unless the code on one side of them is slower.

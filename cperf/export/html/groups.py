@@ -78,12 +78,15 @@ def _loop_data(
 ) -> dict[str, object]:
     outermost = _outermost(loops)
     source = writer.sources and loops[0].source
+    trips = loops[0].trips
     return {
         "function": writer.numbers[function],
         "address": f"{loops[0].address:x}",
         "frame": writer.sources.add_sampled(source) if writer.sources and source else None,
         "vectorBits": max(loop.vector_bits for loop in loops),
         "members": [loop.code.index for loop in loops],
+        "trips": trips
+        and {"mean": trips.iterations, "text": trips.describe(), "facts": trips.facts()},
         "spans": list(map(_span, outermost)),
         "inclusive": counts_data(profile.events, *outermost)["period"],
         **counts_data(profile.events, *[loop.own for loop in loops]),

@@ -18,7 +18,7 @@ _NO_ROOM = (
     "To keep the page small, it has only this function's sampled addresses. "
     "For its code, run `cperf annotate` on the recording."
 )
-_ONLY_A_CALLER = "It has no samples of its own: it is only a caller."
+_ONLY_A_CALLER = "It has no samples of its own: it is only a caller, or is in branch stacks."
 
 
 class ListingWriter:
@@ -80,11 +80,17 @@ class ListingWriter:
             elif callee := self._callees.at(function.binary, target):
                 inside = "" if target == callee.address else f"{target:x}"
                 calls.append((position, self.numbers[callee], inside))
-        return {
+        data: dict[str, object] = {
             "texts": list(map(instruction_text, listing.texts)),
             "arrows": [(arrow.source, arrow.target, arrow.lane) for arrow in arrows],
             "calls": calls,
         }
+        if seen := listing.executions:
+            data["executions"] = seen.counts
+            data["taken"] = {
+                n: text for n in range(listing.size) if (text := seen.describe_taken(n))
+            }
+        return data
 
 
 class _Callees:

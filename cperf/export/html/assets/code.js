@@ -46,7 +46,7 @@ class CodePane {
       this.title.title = item?.name ?? fn;
       for (const node of [this.about, this.note, this.status]) node.replaceChildren();
       if (item) this.load();
-      else this.note.append("No function of this name has samples of this event.");
+      else this.note.append("No function of this name has samples here.");
       this.spots = [...this.heat.keys()]
         .filter((index) => this.isInPart?.(index) ?? true)
         .sort((a, b) => this.heat.get(b) - this.heat.get(a));

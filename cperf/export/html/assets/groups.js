@@ -101,11 +101,13 @@ function loopItem(profile, event, loop) {
       return (_, row) => rows.has(row);
     },
     describe() {
+      const inWhole = profile.events[event].isSelection ? " in the whole recording" : "";
       const hasInner = loop.inclusive[event] > loop.period[event];
       const facts = [
         el("span", "Loop at ", el("b", place), ` has ${share(loop.period)}`),
         hasInner && el("span", `${share(loop.inclusive)} with inner loops`),
         vectorLabel(loop),
+        ...(loop.trips?.facts ?? []).map((fact) => el("span", fact + inWhole)),
         frame && el("code", lineText(frame)),
       ];
       const remarks = (loop.remarks ?? []).map((text) => el("li", text));
@@ -125,10 +127,17 @@ function byLoop(profile, event) {
     ...counts.filter((column) => column.id !== "samples"),
     { ...fittedName, title: "Loop" },
     { id: "vector", title: "Vector", value: (item) => item.vectorBits, cell: vectorLabel },
+    items.some((item) => item.trips) && {
+      id: "iterations",
+      title: "Iterations",
+      hint: `The mean for each entry, from the branch stacks of ${branchScope(profile, event)}`,
+      value: ({ trips }) => trips?.mean ?? (trips?.text ? Infinity : 0),
+      cell: ({ trips }) => trips?.text,
+    },
     { id: "host", title: "Inlined into", cell: hostCell },
     hasRemarks && { id: "remark", title: "Compiler's remark", cell: remarkCell },
   ];
-  const absence = "No loop in a hot function has samples of this event.";
+  const absence = `No loop in a hot function has samples of ${profile.events[event].name}.`;
   const scope = ", in the functions with over 0.5%";
   return { noun: "loop", scope, absence, items, columns: columns.filter(Boolean) };
 }

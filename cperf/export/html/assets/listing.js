@@ -24,9 +24,13 @@ class ListingPane extends FunctionPane {
     const legend = this.arrows.jumps.size && el("span.legend", "jump back (loop)");
     const digits = Math.max(7, this.addresses.at(-1)?.length ?? 0);
     styled(this.node, { "--gutter": `${this.arrows.width}px`, "--digits": digits });
+    this.node.classList.toggle("with-executions", Boolean(listing.executions));
+    const hint = `In the branch stacks of ${branchScope(this.profile, this.event)}`;
     this.note.append(...prose(listing.note ?? ""));
     this.rows.reset(this.addresses.length, [
       el(".share", { title: "Share of this function" }, "Share"),
+      el(".executions", { title: hint }, "Executions"),
+      el(".taken", { title: hint }, "Taken"),
       el(".address", "Address"),
       el(".gutter"),
       el(".text", listing.texts && "Instruction", legend),
@@ -37,7 +41,8 @@ class ListingPane extends FunctionPane {
   row(index) {
     const cost = this.heat.get(index);
     const heat = shareOf(cost ?? 0, this.peak);
-    const text = this.item.listing.texts?.[index];
+    const { texts, executions, taken } = this.item.listing;
+    const text = texts?.[index];
     const target = this.target(index);
     const link = target && ((label) => routeLink("a", target, { tabIndex: -1 }, label));
     const startsPart = this.isInPart(index) && !this.isInPart(index - 1);
@@ -46,6 +51,8 @@ class ListingPane extends FunctionPane {
     const row = el(
       this.isInPart(index) ? "" : ".outside",
       el(".share", cost !== undefined && bar(heat, this.shareText(cost))),
+      el(".executions", executions && whole(executions[index])),
+      el(".taken", taken?.[index]),
       el(".address", this.addresses[index]),
       el(".gutter"),
       text ? instructionCell(text, link) : el(".text"),
@@ -78,7 +85,10 @@ class ListingPane extends FunctionPane {
     const cost = samples && `${counted(samples, "sample")}, ${share}`;
     const frame = this.frames[index];
     const source = frame ? [el("span", describeFrame(frame)), el("code", lineText(frame))] : [];
-    return [el("span", cost || "No samples"), ...source];
+    const ran = this.item.listing.executions?.[index];
+    const scope = branchScope(this.profile, this.event);
+    const seen = ran && el("span", `${counted(ran, "execution")} seen in ${scope}`);
+    return [el("span", cost || "No samples"), seen, ...source];
   }
 
   placeOf(index) {
@@ -113,6 +123,10 @@ class ListingPane extends FunctionPane {
     this.arrows.draw(first, end, this.rows.cursor);
   }
 }
+
+// Counts from branch stacks don't follow a selection on the timeline.
+const branchScope = (profile, event) =>
+  profile.events[event].isSelection ? "the whole recording, not the selection" : "the recording";
 
 // With its text at hand, a line's inline chain is left to the tooltip and the footer.
 function sourceParts(frame) {
