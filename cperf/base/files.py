@@ -70,8 +70,13 @@ def write_file(path: Path, data: Contents) -> None:
 
 
 def compress(data: Contents) -> bytes:
+    return b"".join(compressed_pieces(data))
+
+
+def compressed_pieces(data: Contents) -> Iterator[bytes]:
     """gzip, with no date in it. Higher levels take several times as long, and gain little."""
     import zlib
 
     compressor = zlib.compressobj(level=3, wbits=31)
-    return b"".join([*map(compressor.compress, pieces(data)), compressor.flush()])
+    yield from map(compressor.compress, pieces(data))
+    yield compressor.flush()

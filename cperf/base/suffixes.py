@@ -23,8 +23,9 @@ _FORMATS = {
     "lnt": (".lntprof",),
     "markdown": (".md", ".markdown"),
     "csv": (".csv",),
+    "parquet": (".parquet",),
     "an image": (".svg", ".png", ".jpg", ".jpeg", ".pdf", ".dot"),
-    "another data format": (".tsv", ".xlsx", ".parquet", ".xml", ".yaml", ".yml", ".pkl"),
+    "another data format": (".tsv", ".xlsx", ".xml", ".yaml", ".yml", ".pkl"),
     "a compression other than gzip": (".zst", ".xz", ".bz2", ".zip", ".tar", ".tgz"),
 }
 

@@ -1,16 +1,19 @@
 """Write a profile in another format.
 
 formats:
-  json    cperf's own, for load and every command to read with no binaries (.json, .json.gz)
-  pprof   for `go tool pprof` and its kin (.pprof, .pb.gz)
-  folded  stacks for flame graph tools (.folded)
-  html    one page that works offline (.html)
-  lnt     LNT's version 2 (.lntprof)
+  json     cperf's own, for load and every command to read with no binaries (.json, .json.gz)
+  pprof    for `go tool pprof` and its kin (.pprof, .pb.gz)
+  folded   stacks for flame graph tools (.folded)
+  html     one page that works offline (.html)
+  lnt      LNT's version 2 (.lntprof)
+  parquet  a row for each sample, for DuckDB, Spark or pandas; needs pyarrow (.parquet)
+  csv      the same rows as text (.csv, .csv.gz)
 
 examples:
   cperf export perf.data -o baseline.json.gz
   cperf export perf.data -o report.html
   cperf export --format folded --pid 1234 | flamegraph.pl > flames.svg
+  cperf export fleet/ --stacks -o samples.parquet
   cperf export --format lnt tests/*.perf_data -o profiles/
 """
 
@@ -19,7 +22,7 @@ from __future__ import annotations
 import os
 import sys
 
-from cperf.base.files import compress, write_file
+from cperf.base.files import compressed_pieces, write_file
 from cperf.base.suffixes import check_suffix
 from cperf.base.text import plural
 from cperf.cli import EXIT_ERROR
@@ -28,6 +31,7 @@ from cperf.cli.options import (
     chosen_events,
     loader_for,
     no_samples,
+    source_for,
     source_text_for,
 )
 from cperf.cli.output import check_output, format_for, write_output
@@ -46,8 +50,9 @@ if TYPE_CHECKING:
 SUFFIXES = {
     ".json": "json", ".json.gz": "json", ".pb.gz": "pprof", ".pprof": "pprof", ".pprof.gz": "pprof",
     ".pb": "pprof", ".folded": "folded", ".folded.gz": "folded", ".html": "html", ".htm": "html",
-    ".lntprof": "lnt",
+    ".lntprof": "lnt", ".parquet": "parquet", ".csv": "csv", ".csv.gz": "csv",
 }  # fmt: skip
+_DATASETS = "parquet", "csv"
 
 
 def main(arguments: list[str]) -> int:
@@ -70,7 +75,7 @@ def main(arguments: list[str]) -> int:
         "-o",
         "--output",
         metavar="OUT",
-        help="a file, in which several runs are pooled, or a folder (default: standard output)",
+        help="one file for all the runs, or a folder with one for each (default: standard output)",
     )
     add("-e", "--event", help="folded: the event to weigh by (default: the one with most samples)")
     add("--inline", action="store_true", help="folded: add inlined functions to the stacks")
@@ -109,11 +114,13 @@ def main(arguments: list[str]) -> int:
     loader.core_options["stacks_by_thread"] = options.format == "pprof" or options.thread_names
     loader.core_options["branches"] = options.format in ("json", "html")
     loader.core_options["hot_code"] = options.format == "lnt"
+    loader.core_options["rows"] = _has_rows(options, files, to_folder)
+    loader.core_options["hides_kernel"] = True
     if to_folder:
         if "-" in files:
             parser.error("standard input can't be converted into a folder")
         return _convert_all(loader, files, options)
-    is_binary = options.format in ("pprof", "lnt") and not options.base64
+    is_binary = options.format in ("pprof", "lnt", "parquet") and not options.base64
     if is_binary and output in (None, "-") and sys.stdout.isatty():
         parser.error(f"{options.format} is not text; give -o OUT")
     check_output(output, files)
@@ -121,12 +128,16 @@ def main(arguments: list[str]) -> int:
     data = _convert(loader, files, options)
     write_output(
         output,
-        compress(data) if (output or "").endswith(".gz") and options.format != "pprof" else data,
+        compressed_pieces(data)
+        if (output or "").endswith(".gz") and options.format != "pprof"
+        else data,
     )
     return 0
 
 
 def _convert(loader: Loader, files: list[str], options: Namespace) -> Contents:
+    if options.format in _DATASETS:
+        return _dataset(loader, files, options)
     profile = load_pooled(loader, files)
     file = files[0] + f" and {len(files) - 1} more" * (len(files) > 1)
     if options.format == "lnt":
@@ -156,6 +167,34 @@ def _convert(loader: Loader, files: list[str], options: Namespace) -> Contents:
         chosen_events(profile.events, [options.event])[0] if options.event else profile.main_event
     )
     return folded(profile, event, inline=options.inline, by_thread=options.thread_names)
+
+
+def _dataset(loader: Loader, paths: list[str], options: Namespace) -> Contents:
+    """Recordings are read one at a time, as the output is written."""
+    from cperf.benchmarks.files import runs_among
+    from cperf.export import dataset
+    from cperf.model.rows import RowReader
+
+    files = runs_among(paths)
+    loader.has_many_sources |= len(files) > 1
+
+    def read(file: str) -> tuple[str, RowReader]:
+        profile = loader.load(source_for(file))
+        if not profile.samples:
+            say(f"warning: {file}: {no_samples(profile)}")
+        return file, RowReader(profile, file)
+
+    write = dataset.parquet if options.format == "parquet" else dataset.csv
+    return write(map(read, files), stacks=options.stacks)
+
+
+def _has_rows(options: Namespace, files: list[str], to_folder: bool) -> bool:
+    """A page has a timeline, unless it is of pooled runs."""
+    if options.format != "html":
+        return options.format in _DATASETS
+    from cperf.benchmarks.files import runs_among
+
+    return to_folder or len(runs_among(files)) == 1
 
 
 def _outputs(files: list[str], options: Namespace) -> dict[str, str]:

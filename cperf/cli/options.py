@@ -8,6 +8,7 @@ import sys
 
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
+from cperf.model.tables import choose_event
 from cperf.reading.loading import Loader
 
 TYPE_CHECKING = False
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
     from cperf.model.profile import Profile
 
 
+_MOST_CPUS = 2**16
+
 # What to use in place of perf's flags, where a command has none of that name.
 _PERF_FLAGS = {
     "-i --input": "give the file with no flag",
     "-s --sort -F --fields": "`report --by` chooses the rows",
     "-S --symbol --symbols": "`annotate NAME` shows one function",
-    "-d --dsos": "`report --by binary,line` and the like show each row's binary",
+    "-d --dsos": "use --binary",
+    "-C": "use --cpu",
     "-g --call-graph -G --inverted": "`report --children` shows inclusive cost",
     "-l --print-line": "`annotate --source` shows lines",
     "--inline": "use `report --by inlined`",
@@ -112,7 +116,12 @@ class Parser(argparse.ArgumentParser):
         add = self.add_argument_group("choosing samples").add_argument
         add("--pid", type=_ids, action="extend", help="only these processes, as in 12,34")
         add("--tid", type=_ids, action="extend", help="only these threads")
-        add("--comm", action="append", help="only threads with this name; may be repeated")
+        add("--comm", action="append", help="only threads with this name, as in 'worker-*'")
+        add("--cpu", type=_cpus, action="extend", help="only these CPUs, as in 0,4-7")
+        add(
+            "--binary", action="append", metavar="NAME",
+            help="only samples in binaries with this name or path, as in 'libc.so*'",
+        )  # fmt: skip
         add(
             "--time",
             type=_span,
@@ -171,6 +180,17 @@ def _ids(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"expected numbers, as in 12,34, not {text!r}") from None
 
 
+def _cpus(text: str) -> list[int]:
+    cpus: list[int] = []
+    for part in text.replace(",", " ").split() or [""]:
+        first, dash, last = part.partition("-")
+        ends = first, last if dash else first
+        if not all(end.isdecimal() for end in ends) or not int(first) <= int(ends[1]) < _MOST_CPUS:
+            raise argparse.ArgumentTypeError(f"expected CPUs, as in 0,4-7, not {text!r}")
+        cpus += range(int(first), int(ends[1]) + 1)
+    return cpus
+
+
 def _span(text: str) -> tuple[float | None, float | None]:
     try:
         start, end = (
@@ -196,7 +216,7 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
             "kallsyms": options.kallsyms, "pid": options.pid, "tid": options.tid,
             "comm": options.comm, "time": options.time, "stacks": stacks or bool(options.stacks),
             "partial": options.partial, "progress": None if quiet else PROGRESS,
-            "debuginfod": options.debuginfod,
+            "debuginfod": options.debuginfod, "cpu": options.cpu, "binary": options.binary,
         }
     )  # fmt: skip
 
@@ -226,7 +246,7 @@ def source_for(file: str) -> Source:
 
 
 def has_filter(options: argparse.Namespace) -> bool:
-    return bool(options.pid or options.tid or options.comm or options.time)
+    return any((options.pid, options.tid, options.comm, options.cpu, options.binary, options.time))
 
 
 def no_samples(profile: Profile) -> str:
@@ -238,17 +258,4 @@ def no_samples(profile: Profile) -> str:
 
 def chosen_events(events: list[str], wanted: list[str] | None) -> list[str]:
     """`cycles` will do for `cycles:u`, if that leaves no doubt."""
-    chosen = []
-    for name in wanted or events:
-        near = (
-            [name]
-            if name in events
-            else [e for e in events if name in e.replace("/", ":").split(":")]
-        )
-        if len(near) != 1:
-            problem = "several events match" if near else "no samples of"
-            raise UsageError(
-                f"{problem} {name!r}; choose from: {', '.join(near or events) or 'none'}"
-            )
-        chosen += near
-    return list(dict.fromkeys(chosen))
+    return list(dict.fromkeys(choose_event(events, name) for name in wanted or events))

@@ -5,6 +5,8 @@ examples:
   cperf report perf.data --by line --top 10
   cperf report --by loop --remarks build/
   cperf report --by binary,inlined --format csv
+  cperf report --by comm,function
+  cperf report --by time,function --interval 0.5
   cperf report --children --event cycles
   cperf report --callers malloc
   cperf report --tree --inline
@@ -46,15 +48,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Callable, Iterator
+    from typing import Any
 
     from cperf.cli.report_rows import Layout
     from cperf.model.profile import Profile
+    from cperf.model.splits import Split
+    from cperf.reading.loading import Loader
 
 _PERF_KEYS = {
     "dso": "binary", "sym": "function", "symbol": "function", "srcline": "line",
     "pid": "thread", "tid": "thread", "tgid": "process",
 }  # fmt: skip
-_TOP = 20
+_TOP, _TOP_OF_INTERVAL = 20, 3
 _MIN_SHARE = 0.5
 # Where source text follows: the most that a name gets, and the least that is worth it for the text.
 _NAME_WIDTH, _SOURCE_WIDTH = 72, 32
@@ -63,42 +68,54 @@ _NAME_WIDTH, _SOURCE_WIDTH = 72, 32
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
     shows_calls = _shows_calls(options)
-    profile = load_pooled(
-        loader_for(options, stacks=options.children or shows_calls), options.files
-    )
+    loader = loader_for(options, stacks=options.children or shows_calls)
+    profile, split = _load(loader, options)
     if not profile.samples:
         say(no_samples(profile))
     events = chosen_events(profile.events, options.event) if profile.samples else []
     if options.format != "text":
-        show([_data(profile, options, events).removesuffix("\n")])
+        show([_data(profile, options, events, split).removesuffix("\n")])
     elif events:
-        lines = _lines(profile, options)
+        lines = _lines(profile, options, split)
         for event in events:
             show([*[""] * (event != events[0]), _title(profile, event), *lines(event)])
     return 0
+
+
+def _load(loader: Loader, options: Namespace) -> tuple[Profile, Split | None]:
+    if not _is_plain(options.by):
+        from cperf.model.groups import needs_samples
+
+        if needs_samples(options.by):
+            from cperf.cli.report_splits import load_split
+
+            return load_split(loader, options)
+    return load_pooled(loader, options.files), None
 
 
 def _shows_calls(options: Namespace) -> bool:
     return bool(options.callers or options.callees or options.tree)
 
 
-def _data(profile: Profile, options: Namespace, events: list[str]) -> str:
+def _data(profile: Profile, options: Namespace, events: list[str], split: Split | None) -> str:
     if _shows_calls(options):
         from cperf.cli.report_calls import CallReport
 
         return CallReport(profile, options).data(events)
     from cperf.cli.report_groups import as_data
 
-    return as_data(profile, options, events)
+    return as_data(profile, options, events, split)
 
 
-def _lines(profile: Profile, options: Namespace) -> Callable[[str], Iterator[str]]:
+def _lines(
+    profile: Profile, options: Namespace, split: Split | None
+) -> Callable[[str], Iterator[str]]:
     """What gives an event's lines of text."""
     if _shows_calls(options):
         from cperf.cli.report_calls import CallReport
 
         return CallReport(profile, options).lines
-    layout = _layout(profile, options)
+    layout = _layout(profile, options, split)
     return lambda event: _event_lines(profile, event, layout, options)
 
 
@@ -115,8 +132,12 @@ def _parse(arguments: list[str]) -> Namespace:
     add = parser.add_argument
     add(
         "--by", "--sort", "-s", type=_keys, metavar="KEYS",
-        help="what a row is: function (the default), binary, inlined, line or loop; "
-        "or thread, process or comm. Join several with commas",
+        help="what a row is: function (the default), binary, inlined, line, loop, "
+        "thread, process, comm, cpu or time. Join any with commas",
+    )  # fmt: skip
+    add(
+        "--interval", type=_seconds, metavar="SECONDS",
+        help="how long a row of --by time is (default: a round number that gives up to 50)",
     )  # fmt: skip
     parser.add_events()
     add(
@@ -124,7 +145,7 @@ def _parse(arguments: list[str]) -> Namespace:
         "--top",
         type=count,
         metavar="N",
-        help="how many rows (default: 20 as text); 0 for all",
+        help="how many rows (default: 20 as text), or how many for each time (3); 0 for all",
     )
     add("--children", action="store_true", help="add inclusive cost, and sort by it")
     add("--format", choices=["text", "json", "csv"], default="text", help="(default: text)")
@@ -140,7 +161,9 @@ def _parse(arguments: list[str]) -> Namespace:
     _check_call_flags(parser, options)
     options.by = options.by or ["loop" if options.remarks else "function"]
     if options.top is None and options.format == "text":
-        options.top = _TOP
+        options.top = _TOP_OF_INTERVAL if "time" in options.by else _TOP
+    if options.interval and "time" not in options.by:
+        parser.error("--interval goes with --by time")
     if options.remarks and "loop" not in options.by:
         parser.error("--remarks goes with --by loop")
     if options.children and not (_is_plain(options.by) and options.format == "text"):
@@ -189,6 +212,14 @@ def _percent(text: str) -> float:
     raise ArgumentTypeError(f"expected a percentage, as in 0.5, not {text!r}")
 
 
+def _seconds(text: str) -> float:
+    number, scale = (text[:-2], 1e3) if text.endswith("ms") else (text.removesuffix("s"), 1)
+    with suppress(ValueError):
+        if 0 < (seconds := float(number) / scale) < 1e9:
+            return seconds
+    raise ArgumentTypeError(f"expected a length of time, as in 0.5 or 20ms, not {text!r}")
+
+
 def _keys(text: str) -> list[str]:
     words = text.lower().replace(",", " ").split() or [text]
     return list(dict.fromkeys(_PERF_KEYS.get(word, word) for word in words))
@@ -199,7 +230,11 @@ def _is_plain(keys: list[str]) -> bool:
     return {*keys} <= {"binary", "function"}
 
 
-def _layout(profile: Profile, options: Namespace) -> Layout:
+def _layout(profile: Profile, options: Namespace, split: Split | None) -> Layout:
+    if split:
+        from cperf.cli import report_splits
+
+        return report_splits.layout(profile, options, split)
     if not _is_plain(options.by):
         from cperf.cli.report_groups import layout
 
@@ -216,6 +251,14 @@ def _layout(profile: Profile, options: Namespace) -> Layout:
     )
 
 
+def _leading(ranked: list[Any], options: Namespace) -> list[Any]:
+    if _is_plain(options.by):
+        return ranked[: options.top or None]
+    from cperf.model.groups import in_order
+
+    return in_order(ranked, options.by, options.top)
+
+
 def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespace) -> Iterator[str]:
     headings, parts, describe = layout
     total = profile.period.get(event, 0)
@@ -223,7 +266,7 @@ def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespac
     inclusive = options.children and profile.inclusive(event, by_binary=options.by == ["binary"])
     cost = inclusive or {part: part.period.get(event, 0) for part in parts if event in part.samples}
     parts = sorted((part for part in parts if part in cost), key=lambda part: -cost[part])
-    shown = parts[: options.top or None]
+    shown = _leading(parts, options)
 
     def cells(samples: int, period: int) -> list[str]:
         return [f"{period / (total or 1):.2%}", f"{samples:,}", amount(event, period)]
@@ -234,9 +277,9 @@ def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespac
     figures += (cells(*own) for own in owns)
     rows = [Row(headings), *(describe(part, event) for part in shown)]
     if rest := samples - sum(own[0] for own in owns):
-        noun = (
-            options.by[-1] if options.by[-1] in ("function", "binary", "thread", "line") else "row"
-        )
+        has_noun = len(options.by) == 1 or _is_plain(options.by)
+        has_noun &= options.by[-1] in ("function", "binary", "thread", "line")
+        noun = options.by[-1] if has_noun else "row"
         others = f"({plural(len(parts) - len(shown), f'other {noun}')})"
         figures.append(cells(rest, total - sum(own[1] for own in owns)))
         rows.append(Row([""] * (len(headings) - 1) + [others]))

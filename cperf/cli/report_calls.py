@@ -45,7 +45,7 @@ class CallReport:
         return (tree.whole if options.tree else tree.first_level)(options.top or None, least)
 
     def data(self, events: list[str]) -> str:
-        from cperf.cli.tabular import as_csv, as_json
+        from cperf.export.tabular import as_csv, as_json
 
         def values(event: str, node: Node, step: Step) -> tuple[object, ...]:
             share = node.period / (self._profile.period.get(event) or 1)

@@ -8,7 +8,16 @@ from cperf.base.text import plural
 from cperf.cli.options import source_text_for
 from cperf.cli.report_rows import Row
 from cperf.cli.terminal import INLINED_IN, say
-from cperf.model.groups import FIGURES, THREAD_KEYS, fields_of, function_names, groups, ranked, row
+from cperf.model.groups import (
+    FIGURES,
+    THREAD_KEYS,
+    fields_of,
+    function_names,
+    groups,
+    in_order,
+    ranked,
+    row,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,13 +29,14 @@ if TYPE_CHECKING:
     from cperf.model.groups import Group
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
+    from cperf.model.splits import Split
 
 _LINE_0 = "(the compiler gave this code no line)"
 
 
 def layout(profile: Profile, options: Namespace) -> Layout:
     keys = options.by
-    return _threads(profile, keys) if keys[0] in THREAD_KEYS else _code(profile, options)
+    return _threads(profile, keys) if keys[0] in THREAD_KEYS else code_layout(profile, options)
 
 
 def _threads(profile: Profile, keys: list[str]) -> Layout:
@@ -41,12 +51,12 @@ def _threads(profile: Profile, keys: list[str]) -> Layout:
     return ["/".join(ids)] * bool(ids) + [keys[-1]], found, describe
 
 
-def _code(profile: Profile, options: Namespace) -> Layout:
+def code_layout(profile: Profile, options: Namespace, split: Split | None = None) -> Layout:
     keys, fields = options.by, fields_of(options.by)
-    found = groups(profile, keys)
+    found = groups(profile, keys, split)
     # A row may have code from several lines and calls. It shows the hottest.
     finer: dict[tuple[object, ...], list[Group]] = {}
-    parts = groups(profile, keys if "file" in fields else [*keys, "line"], by_call=True)
+    parts = groups(profile, keys if "file" in fields else [*keys, "line"], split, by_call=True)
     for part in parts:
         finer.setdefault(tuple(part.fields[field] for field in fields), []).append(part)
     frames = [frame for part in parts if part.source for frame in part.source.inline_chain]
@@ -143,10 +153,10 @@ def _remarks(profile: Profile, found: list[Group], path: str | None) -> dict[Gro
     return {group: remark_lines(own) for group, own in _hot_remarks(profile, found, path).items()}
 
 
-def as_data(profile: Profile, options: Namespace, events: list[str]) -> str:
-    from cperf.cli.tabular import as_csv, as_json
+def as_data(profile: Profile, options: Namespace, events: list[str], split: Split | None) -> str:
+    from cperf.export.tabular import as_csv, as_json
 
-    found = groups(profile, options.by)
+    found = groups(profile, options.by, split)
     fields = [*FIGURES, *fields_of(options.by)]
     if options.remarks:
         fields.append("remarks")
@@ -158,5 +168,9 @@ def as_data(profile: Profile, options: Namespace, events: list[str]) -> str:
                 if options.format == "json"
                 else " | ".join(f"{remark.kind}: {remark.text}" for remark in own)
             )
-    rows = [row(profile, g, e) for e in events for g in ranked(found, e)[: options.top or None]]
+    rows = [
+        row(profile, g, e)
+        for e in events
+        for g in in_order(ranked(found, e), options.by, options.top)
+    ]
     return as_json(rows) if options.format == "json" else as_csv(fields, rows)

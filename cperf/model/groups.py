@@ -162,11 +162,15 @@ def table(
     return [row(profile, g, e) for e in profile.events for g in in_order(ranked(found, e), keys)]
 
 
-def in_order(found: list[Group], keys: Sequence[str]) -> list[Group]:
-    """Ranked groups as a table has them: with the key `time`, interval after interval."""
+def in_order(found: list[Group], keys: Sequence[str], top: int | None = None) -> list[Group]:
+    """The `top` of some ranked groups. With the key `time`, those of each interval in turn."""
     if "time" not in keys:
-        return found
-    return sorted(found, key=lambda g: (g.fields["time"] is None, g.fields["time"]))
+        return found[: top or None]
+    intervals: dict[float | None, list[Group]] = {}
+    for group in found:
+        intervals.setdefault(group.fields["time"], []).append(group)
+    times = sorted(intervals, key=lambda time: (time is None, time))
+    return [group for time in times for group in intervals[time][: top or None]]
 
 
 def ranked(found: Iterable[Group], event: str) -> list[Group]:

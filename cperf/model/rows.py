@@ -62,6 +62,11 @@ def named(field: str, names: Sequence[str], owners: Sequence[int] | None = None)
     return Coded(field, codes(values, len(numbers)), list(numbers))
 
 
+def _indexes(field: str, count: int) -> Coded:
+    """The rows of one of the profile's own tables."""
+    return Coded(field, codes(range(count), count))
+
+
 class StackNames(Sequence[str]):
     """Made as they are asked for: those of a deep C++ program are too long to hold all at once."""
 
@@ -88,10 +93,10 @@ def has_times(profile: Profile) -> bool:
 class RowReader:
     """The samples of a profile that was loaded with the core's `rows`. They can be read once."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, name: str = "this") -> None:
         if not isinstance(profile._listings, CoreListings):
             raise UsageError(
-                "a saved profile has only sums, and no single samples; give the recording"
+                f"{name} is a saved profile, with no single samples; give the recording"
             )
         self.profile = profile
         self._listings = profile._listings
@@ -108,6 +113,11 @@ class RowReader:
             self.coded[name] = self._make(name)
         return self.coded.get(name)
 
+    def names(self, column: str) -> Sequence[str] | None:
+        """What its values stand for, if they are codes."""
+        coded = self.column(column)
+        return coded.names if coded else None
+
     def _make(self, name: str) -> Coded:
         profile, tables = self.profile, self.profile.tables
         if name == "event":
@@ -123,8 +133,9 @@ class RowReader:
         if name == "address":
             return Coded("location", packed(tables["locations"]["address"], "Q"))
         if name == "location":
-            count = len(tables["locations"]["address"])
-            return Coded(name, codes(range(count), count))
+            return _indexes("location", len(tables["locations"]["address"]))
+        if name == "stack_of_locations":
+            return _indexes("stack", len(tables["stacks"]["depth"]))
         return self._stacks()
 
     @lazy

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cperf.base.extras import extra
 from cperf.base.text import plural
-from cperf.model.rows import OPTIONAL, view
+from cperf.model.rows import view
 from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
@@ -44,21 +44,16 @@ class Samples:
 
     def __getitem__(self, column: str) -> memoryview:
         if column not in self.columns:
-            known = f"the columns are {', '.join(self.columns)}"
-            cure = _HOW_TO_GET[column] if column in (*OPTIONAL, "stack") else known
+            cure = _HOW_TO_GET.get(column, f"the columns are {', '.join(self.columns)}")
             raise KeyError(f"these samples have no column {column!r}; {cure}")
         return view(self._rows[column])
 
     def names(self, column: str) -> Sequence[str]:
         """What the codes stand for in `event`, `comm`, `binary`, `function` or `stack`."""
         self[column]
-        if (names := self._names(column)) is None:
+        if (names := self._reader.names(column)) is None:
             raise KeyError(f"the column {column!r} has numbers, and no names")
         return names
-
-    def _names(self, column: str) -> Sequence[str] | None:
-        coded = self._reader.column(column)
-        return coded.names if coded else None
 
     def table(self, *keys: str, interval: float | None = None) -> list[dict[str, Any]]:
         """As `Profile.table`, with any keys together, `cpu` and `time` among them.
@@ -82,7 +77,7 @@ class Samples:
         columns = {}
         for name in self.columns:
             columns[name] = numpy.asarray(self[name])
-            if (names := self._names(name)) is not None:
+            if (names := self._reader.names(name)) is not None:
                 columns[name] = pandas.Categorical.from_codes(columns[name], list(names))
         return pandas.DataFrame(columns, copy=False)
 
@@ -92,7 +87,7 @@ class Samples:
         columns = {}
         for name in self.columns:
             columns[name] = arrow_array(self._rows[name])
-            if (names := self._names(name)) is not None:
+            if (names := self._reader.names(name)) is not None:
                 texts = pyarrow.array(list(names), pyarrow.string())
                 columns[name] = pyarrow.DictionaryArray.from_arrays(columns[name], texts)
         return pyarrow.table(columns)
@@ -101,7 +96,11 @@ class Samples:
         return f"<Samples: {plural(len(self), 'row')} of {', '.join(self.columns)}>"
 
 
+def arrow_type(form: str) -> Any:
+    return extra("pyarrow", "arrow").type_for_alias(_ARROW_TYPES[form])
+
+
 def arrow_array(column: Packed) -> Any:
     pyarrow = extra("pyarrow", "arrow")
-    kind = pyarrow.type_for_alias(_ARROW_TYPES[column[1]])
-    return pyarrow.Array.from_buffers(kind, len(view(column)), [None, pyarrow.py_buffer(column[0])])
+    buffers = [None, pyarrow.py_buffer(column[0])]
+    return pyarrow.Array.from_buffers(arrow_type(column[1]), len(view(column)), buffers)

@@ -34,7 +34,7 @@ class Split:
     """A recording's samples, to be summed by these keys and by any grouping of `place`.
 
     Without `rows`, it takes the reader's, and keeps only as much of them as the keys need.
-    `place` is the column that `sums` groups: location or stack, or None.
+    `place` is the column that `sums` groups: location, stack_of_locations or None.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Split:
         self._place = place
         self.keys = [key for key in dict.fromkeys(keys) if key in _COLUMNS]
         self._start = reader.facts["first_time"]
+        self.length = max(reader.facts["last_time"] - self._start, 0)  #: In nanoseconds.
         if "cpu" in keys and reader.size and not reader.facts["cpu"]:
             raise UsageError("the samples don't name their CPUs; record with --sample-cpu")
         if "time" in keys and reader.size and not reader.facts["last_time"]:
@@ -115,9 +116,8 @@ class Split:
     def _value_of(self, key: str) -> Callable[[int], Any]:
         """What wasn't recorded is None, but for the -1 of a thread's ids."""
         if key == "comm":
-            coded = self._reader.column(key)
-            assert coded
-            return [None if name == UNKNOWN else name for name in coded.names or ()].__getitem__
+            names = self._reader.names(key) or ()
+            return [None if name == UNKNOWN else name for name in names].__getitem__
         if key == "cpu":
             return lambda cpu: None if cpu < 0 else cpu
         if key == "time":

@@ -98,10 +98,10 @@ bool rows_prepare(Task *task, Rows *rows, const Counters *counters, const uint32
 }
 
 /* The kernel has the upper half of 64-bit addresses. Where it runs elsewhere, any address that it
- * touches may be its own. */
-static void hide_kernel_addresses(const Sample *sample, cperf_row *row)
+ * touches may be its own. Code that has no map may be the kernel's, whatever the sample's mode. */
+static void hide_kernel_addresses(const Sample *sample, ImageOffset place, cperf_row *row)
 {
-    bool is_user = sample->mode == MODE_USER || sample->mode == MODE_GUEST_USER;
+    bool is_user = sample->mode == MODE_USER && place.image != UNMAPPED_IMAGE;
     bool is_upper = row->ip >> 63;
     if (row->data_address >> 63 || (!is_user && !is_upper))
         row->data_address = 0;
@@ -145,7 +145,7 @@ static bool add_to_run(Task *task, void *context, const SampleBatch *batch)
             .stack = part->stacks.size ? part->stacks.items[part->run.size] : 0,
         };
         if (rows->hides_kernel)
-            hide_kernel_addresses(sample, row);
+            hide_kernel_addresses(sample, place, row);
         part->run.size++;
     }
     return part->run.size < part->count || vec_sort(task, &part->run);

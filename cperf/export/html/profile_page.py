@@ -11,8 +11,10 @@ from cperf.export.html.facts import counts_data, event_data, facts, name_data, w
 from cperf.export.html.groups import inlined_data, loop_blocks_data, loops_data
 from cperf.export.html.listing import ListingWriter
 from cperf.export.html.stacks import stacks_data
+from cperf.export.html.timeline import timeline_data
 from cperf.model.names import unique_names
 from cperf.model.profile import Profile
+from cperf.model.rows import has_times
 
 _SCRIPTS = [
     "function.js",
@@ -23,6 +25,9 @@ _SCRIPTS = [
     "flame_tree.js",
     "flame.js",
     "calls.js",
+    "selection.js",
+    "timeline.js",
+    "timeline.css",
     "profile.js",
 ]
 
@@ -32,7 +37,8 @@ def profile_page(
 ) -> bytes:
     """With no `source_text`, source lines are neither looked up nor included.
 
-    `remarks` is a file or a folder of the compiler's optimization remarks.
+    `remarks` is a file or a folder of the compiler's optimization remarks. A profile loaded
+    with the core's `rows` and `stacks` gets a timeline.
     """
     profile = profile.for_sharing()
     events = profile.events
@@ -51,6 +57,7 @@ def profile_page(
         }
         for function in profile.all_functions
     ]
+    stacks, paths = stacks_data(profile, inline=bool(source_text)) if has_stacks else (None, None)
     data: dict[str, object] = {
         "events": [event_data(event) for event in events],
         "mainEvent": events.index(profile.main_event) if events else 0,
@@ -69,7 +76,8 @@ def profile_page(
         "loops": loops_data(profile, writer, remarks),
         "loopBlocks": loop_blocks_data(profile, writer.numbers),
         "sources": writer.sources and writer.sources.data(),
-        "stacks": stacks_data(profile, inline=bool(source_text)) if has_stacks else None,
+        "stacks": stacks,
+        "timeline": timeline_data(profile, writer, paths) if has_times(profile) else None,
         **counts_data(events, profile),
     }
     name = os.path.basename(os.path.normpath(file_name))

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from cperf.model.call_paths import Step
 
 
-def stacks_data(profile: Profile, *, inline: bool = False) -> dict[str, object]:
+def stacks_data(profile: Profile, *, inline: bool = False) -> tuple[dict[str, object], list[int]]:
     """In order of names. Each stack keeps `kept` frames of the last, and adds `added` `frames`.
 
-    A frame is the number of a function, or else counts on into `standIns`.
+    A frame is the number of a function, or else counts on into `standIns`. With the data comes
+    the position there of each row of the profile's own table of stacks.
     """
     calls = profile.call_paths(inline=inline)
     steps: list[Step] = [*profile.all_functions, *calls.stand_ins]
@@ -40,10 +41,12 @@ def stacks_data(profile: Profile, *, inline: bool = False) -> dict[str, object]:
         name_data(step.name) | {"binary": step.binary and binaries[step.binary]}
         for step in calls.stand_ins
     ]
-    return {
+    data: dict[str, object] = {
         "kept": kept,
         "added": added,
         "frames": frames,
         "periods": periods,
         "standIns": stand_ins,
     }
+    positions = {path: position for position, path in enumerate(order)}
+    return data, list(map(positions.__getitem__, calls.rows))

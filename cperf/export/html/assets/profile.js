@@ -89,5 +89,5 @@ readData().then((profile) => {
   const table = new GroupedTable(profile);
   const flame = profile.stacks ? [new FlameView(profile)] : [];
   const overview = new Overview(profile.warnings, (event) => profileCards(profile, event));
-  new Shell(profile, [table, ...flame, overview]);
+  new Shell(profile, [table, ...flame, overview], profile.timeline && new Timeline(profile));
 });

@@ -1,6 +1,6 @@
 // What is on show, kept in the address's fragment so that links, reload and Back work.
 // Its keys: view, event, q (the search), sort, by (the table's grouping), part (its open row), fn,
-// show (source, or else instructions), at (a place in fn), zoom.
+// show (source, or else instructions), at (a place in fn), zoom, and the timeline's time and thread.
 
 const route = {
   state: {},

@@ -34,9 +34,10 @@ prefersDark.onchange = () => applyTheme(withStorage((storage) => storage.getItem
 prefersDark.onchange();
 
 // A view has an id, a title, a node, show(event), focus() and keys(). The first is the default.
+// A timeline, if there is one, narrows all views that can be searched.
 class Shell {
-  constructor({ events, mainEvent }, views) {
-    Object.assign(this, { events, mainEvent, views });
+  constructor({ events, mainEvent }, views, timeline) {
+    Object.assign(this, { events, mainEvent, views, timeline });
     this.search = byId("search");
     this.chooser = byId("event");
     this.chooser.append(...events.map((event) => el("option", event.name)));
@@ -48,6 +49,7 @@ class Shell {
     this.tabs = views.map((view) => el("button", { onclick: () => this.open(view) }, view.title));
     byId("tabs").append(...this.tabs);
     byId("views").replaceChildren(...views.map((view) => view.node));
+    if (timeline) byId("views").prepend(timeline.node);
     addEventListener("keydown", (press) => this.onKey(press));
     addEventListener("popstate", () => route.read());
     route.onChange = () => this.show();
@@ -65,7 +67,9 @@ class Shell {
       each.node.hidden = each !== view;
       this.tabs[n].ariaCurrent = each === view ? "page" : null;
     });
-    view.show(this.event);
+    const isNarrowed = this.timeline && !view.ignoresSearch;
+    if (this.timeline) this.timeline.node.hidden = !isNarrowed;
+    view.show(isNarrowed ? this.timeline.show(this.event) : this.event);
     const focused = document.activeElement;
     if (view !== this.view || focused === document.body || !focused.checkVisibility()) view.focus();
     this.view = view;

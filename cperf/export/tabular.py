@@ -30,6 +30,11 @@ def as_csv(fields: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     return stream.getvalue()
 
 
+def csv_text(text: str) -> str:
+    """A cell as it stands in a line."""
+    return as_csv([str(_cell(text))], []).removesuffix("\n") if text else ""
+
+
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
