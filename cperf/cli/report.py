@@ -69,7 +69,13 @@ def main(arguments: list[str]) -> int:
     options = _parse(arguments)
     shows_calls = _shows_calls(options)
     loader = loader_for(options, stacks=options.children or shows_calls)
+    loader.core_options["branches"] = options.branches or "loop" in options.by
     profile, split = _load(loader, options)
+    if options.branches:
+        from cperf.cli.report_branches import branch_lines
+
+        show(branch_lines(profile, options))
+        return 0
     if not profile.samples:
         say(no_samples(profile))
     events = chosen_events(profile.events, options.event) if profile.samples else []
@@ -148,6 +154,7 @@ def _parse(arguments: list[str]) -> Namespace:
         help="how many rows (default: 20 as text), or how many for each time (3); 0 for all",
     )
     add("--children", action="store_true", help="add inclusive cost, and sort by it")
+    add("-b", "--branches", action="store_true", help="list the branches from `perf record -b`")
     add("--format", choices=["text", "json", "csv"], default="text", help="(default: text)")
     _add_call_flags(parser)
     parser.add_remarks()
@@ -159,6 +166,11 @@ def _parse(arguments: list[str]) -> Namespace:
         parser.error("give the file once, with -i or without")
     options.files = options.files or [options.input or "perf.data"]
     _check_call_flags(parser, options)
+    others = options.by, options.children, options.remarks, options.event, _shows_calls(options)
+    if options.branches and any(others):
+        parser.error(
+            "--branches is a table of its own, of all events; leave out what chooses another"
+        )
     options.by = options.by or ["loop" if options.remarks else "function"]
     if options.top is None and options.format == "text":
         options.top = _TOP_OF_INTERVAL if "time" in options.by else _TOP

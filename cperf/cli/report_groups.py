@@ -14,6 +14,7 @@ from cperf.model.groups import (
     fields_of,
     function_names,
     groups,
+    has_iterations,
     in_order,
     ranked,
     row,
@@ -68,9 +69,10 @@ def code_layout(profile: Profile, options: Namespace, split: Split | None = None
     remarks = _remarks(profile, found, options.remarks)
 
     def describe(group: Group, event: str) -> Row:
-        parts = finer[tuple(group.fields.values())]
+        parts = finer[tuple(group.fields[field] for field in fields)]
         line = _hottest_line(parts, event)
         cells = [_loop_kind(group)] if "loop" in keys else []
+        cells += [_iterations(group)] if has_iterations(profile, keys) else []
         cells += [group.fields["binary"]] if "binary" in keys else []
         cells += _place(line, keys, file_name), _name(ranked(parts, event), names)
         number = line[0].fields["line"]
@@ -78,7 +80,8 @@ def code_layout(profile: Profile, options: Namespace, split: Split | None = None
         return Row(cells, source, remarks.get(group, ()))
 
     place = "line" if "line" in keys else "loop" if "loop" in keys else "hottest line"
-    headings = ["kind"] * ("loop" in keys) + ["binary"] * ("binary" in keys)
+    headings = ["kind"] * ("loop" in keys) + ["iterations"] * has_iterations(profile, keys)
+    headings += ["binary"] * ("binary" in keys)
     return [*headings, place, "function"], found, describe
 
 
@@ -97,6 +100,11 @@ def _loop_kind(group: Group) -> str:
     if not group.loops:
         return "unknown" if bits is None else "no loop"
     return f"{bits}-bit" if bits else "scalar"
+
+
+def _iterations(group: Group) -> str:
+    trips = group.loops[0].trips if group.loops else None
+    return f"{trips.describe() if trips else '':>{len('iterations')}}"
 
 
 def _place(parts: Sequence[Group], keys: list[str], file_name: Callable[[str], str]) -> str:
@@ -158,6 +166,7 @@ def as_data(profile: Profile, options: Namespace, events: list[str], split: Spli
 
     found = groups(profile, options.by, split)
     fields = [*FIGURES, *fields_of(options.by)]
+    fields += ["iterations"] * has_iterations(profile, options.by)
     if options.remarks:
         fields.append("remarks")
         remarks = _hot_remarks(profile, found, options.remarks)

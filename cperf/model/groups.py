@@ -76,7 +76,15 @@ def groups(
         )
     if keys and keys[0] in THREAD_KEYS:
         return _thread_groups(profile, fields)
-    return _code_groups(profile, keys, by_call)
+    found = _code_groups(profile, keys, by_call)
+    for group in found if has_iterations(profile, keys) else ():
+        group.fields["iterations"] = group.loops[0].iterations if group.loops else None
+    return found
+
+
+def has_iterations(profile: Profile, keys: Sequence[str]) -> bool:
+    """Whether rows have that field. It is of the hottest machine loop, in the whole profile."""
+    return "loop" in keys and not needs_samples(keys) and profile.has_executions()
 
 
 def _split_groups(
