@@ -9,7 +9,7 @@ static void check_load(const JitDump *dump, const JitLoad *load, size_t file_siz
     JitHit hit = jit_dump_find(dump, load->start, load->time);
     CHECK(hit.first <= load->start && load->start <= hit.last);
     CHECK(hit.from <= load->time && load->time <= hit.until);
-    CHECK(hit.load || (!dump->is_timed && load->address != load->start));
+    CHECK(hit.load || (!dump->is_timed && load->address >= FIRST_INVENTED_ADDRESS));
     CHECK(!hit.load || load->start - hit.load->start < hit.load->size);
     FOR_EACH (other, dump->loads)
         CHECK(other == load || other->address - load->address >= load->size);

@@ -180,7 +180,7 @@ bool jit_symbols_read(Task *task, const Search *search, SymbolSource *source)
 static bool can_list(const JitDump *dump, const JitLoad *load)
 {
     return arch_of(dump->target)->takes_slices && dump->target.machine != EM_ARM &&
-           (dump->target.wide || load->address == load->start);
+           (dump->target.wide || load->address + load->size <= UINT32_MAX);
 }
 
 bool jit_dump_symbols_read(Task *task, const Search *search, SymbolSource *source)
