@@ -7,7 +7,7 @@ entries are seen in the proportion in which they happen.
 from __future__ import annotations
 
 from itertools import pairwise
-from math import inf, log, sqrt
+from math import hypot, inf, log, sqrt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _ROUGH = 0.1  # an error at which the mean may be off by a fifth
 #: Were the mean a third of the iterations seen or less, some entry would very likely be seen too.
 _UNSEEN_ENTRIES = 3
 _EDGE_RUNS = 1.5
+_MOST_SKEW_LEFT = 0.35  # once the passes have been evened
 
 
 class Trips:
@@ -75,7 +76,7 @@ class _Sums:
 def count_trips(
     loops: Sequence[MachineLoop], seen: Executions, windows: Mapping[int, int], window_size: float
 ) -> list[Trips]:
-    """For all of a function's loops. `windows` has the runs in those of each row's samples."""
+    """For all of a function's loops. `windows` has the runs in those that end at each row."""
     sums = {loop: _Sums(loop, seen, windows) for loop in loops}
     for loop in reversed(loops):
         if loop.parent:
@@ -116,9 +117,10 @@ def _trips(loop: MachineLoop, sums: _Sums, window_size: float) -> Trips:
     if sums.passes:
         passes = _even_passes(sums, window_size)
         # There are as many exits as entries, unless the code on one side of them is slower.
-        is_evened = passes != sums.passes and not sums.calls
-        skew = 0 if is_evened else abs(log((sums.exits + 1) / (sums.entries + 1)))
-        trips.error = 1 / sqrt(sums.entries) + skew / 10 if sums.entries else inf
+        skew = abs(log((sums.exits + 1) / (sums.entries + 1)))
+        if passes != sums.passes:
+            skew = min(abs(log(passes / sums.passes)), _MOST_SKEW_LEFT)
+        trips.error = hypot(1 / sqrt(sums.entries), skew / 3) if sums.entries else inf
         trips.turns = max(passes - sums.entries * loop.tests_first, 0)
     if sums.passes and sums.timed and not loop.children:
         trips.timed = sums.timed

@@ -239,7 +239,7 @@ typedef struct {
     cperf_run_counts counts;
 } cperf_straight_run;
 
-/* The branch stacks of a location's samples, and how many straight runs they hold. */
+/* The branch stacks that lead up to a location, and how many straight runs they hold. */
 typedef struct {
     uint32_t location;
     uint64_t count;

@@ -79,7 +79,7 @@ def runs_in(tables: Tables, function: int) -> Iterator[Run]:
 def windows_in(
     tables: Tables, function: int, listed: Sequence[int]
 ) -> tuple[dict[int, int], float]:
-    """The runs in the windows of each listed row's samples, and the mean for a window."""
+    """The runs in the windows that end at each listed row, and the mean for a window."""
     windows, addresses = tables["windows"], tables["locations"]["address"]
     rows = _rows_of(windows["location"], _locations_of(tables, function))
     runs: dict[int, int] = {}

@@ -128,6 +128,8 @@ def _check_structure(tables: Tables) -> None:
     depths = tables["stacks"]["depth"]
     if sum(depths) != len(tables["frames"]["location"]) or 0 in depths:
         raise ValueError("a stack is empty, or its frames are missing")
+    if 0 in tables["branches"]["count"]:
+        raise ValueError("a branch has no count")
     inline_depths: list[int] = []
     for caller in tables["sources"]["caller"]:
         inline_depths.append(1 if caller is None else inline_depths[caller] + 1)

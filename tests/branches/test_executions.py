@@ -1,6 +1,7 @@
 """Executions, shares taken and iterations, against a program's true path from single steps."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -18,7 +19,7 @@ ITERATIONS = {
     "recursive": [3],
 }  # fmt: skip
 KERNEL_TEXT = 0xFFFF_FFFF_8100_0000
-#: Neither compiler unrolls or peels these loops then.
+#: gcc neither unrolls nor peels the loops then.
 LEVELS = ["-O0", "-Os", "-O2"]
 
 
@@ -50,8 +51,7 @@ def test_all_windows_give_the_true_counts(traced, level, size):
     taken = Counter(branch.source for branch in trace.branches())
     for name in ITERATIONS:
         for each in profile.function(name).instructions:
-            is_jump = each.text.split()[0].startswith(("j", "b.", "cb", "tb")) or " b " in each.text
-            if is_jump and each.executions:
+            if re.match(r"\s*(j|b[.\s]|[ct]bn?z)", each.text) and each.executions:
                 assert each.taken == taken[each.address] / trace.executions[each.address]
             else:
                 assert each.taken is None
@@ -80,6 +80,22 @@ def test_slow_code_after_a_loop_does_not_lengthen_it(traced, slow):
         )
     profile = profile_of(trace.by_time(lambda address: costs.get(address, 1)))
     check_iterations(profile, 0.05, ["lengthy", "calling"])
+
+
+def test_samples_in_the_kernel_with_the_users_branches(traced):
+    """Every other sample is in a page fault, say."""
+    trace = traced()
+    recording, branches = trace.windows(), trace.branches() * 2
+    for end in range(len(trace.arrivals)):
+        add_window(recording, branches[end : end + 32], KERNEL_TEXT, mode=w.KERNEL)
+    check_iterations(profile_of(recording), 1e-9)
+
+
+def test_aarch64(tmp_path):
+    trace = b.Trace(tmp_path, target="aarch64")
+    profile = profile_of(trace.windows())
+    assert executions(profile) == {at: n * 31 for at, n in trace.executions.items()}
+    check_iterations(profile, 1e-9)
 
 
 def test_cycles_of_an_iteration(traced):

@@ -1,6 +1,7 @@
 """Recordings with branch stacks, which are written: few machines that run tests can record any."""
 
 import itertools
+import os
 import re
 import subprocess
 from array import array
@@ -69,17 +70,34 @@ def perf_branches(path, perf="perf"):
     return found
 
 
-class Trace:
-    """Every instruction that tests/programs/trips.c ran of its own code, by single steps."""
+def single_steps(folder, binary, arguments):
+    with open(folder / "steps", "w+b") as steps:
+        stepper = build(folder / "stepper", "stepper.c")
+        subprocess.run([stepper, binary, *arguments], stdout=steps, check=True)
+    return array("Q", (folder / "steps").read_bytes())
 
-    def __init__(self, folder, *options, arguments=()):
-        self.binary = build(folder / "trips", "trips.c", "-no-pie", "-fno-pie", *options)
-        self.texts = binutils.disassembly(self.binary)
-        with open(folder / "steps", "w+b") as steps:
-            stepper = build(folder / "stepper", "stepper.c")
-            subprocess.run([stepper, self.binary, *arguments], stdout=steps, check=True)
-            steps.seek(0)
-            everywhere = array("Q", steps.read())
+
+def emulated_steps(folder, binary, target):
+    """The option for single steps has two names, by qemu's version."""
+    variables = {**os.environ, "QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
+    run(f"qemu-{target}", "-d", "exec,nochain", "-D", folder / "steps", binary, env=variables)
+    return [int(at, 16) for at in re.findall(r"\[\w+/(\w+)/", (folder / "steps").read_text())]
+
+
+class Trace:
+    """Every instruction that tests/programs/trips.c ran of its own code, here or under qemu."""
+
+    def __init__(self, folder, *options, arguments=(), target=None):
+        tools = f"{target}-linux-gnu-" if target else ""
+        options += ("-static", "-Draise=abs") if target else ()
+        self.binary = build(
+            folder / "trips", "trips.c", "-no-pie", "-fno-pie", *options, compiler=f"{tools}gcc"
+        )
+        self.texts = binutils.disassembly(self.binary, f"{tools}objdump")
+        if target:
+            everywhere = emulated_steps(folder, self.binary, target)
+        else:
+            everywhere = single_steps(folder, self.binary, arguments)
         own = itertools.groupby(everywhere, self.texts.__contains__)
         steps = max((list(steps) for is_own, steps in own if is_own), key=len)
         # From the first round's first call up to the last round's, which could be the first again.

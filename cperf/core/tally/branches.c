@@ -2,7 +2,10 @@
 
 #include "perfdata/branch_stack.h"
 
-enum { CHUNK_SIZE = 32 }; /* entries whose counters are fetched together */
+enum {
+    CHUNK_SIZE = 32,    /* entries whose counters are fetched together */
+    LONGEST_RUN = 4096, /* in bytes, of nearly all */
+};
 
 void branch_counter_init(BranchCounter *counter, const Store *store)
 {
@@ -195,11 +198,22 @@ static void count_chunk(WorkerBranches *own, Window *window, const Located *chun
     }
 }
 
+/* That is where the sample is, unless the last branch can't have led straight there: as when a
+ * sample is in the kernel, and only the user's branches are recorded. */
+static ImageOffset end_of_window(const SampleBatch *batch, const Sample *sample, BranchEntry last)
+{
+    if (last.is_empty || sample->ip - last.to < LONGEST_RUN)
+        return batch_locate(batch, sample, sample->mode, sample->ip);
+    return locate(batch, sample, last.to);
+}
+
 static bool count_window(Task *task, WorkerBranches *own, const SampleBatch *batch,
                          const Sample *sample, Cursor entries, bool counts_runs)
 {
     Window window = {entries, entries.left / BRANCH_ENTRY_SIZE, .counts_runs = counts_runs};
-    ImageOffset place = batch_locate(batch, sample, sample->mode, sample->ip);
+    if (!window.unread)
+        return true;
+    ImageOffset place = end_of_window(batch, sample, branch_entry(entries, 0));
     Key key = key_of(place.offset, place.image);
     table_prefetch(&own->windows, key);
     TRY(make_room(task, own, window.unread, window.unread));

@@ -22,7 +22,7 @@ typedef struct {
     uint64_t last_seen; /* as its worker's `runs_seen` was just after */
 } CountedRun;
 
-/* The windows of the samples at one place, whose offset and image are the key. */
+/* The windows that end at one place, whose offset and image are the key. */
 typedef struct {
     Key key;
     uint64_t count;
