@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _MAX_PAIRS = 1 << 30  # of lines to compare at once, at a bit of memory each
 #: Jumps within a function leave out a longer name.
-_LABEL_WIDTH = 32
+_LABEL_WIDTH = 20
 #: A version of a loop is shown if it has this part of the loop's samples.
 _WORTH_SHOWING = 1 / 20
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from support.rebuilt import lost_vectors
+from support.rebuilt import CALLED, INLINED, lost_vectors, stack_runs
 
 NAMES = ".table .row .name"
 
@@ -118,3 +118,37 @@ def test_the_whole_function_opens_on_the_largest_change(visit, loops, expect):
     expect(page.locator(".pane footer")).to_contain_text(re.compile("Change 1 of .*factor;"))
     page.locator(".findings a").click()
     expect(page.locator(".findings li")).to_have_count(1)
+
+
+COLOR_AT = """([x, depth]) => {
+  const canvas = document.querySelector(".flame canvas");
+  const copy = new OffscreenCanvas(1, 1).getContext("2d");
+  copy.drawImage(canvas, -Math.round(x * canvas.width), -22 * depth - 1);
+  return [...copy.getImageData(0, 0, 1, 1).data];
+}"""
+
+
+def test_the_flame_graph_is_coloured_by_change(visit, write, tmp_path, expect):
+    """Across it lie emit > copy, emit > wrapper > copy, and parse > copy."""
+    stacks = "main emit copy", "main emit wrapper copy", "main parse copy"
+    base = stack_runs(tmp_path / "a", dict(zip(stacks, (3000, 3000, 1000), strict=True)), CALLED)
+    new = stack_runs(tmp_path / "b", dict(zip(stacks, (3000, 1000, 5000), strict=True)), INLINED)
+    page = visit(write("diff", *base, "--vs", *new, "--stacks"))
+    expect(page.locator(".findings")).to_contain_text("called from parse: 1.00 µs to 5.00 µs")
+    page.keyboard.press("2")
+
+    def tones():
+        colors = [page.evaluate(COLOR_AT, [x, 4]) for x in (0.2, 0.4, 0.7, 0.95)]
+        return ["more" if r > b + 30 else "less" if b > r + 30 else "same" for r, _, b, _ in colors]
+
+    assert tones() == ["same", "less", "more", "more"]
+    page.keyboard.press("b")
+    assert tones() == ["same", "same", "less", "more"]
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+    expect(page.locator(".flame footer")).to_contain_text(
+        "-2 µs6 µs → 4 µs a run, with calleesemit"
+    )
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("o")
+    expect(page.locator(".pane h2")).to_have_text("copy")

@@ -13,10 +13,19 @@ from cperf.comparing.changes import Change, Diff
 from cperf.comparing.loop_changes import LoopChange
 from cperf.comparing.loop_text import loop_source, place_of
 from cperf.export.html.code import address_steps, within_budget
+from cperf.export.html.diff_stacks import diff_stacks_data
 from cperf.export.html.document import document
 from cperf.export.html.facts import event_data, facts, name_data, warnings
 
-SCRIPTS = ["diff.css", "arrows.js", "diff_listing.js", "diff.js"]
+SCRIPTS = [
+    "diff.css",
+    "arrows.js",
+    "diff_listing.js",
+    "flame_tree.js",
+    "flame.js",
+    "diff_flame.js",
+    "diff.js",
+]
 
 
 def diff_page(
@@ -43,19 +52,25 @@ def diff_data(
     *,
     listed: list[Change] | None = None,
 ) -> dict[str, object]:
-    """What `showDiff` in assets/diff.js takes. `listed` are the changes that get their code."""
+    """What `showDiff` in assets/diff.js takes.
+
+    With `listed`, only those changes get their code, and there is no flame graph.
+    """
     present = {change.event for change in changes}
     events = [event for event in diff.events if event in present] or diff.events
+    keys = _keys(diff)
+    links = {change.unit: keys[change] for change in changes}
+    stacks = diff_stacks_data(diff, events, links) if listed is None else None
     listed = _worth_listing(diff, changes) if listed is None else listed
     prepare(listed)
     diff.find_loops(listed)
     code = {change: _code(change, text) for change in listed}
-    keys = _keys(diff)
     return {
         "events": [_event(diff, event) for event in events],
         "mainEvent": max(range(len(events)), key=lambda n: diff.new[0].samples[events[n]]),
         "facts": [facts(diff.base, base_files), facts(diff.new, new_files)],
         "warnings": warnings(diff.base + diff.new),
+        "stacks": stacks,
         "changes": [
             {
                 "key": keys[change],

@@ -108,7 +108,8 @@ function showDiff(diff) {
       return { items, columns: changeColumns(event, items), headline: diffHeadline(diff, event) };
     },
   });
-  new Shell(diff, [table, new Overview(diff.warnings, () => diffCards(diff))]);
+  const flame = diff.stacks ? [new DiffFlameView(diff)] : [];
+  new Shell(diff, [table, ...flame, new Overview(diff.warnings, () => diffCards(diff))]);
   const { fn } = route.state;
   const named = fn && diff.changes.find((change) => `${change.key} (${change.binary})` === fn);
   const first = diff.changes.find((change) => change.event === diff.mainEvent);

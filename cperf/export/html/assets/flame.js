@@ -35,21 +35,41 @@ class FlameView {
   }
 
   show(event) {
-    const { profile } = this;
-    const tree = (this.tree = FlameTree.of(profile, event));
-    if (event !== this.event) this.legend.replaceChildren(...binaryLegend(profile, event));
+    const tree = (this.tree = this.weighed(event));
+    if (event !== this.event) this.legend.replaceChildren(...this.legendOf(event));
     this.event = event;
     const zoom = Number(route.state.zoom);
     this.zoom = this.cursor = tree.total[zoom] ? zoom : 0;
     this.reset.disabled = !this.zoom;
     const fits = searchFilter();
     this.isMatch = route.state.q?.trim()
-      ? tree.items.map((each) => fits(each.name, profile.binaries[each.binary]?.name ?? ""))
+      ? tree.items.map((each) => fits(each.name, this.binaryName(each)))
       : null;
     const share = this.isMatch && percent(shareOf(tree.weightOf(this.isMatch), tree.total[0]));
     this.matched.textContent = share ? `${share} matches` : "";
     this.layOut();
     if (this.levels) this.moveTo(this.zoom);
+  }
+
+  weighed(event) {
+    return FlameTree.of(this.profile, event);
+  }
+
+  legendOf(event) {
+    return binaryLegend(this.profile, event);
+  }
+
+  binaryName(item) {
+    return this.profile.binaries[item.binary]?.name ?? "";
+  }
+
+  // Gives a function from a node to its colour, or to null for a plain one.
+  palette() {
+    const fills = Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
+    return (node) => {
+      const { binary } = this.tree.itemOf(node);
+      return binary === null ? null : fills[binaryColor(binary)];
+    };
   }
 
   // Makes `levels`: for each depth, the frames to draw, from left to right.
@@ -85,7 +105,7 @@ class FlameView {
     const height = shown.length * FRAME_HEIGHT;
     styled(this.canvas, { top: `${first * FRAME_HEIGHT}px`, height: `${height}px` });
     const context = freshContext(this.canvas, this.sheet.clientWidth, height);
-    const fills = Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
+    const fillOf = this.palette();
     const [plain, ink, text] = ["--plain-frame", "--frame-ink", "--text"].map(themeColor);
     const font = `12px ${getComputedStyle(this.node).fontFamily}`;
     context.textBaseline = "middle";
@@ -93,15 +113,15 @@ class FlameView {
       const y = row * FRAME_HEIGHT;
       for (const { node, x, width } of level) {
         const item = tree.itemOf(node);
-        const isPlain = item.binary === null || (this.isMatch && !this.isMatch[tree.fn[node]]);
+        const fill = this.isMatch && !this.isMatch[tree.fn[node]] ? null : fillOf(node);
         const isInlined = tree.isInlined(node);
         context.globalAlpha = first + row < tree.depth[this.zoom] ? 0.55 : isInlined ? 0.75 : 1;
-        context.fillStyle = isPlain ? plain : fills[binaryColor(item.binary)];
+        context.fillStyle = fill ?? plain;
         // An inlined function is drawn joined to the one above it.
         context.fillRect(x, y - isInlined, Math.max(width - 1, 1), FRAME_HEIGHT - !isInlined);
         if (width < NARROWEST_LABEL) continue;
         context.globalAlpha = 1;
-        context.fillStyle = isPlain ? text : ink;
+        context.fillStyle = fill ? ink : text;
         context.font = isInlined ? `italic ${font}` : font;
         const label = shorten(context, item, width - 10);
         context.fillText(label, x + 5, y + FRAME_HEIGHT / 2);
@@ -122,21 +142,22 @@ class FlameView {
 
   // Puts the cursor on a node, and describes it.
   point(node) {
-    const { tree, profile } = this;
+    const { tree } = this;
     const { x, width } = this.frameOf(node);
     this.cursor = node;
     this.outline.classList.toggle("unseen", !node);
     const top = tree.depth[node] * FRAME_HEIGHT;
     styled(this.outline, { left: `${x}px`, top: `${top}px`, width: `${Math.max(width - 1, 2)}px` });
-    const event = profile.events[this.event];
-    const item = tree.itemOf(node);
-    const share = percent(shareOf(tree.total[node], tree.total[0]));
-    this.canvas.title = `${item.name}\n${share}`;
-    this.status.replaceChildren(
-      el("b", `${share} of ${event.name}`),
-      el("span", amount(tree.total[node], event)),
-      ...this.describe(node),
-    );
+    const [main, more] = this.figures(node);
+    this.canvas.title = `${tree.itemOf(node).name}\n${main}`;
+    this.status.replaceChildren(el("b", main), el("span", more), ...this.describe(node));
+  }
+
+  figures(node) {
+    const { total } = this.tree;
+    const event = this.profile.events[this.event];
+    const share = percent(shareOf(total[node], total[0]));
+    return [`${share} of ${event.name}`, amount(total[node], event)];
   }
 
   describe(node) {
