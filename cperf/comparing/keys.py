@@ -15,6 +15,8 @@ _LAMBDA = re.compile(
     r"|\{\{closure\}\}|\{closure[#_env]+\d+\}"
 )
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+# The stamp that ends an OCaml name changes with any edit above the function.
+_OCAML_STAMP = re.compile(r"^((?:[A-Z]\w*\.)+[a-z_][\w']*)_\d+$")
 _NOISE = re.compile(r"\[abi:\w+\]|(?<=\w)\[[0-9a-f]{8,16}\]|(?<=>) (?=>)")
 # LLVM's demangler takes Rust's older symbols for C++, and leaves their escapes in.
 _RUST_ESCAPE = re.compile(r"(?:(?<![^:])_)?\$(\w\w?|u[0-9a-f]+)\$")
@@ -31,6 +33,7 @@ def match_key(name: str) -> str:
     name, hashes = _RUST_HASH.subn("", parent_name(name))
     if hashes:
         name = _RUST_ESCAPE.sub(_unescape, name.replace("..", "::"))
+    name = _OCAML_STAMP.sub(r"\1", name)
     name = _NOISE.sub("", name).replace("decltype(nullptr)", "std::nullptr_t")
     count = 1
     while count:  # A lambda's parameter may be another lambda.

@@ -35,6 +35,15 @@ def test_clones_are_summed_under_their_parent(parent, clone):
     }
 
 
+def test_ocamls_stamps_count_for_nothing():
+    base = profile_of({"Shop.grind_271": 5, "Shop.add_5": 7, "pass_1": 1, "pass_2": 2})
+    new = profile_of(
+        {"Shop.grind_280": 6, "Shop.add_9": 8, "pass_1": 1, "pass_2": 2}, build_id="11"
+    )
+    expected = {"Shop.grind_280": (5, 6), "Shop.add_9": (7, 8), "pass_1": (1, 1), "pass_2": (2, 2)}
+    assert changes(base, new) == {(name, "app"): costs for name, costs in expected.items()}
+
+
 def test_overloads_and_dotted_names_stay_apart():
     periods = {"f(int)": 1, "f(long)": 2, "main.coldStart": 3, "main": 4}
     found = changes(profile_of(periods), profile_of(dict(reversed(periods.items())), build_id="11"))
