@@ -156,7 +156,8 @@ class Diff:
         from cperf.comparing.loop_changes import LoopChange, loop_pairs
 
         units = list(dict.fromkeys(c.unit for c in changes if c.unit not in self._loop_pairs))
-        self._loop_pairs.update(zip(units, loop_pairs(units, self.remarks), strict=True))
+        remarks = list(zip((self.base[0], self.new[0]), self.remarks, strict=True))
+        self._loop_pairs.update(zip(units, loop_pairs(units, remarks), strict=True))
         for change in changes:
             loops = [LoopChange(change, pair) for pair in self._loop_pairs[change.unit]]
             if loops := [loop for loop in loops if any(loop.samples)]:

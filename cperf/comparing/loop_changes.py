@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cperf.base.text import printable, short_name
 from cperf.comparing.code_facts import callees_of, last_facts
 from cperf.comparing.loop_facts import loop_facts, remark_facts
@@ -18,10 +20,15 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from cperf._types import Path
+    from cperf.code.remarks import Remark
     from cperf.comparing.changes import Change
     from cperf.comparing.code_facts import Code
     from cperf.comparing.loop_matching import SourceLoop
     from cperf.comparing.units import Body, Unit
+    from cperf.model.profile import Profile
+
+    #: A run of a build, and the compiler's files for that build, if any were given.
+    Remarks = tuple[Profile, Path | None]
 
 
 class LoopPair:
@@ -54,8 +61,8 @@ class LoopPair:
         return not all(self.sides) or old.keys() != fresh.keys()
 
 
-def loop_pairs(units: Sequence[Unit], remarks: Sequence[Path | None]) -> list[list[LoopPair]]:
-    """Each unit's loops. `remarks` has the compiler's files for each side, or None."""
+def loop_pairs(units: Sequence[Unit], remarks: Sequence[Remarks]) -> list[list[LoopPair]]:
+    """Each unit's loops. `remarks` has an entry for each side."""
     bodies = [[unit.bodies(side) for side in (0, 1)] for unit in units]
     try:
         prepare_listings([b.function for own in bodies for side in own for b in side], source=True)
@@ -63,26 +70,24 @@ def loop_pairs(units: Sequence[Unit], remarks: Sequence[Path | None]) -> list[li
         warn([f"loops are not compared: {error}"])
         return [[] for _ in units]
     found = [[LoopPair(*pair, own) for pair in match_loops(own)] for own in bodies]
-    if any(remarks):
+    if any(path for _, path in remarks):
         _add_remarks([pair for own in found for pair in own], remarks)
     return found
 
 
-def _add_remarks(pairs: list[LoopPair], paths: Sequence[Path | None]) -> None:
-    from cperf.code.remarks import Remark, find_remarks
+def _add_remarks(pairs: list[LoopPair], remarks: Sequence[Remarks]) -> None:
+    from cperf.model.remarks import remarks_for
 
     said: dict[LoopPair, list[list[Remark]]] = {pair: [[], []] for pair in pairs}
-    for side, path in enumerate(paths):
+    for side, (run, path) in enumerate(remarks):
         wanted = [
-            (pair, version.body.function, version.code)
+            (pair, (version.body.function, [version.loop]))
             for pair in pairs
             if (loop := pair.sides[side])
             for version in loop.all_versions
         ]
-        asked = [(function.symbol or function.name, [code]) for _, function, code in wanted]
-        for (pair, _, _), own in zip(
-            wanted, find_remarks(path, asked) if path else (), strict=False
-        ):
+        found = remarks_for(run, os.fsdecode(path), [each for _, each in wanted]) if path else []
+        for (pair, _), own in zip(wanted, found, strict=False):
             said[pair][side] += own
     for pair, sides in said.items():
         pair.facts += remark_facts(*sides)
