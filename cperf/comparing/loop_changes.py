@@ -119,9 +119,16 @@ class LoopChange(Part):
     @property
     def facts(self) -> list[str]:
         """What differs in its code, in sentences. A loop that changed has at least one."""
-        if self.pair.facts or not self.stands_out:
-            return self.pair.facts
-        return last_facts(*(codes[0] for codes in self.pair.codes))
+        facts = self.pair.facts
+        if self.stands_out and not facts:
+            facts = last_facts(*(codes[0] for codes in self.pair.codes))
+        old, fresh = (loop and loop.versions[0].loop.trips for loop in self.pair.sides)
+        if not (old and fresh):
+            return facts
+        from cperf.comparing.trip_facts import trip_facts
+
+        ratio = self.ratio if self.stands_out and "cycles" in self.event else None
+        return [*facts, *trip_facts(old, fresh, ratio)]
 
     def title(self, quote: Callable[[str], str] = printable) -> str:
         """`loop at k.cpp:13, in scale (inlined)`."""

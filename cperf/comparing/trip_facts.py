@@ -1,0 +1,36 @@
+"""What branch stacks say of a loop in two builds: whether it runs more, or each turn is slower."""
+
+from __future__ import annotations
+
+from math import hypot, log
+
+from cperf.code.trips import rounded
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cperf.code.trips import Trips
+
+# As logarithms of ratios. Samples that come by time can move a short loop's figures by a sixth.
+_SAME, _DIFFERENT = log(1.1), log(1.2)
+_MIN_TIMED_RUNS = 200
+
+
+def trip_facts(old: Trips, fresh: Trips, cycles_ratio: float | None) -> Iterator[str]:
+    """Nothing is said of a figure that too few windows saw. The ratio is that of its own cycles."""
+    if old.iterations and fresh.iterations:
+        change = abs(log(fresh.iterations / old.iterations))
+        error = hypot(old.error, fresh.error)
+        if change > max(_DIFFERENT, 4 * error):
+            yield f"makes {fresh.describe()} iterations per entry, and made {old.describe()}"
+        elif change < _SAME and change + 2 * error < 2 * _DIFFERENT:
+            yield f"makes {fresh.describe()} iterations per entry in both builds"
+    if old.cycles and fresh.cycles and min(old.timed, fresh.timed) >= _MIN_TIMED_RUNS:
+        change, now = abs(log(fresh.cycles / old.cycles)), rounded(fresh.cycles, 2)
+        if change > _DIFFERENT:
+            yield f"an iteration takes {now} cycles, and took {rounded(old.cycles, 2)}"
+        elif change < _SAME:
+            rest = log(cycles_ratio * old.cycles / fresh.cycles) if cycles_ratio else 0
+            so = f", so it runs {'more' if rest > 0 else 'less'}" * (abs(rest) > _DIFFERENT)
+            yield f"an iteration takes {now} cycles in both builds{so}"
