@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { MAX_COLUMNS = 32, MAX_DIGITS = 20 };
 
@@ -95,6 +96,15 @@ static void take_rows(void *context, const cperf_row *rows, size_t count)
     }
 }
 
+/* Faults of small pages would take a third of the time that a large column takes to fill. */
+static void ask_for_huge_pages(char *bytes, size_t size)
+{
+    enum { HUGE_PAGE_SIZE = 2 << 20 };
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE_SIZE;
+    if (size > skipped + HUGE_PAGE_SIZE)
+        madvise(bytes + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 /* Returns the bytes that the output will fill. */
 static PyObject *new_output(PyObject *wanted, Py_ssize_t count, Output *output)
 {
@@ -109,7 +119,10 @@ static PyObject *new_output(PyObject *wanted, Py_ssize_t count, Output *output)
     if (count < 0 || count > PY_SSIZE_T_MAX / 8)
         return PyErr_NoMemory();
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, count * (Py_ssize_t)width_of(output));
-    output->next = bytes ? PyBytes_AsString(bytes) : NULL;
+    if (!bytes)
+        return NULL;
+    output->next = PyBytes_AsString(bytes);
+    ask_for_huge_pages(output->next, (size_t)Py_SIZE(bytes));
     return bytes;
 }
 
@@ -170,44 +183,64 @@ PyObject *core_sum_rows(PyObject *module, PyObject *arguments)
 typedef struct {
     cperf_column values;
     PyObject *texts; /* a tuple of bytes, which the values are indexes into; or None */
+    /* The last cell, which the next often repeats. */
+    uint64_t value;
+    char *text; /* NULL before the first */
+    Py_ssize_t size;
+    char digits[MAX_DIGITS];
 } Printed;
 
-static size_t print_number(char *out, uint64_t number, bool is_signed)
+static void set_number(Printed *column, uint64_t number)
 {
-    char digits[MAX_DIGITS];
-    char *start = digits + sizeof digits;
-    bool is_negative = is_signed && number >> 63;
-    for (number = is_negative ? -number : number; number >= 10; number /= 10)
-        *--start = (char)('0' + number % 10);
-    *--start = (char)('0' + number);
+    char *end = column->digits + MAX_DIGITS;
+    char *start = end;
+    bool is_negative = column->values.width < sizeof number && number >> 63;
+    /* Two digits at a time halve the divisions that wait for each other. */
+    for (number = is_negative ? -number : number; start == end || number; number /= 100) {
+        unsigned pair = (unsigned)(number % 100);
+        *--start = (char)('0' + pair % 10);
+        *--start = (char)('0' + pair / 10);
+    }
+    start += *start == '0';
     if (is_negative)
         *--start = '-';
-    size_t size = (size_t)(digits + sizeof digits - start);
-    memcpy(out, start, size);
-    return size;
+    column->text = start;
+    column->size = end - start;
 }
 
-/* Appends a cell and the character after it to a bytearray, of which *used bytes are in use. */
-static bool print_cell(PyObject *lines, size_t *used, const Printed *column, size_t row, char end)
+static bool move_to_row(Printed *column, size_t row)
 {
     uint64_t value = cperf_column_at(column->values, row);
-    char *text = NULL;
-    Py_ssize_t size = MAX_DIGITS;
-    if (column->texts != Py_None) {
-        PyObject *bytes = PyTuple_GetItem(column->texts, (Py_ssize_t)value);
-        if (!bytes || PyBytes_AsStringAndSize(bytes, &text, &size) != 0)
-            return false;
+    if (column->text && value == column->value)
+        return true;
+    column->value = value;
+    if (column->texts == Py_None) {
+        set_number(column, value);
+        return true;
     }
-    Py_ssize_t needed = (Py_ssize_t)*used + size + 1;
-    if (needed > Py_SIZE(lines) && PyByteArray_Resize(lines, needed + needed / 2) != 0)
+    PyObject *bytes = PyTuple_GetItem(column->texts, (Py_ssize_t)value);
+    return bytes && PyBytes_AsStringAndSize(bytes, &column->text, &column->size) == 0;
+}
+
+/* Appends a line to a bytearray, of which *used bytes are in use. */
+static bool print_line(PyObject *lines, Py_ssize_t *used, Printed *columns, Py_ssize_t count,
+                       size_t row)
+{
+    Py_ssize_t end = *used + count;
+    for (Printed *column = columns; column < columns + count; column++) {
+        if (!move_to_row(column, row))
+            return false;
+        end += column->size;
+    }
+    if (end > Py_SIZE(lines) && PyByteArray_Resize(lines, end + end / 2) != 0)
         return false;
     char *out = PyByteArray_AsString(lines) + *used;
-    if (text)
-        memcpy(out, text, (size_t)size);
-    else
-        size = (Py_ssize_t)print_number(out, value, column->values.width < 8);
-    out[size] = end;
-    *used += (size_t)size + 1;
+    for (const Printed *column = columns; column < columns + count; column++) {
+        out = mempcpy(out, column->text, (size_t)column->size);
+        *out++ = ',';
+    }
+    out[-1] = '\n';
+    *used = end;
     return true;
 }
 
@@ -217,7 +250,7 @@ PyObject *core_print_rows(PyObject *module, PyObject *arguments)
     Py_ssize_t count = count_columns(arguments);
     if (count < 0)
         return NULL;
-    Printed columns[MAX_COLUMNS];
+    Printed columns[MAX_COLUMNS] = {0};
     size_t rows = count ? SIZE_MAX : 0;
     for (Py_ssize_t i = 0; i < count; i++) {
         if (!PyArg_Parse(PyTuple_GetItem(arguments, i), "(O&O)", to_column, &columns[i].values,
@@ -226,10 +259,9 @@ PyObject *core_print_rows(PyObject *module, PyObject *arguments)
         rows = columns[i].values.size < rows ? columns[i].values.size : rows;
     }
     OWNED lines = PyByteArray_FromStringAndSize(NULL, 0);
-    size_t used = 0;
+    Py_ssize_t used = 0;
     for (size_t row = 0; lines && row < rows; row++)
-        for (Py_ssize_t i = 0; i < count; i++)
-            if (!print_cell(lines, &used, &columns[i], row, i + 1 < count ? ',' : '\n'))
-                return NULL;
-    return lines ? PyBytes_FromStringAndSize(PyByteArray_AsString(lines), (Py_ssize_t)used) : NULL;
+        if (!print_line(lines, &used, columns, count, row))
+            return NULL;
+    return lines ? PyBytes_FromStringAndSize(PyByteArray_AsString(lines), used) : NULL;
 }

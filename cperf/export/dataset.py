@@ -8,7 +8,7 @@ from cperf._core import print_rows
 from cperf.base.extras import extra
 from cperf.export.tabular import csv_text
 from cperf.model.rows import FORMATS, OPTIONAL, Coded, RowReader, codes, named, packed, view
-from cperf.model.samples import arrow_array, arrow_type
+from cperf.model.samples import arrow_array, arrow_texts, arrow_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _COLUMNS = (
     "build_id", "function", "address", *OPTIONAL,
 )  # fmt: skip
 _NUMBERS = FORMATS | {"address": "Q"}
-_ROW_GROUP_SIZE, _CSV_BATCH_SIZE = 2**18, 2**15
+_ROW_GROUP_SIZE, _CSV_BATCH_SIZE = 2**17, 2**13
 #: How many frames of stacks a batch should have at most.
 _MOST_FRAMES = 2**20
 
@@ -104,16 +104,11 @@ def parquet(recordings: Recordings, *, stacks: bool) -> Iterator[bytes]:
     writing = extra("pyarrow.parquet", "arrow")
     with writing.ParquetWriter(sink, pyarrow.schema(types), **options) as writer:
         for batch in _batches(recordings, stacks, _ROW_GROUP_SIZE):
-            writer.write_table(
-                pyarrow.table(
-                    {
-                        name: _array(*batch[name])
-                        if name in batch
-                        else pyarrow.nulls(_size(batch), kind)
-                        for name, kind in types.items()
-                    }
-                )
-            )
+            arrays = [
+                _array(*batch[name]) if name in batch else pyarrow.nulls(_size(batch), kind)
+                for name, kind in types.items()
+            ]
+            writer.write_table(pyarrow.Table.from_arrays(arrays, list(types)))
             yield sink.take()
     yield sink.take()
 
@@ -125,12 +120,13 @@ def _array(values: Packed, names: Sequence[str] | None) -> Any:
     pyarrow = extra("pyarrow", "arrow")
     used = arrow_array(values).dictionary_encode()
     texts = [names[code] for code in used.dictionary.to_pylist()]
+    dictionary = arrow_texts(texts).cast(pyarrow.string())
     indexes = used.indices
     if "" in texts:
-        indexes = pyarrow.array([n if t else None for n, t in enumerate(texts)], "int32").take(
-            indexes
-        )
-    return pyarrow.DictionaryArray.from_arrays(indexes, pyarrow.array(texts, "string"), safe=False)
+        has_name = arrow_array(packed(map(bool, texts), "b")).cast(pyarrow.bool_()).take(indexes)
+        buffers = [has_name.buffers()[1], indexes.buffers()[1]]
+        indexes = pyarrow.Array.from_buffers(indexes.type, len(indexes), buffers)
+    return pyarrow.DictionaryArray.from_arrays(indexes, dictionary, safe=False)
 
 
 class _Sink(io.RawIOBase):

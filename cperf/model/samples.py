@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from cperf.base.extras import extra
 from cperf.base.text import plural
-from cperf.model.rows import view
+from cperf.model.rows import packed, view
 from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
@@ -88,7 +90,7 @@ class Samples:
         for name in self.columns:
             columns[name] = arrow_array(self._rows[name])
             if (names := self._reader.names(name)) is not None:
-                texts = pyarrow.array(list(names), pyarrow.string())
+                texts = arrow_texts(names)
                 columns[name] = pyarrow.DictionaryArray.from_arrays(columns[name], texts)
         return pyarrow.table(columns)
 
@@ -104,3 +106,12 @@ def arrow_array(column: Packed) -> Any:
     pyarrow = extra("pyarrow", "arrow")
     buffers = [None, pyarrow.py_buffer(column[0])]
     return pyarrow.Array.from_buffers(arrow_type(column[1]), len(view(column)), buffers)
+
+
+def arrow_texts(names: Sequence[str]) -> Any:
+    """`pyarrow.array` would do, but it imports pandas, which takes 0.2 s and 50 MB."""
+    pyarrow = extra("pyarrow", "arrow")
+    texts = [name.encode() for name in names]
+    ends = packed(accumulate(map(len, texts), initial=0), "q")[0]
+    buffers = [None, *map(pyarrow.py_buffer, (ends, b"".join(texts)))]
+    return pyarrow.Array.from_buffers(pyarrow.large_string(), len(texts), buffers)

@@ -3,6 +3,7 @@
 import io
 import random
 import warnings
+from contextlib import suppress
 
 import numpy
 import pytest
@@ -145,7 +146,8 @@ def test_columns_are_shared_and_cannot_be_changed_through_a_frame():
     assert numpy.shares_memory(frame["binary"].array.codes, numpy.asarray(found["binary"]))
     assert frame.to_dict("list") == arrow.to_pydict()
     assert list(frame["binary"]) == ["server", "libz.so"]
-    frame.loc[0, "period"] = 1
+    with suppress(ValueError):  # Before version 3, pandas finds the memory read-only.
+        frame.loc[0, "period"] = 1
     assert list(found["period"]) == list(found.to_pandas()["period"]) == [5, 6]
 
 

@@ -203,34 +203,56 @@ static bool start_runs(Task *task, Rows *rows)
     return true;
 }
 
-static void take_earliest(Rows *rows, cperf_row *row)
+/* The earliest row that isn't in the run at the top of the heap. */
+static RunHead runner_up(const Rows *rows)
+{
+    RunHead best = {UINT64_MAX, SIZE_MAX, 0};
+    if (rows->started < rows->waiting.size)
+        best = rows->waiting.items[rows->started];
+    for (size_t child = 1; child <= 2 && child < rows->heap.size; child++)
+        if (comes_before(&rows->heap.items[child], &best))
+            best = rows->heap.items[child];
+    return best;
+}
+
+/* Takes rows from the earliest run until it is another's turn. Returns how many. */
+static size_t take_earliest(Rows *rows, cperf_row *taken, size_t most)
 {
     RunHead head = rows->heap.items[0];
+    RunHead rival = runner_up(rows);
     RowPart *part = &rows->parts.items[head.part];
-    *row = part->run.items[head.next++];
-    if (head.next < part->run.size) {
-        head.time = part->run.items[head.next].time;
-    } else {
-        free(part->run.items);
-        part->run = (__typeof__(part->run)){0};
-        head = rows->heap.items[--rows->heap.size];
-    }
+    const cperf_row *run = part->run.items;
+    size_t count = 0;
+    do {
+        taken[count++] = run[head.next++];
+        if (head.next == part->run.size) {
+            free(part->run.items);
+            part->run = (__typeof__(part->run)){0};
+            head = rows->heap.items[--rows->heap.size];
+            break;
+        }
+        head.time = run[head.next].time;
+    } while (count < most && comes_before(&head, &rival));
     heap_replace_top(rows, head);
+    return count;
 }
 
 bool rows_read(Task *task, Rows *rows, uint64_t count, const cperf_row_sink *sink)
 {
     cperf_row ready[ROWS_PER_DELIVERY];
     size_t size = 0;
-    for (; count; count--) {
+    while (count) {
         if (!rows_are_left(rows))
             return fail(task, CPERF_ERROR_ARGUMENT, "the profile has no more rows");
         if (rows->started < rows->waiting.size &&
             (!rows->heap.size ||
              comes_before(&rows->waiting.items[rows->started], rows->heap.items)))
             TRY(start_runs(task, rows));
-        take_earliest(rows, &ready[size++]);
-        if (size == ROWS_PER_DELIVERY || count == 1) {
+        size_t taken =
+            take_earliest(rows, ready + size, (size_t)MIN(ROWS_PER_DELIVERY - size, count));
+        size += taken;
+        count -= taken;
+        if (size == ROWS_PER_DELIVERY || count == 0) {
             sink->take(sink->context, ready, size);
             size = 0;
         }
