@@ -68,9 +68,8 @@ def main(arguments: list[str]) -> int:
     if (len(files) > 1 and not is_input(files[-1])) or (is_alone and _is_function(files[0])):
         options.function = files.pop()
 
-    loader = loader_for(options)
+    loader = loader_for(options, branches=True)
     loader.core_options["hot_code"] = options.function is None
-    loader.core_options["branches"] = True
     profile = load_pooled(loader, files or ["perf.data"])
     events = chosen_events(profile.events, options.event)
     if options.function is not None:

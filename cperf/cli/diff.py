@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> int:
         raise UsageError(
             "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
         )
-    loader = loader_for(options)
+    loader = loader_for(options, branches=True)
     # Callers are shown if they were recorded, but not for a whole suite.
     loader.core_options["stacks"] |= not (base.has_folders or new.has_folders)
 

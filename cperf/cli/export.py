@@ -109,10 +109,14 @@ def main(arguments: list[str]) -> int:
     to_folder = bool(output and (output.endswith("/") or os.path.isdir(output)))
     # Several files are pooled if the output's name is that of one file.
     to_folder |= len(files) > 1 and output not in (None, "-") and not format_for(output, SUFFIXES)
-    loader = loader_for(options, stacks=options.format == "folded", quiet=to_folder)
+    loader = loader_for(
+        options,
+        stacks=options.format == "folded",
+        branches=options.format in ("json", "html"),
+        quiet=to_folder,
+    )
     loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
     loader.core_options["stacks_by_thread"] = options.format == "pprof" or options.thread_names
-    loader.core_options["branches"] = options.format in ("json", "html")
     loader.core_options["hot_code"] = options.format == "lnt"
     loader.core_options["rows"] = _has_rows(options, files, to_folder)
     loader.core_options["hides_kernel"] = True

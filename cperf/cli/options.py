@@ -208,7 +208,13 @@ def count(text: str) -> int:
     return int(text)
 
 
-def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool = False) -> Loader:
+def loader_for(
+    options: argparse.Namespace,
+    *,
+    stacks: bool = False,
+    branches: bool = False,
+    quiet: bool = False,
+) -> Loader:
     return Loader(
         {
             "root": options.root, "nm": options.nm, "objdump": options.objdump,
@@ -217,6 +223,7 @@ def loader_for(options: argparse.Namespace, *, stacks: bool = False, quiet: bool
             "comm": options.comm, "time": options.time, "stacks": stacks or bool(options.stacks),
             "partial": options.partial, "progress": None if quiet else PROGRESS,
             "debuginfod": options.debuginfod, "cpu": options.cpu, "binary": options.binary,
+            "branches": branches,
         }
     )  # fmt: skip
 

@@ -122,13 +122,16 @@ class LoopChange(Part):
         facts = self.pair.facts
         if self.stands_out and not facts:
             facts = last_facts(*(codes[0] for codes in self.pair.codes))
-        old, fresh = (loop and loop.versions[0].loop.trips for loop in self.pair.sides)
-        if not (old and fresh):
+        hottest = [loop.versions[0] for loop in self.pair.sides if loop]
+        trips = [each.body.trips[each.code.index] for each in hottest if each.body.trips]
+        if len(trips) < 2:
             return facts
         from cperf.comparing.trip_facts import trip_facts
 
-        ratio = self.ratio if self.stands_out and "cycles" in self.event else None
-        return [*facts, *trip_facts(old, fresh, ratio)]
+        return [
+            *facts,
+            *trip_facts(trips[0], trips[1], self.event, self.ratio if self.stands_out else None),
+        ]
 
     def title(self, quote: Callable[[str], str] = printable) -> str:
         """`loop at k.cpp:13, in scale (inlined)`."""

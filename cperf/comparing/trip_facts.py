@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from math import hypot, log
 
 from cperf.code.trips import rounded
@@ -17,8 +18,8 @@ _SAME, _DIFFERENT = log(1.1), log(1.2)
 _MIN_TIMED_RUNS = 200
 
 
-def trip_facts(old: Trips, fresh: Trips, cycles_ratio: float | None) -> Iterator[str]:
-    """Nothing is said of a figure that too few windows saw. The ratio is that of its own cycles."""
+def trip_facts(old: Trips, fresh: Trips, event: str, ratio: float | None) -> Iterator[str]:
+    """Nothing is said of a figure that too few windows saw. `ratio` is the loop's, in the event."""
     if old.iterations and fresh.iterations:
         change = abs(log(fresh.iterations / old.iterations))
         error = hypot(old.error, fresh.error)
@@ -31,6 +32,7 @@ def trip_facts(old: Trips, fresh: Trips, cycles_ratio: float | None) -> Iterator
         if change > _DIFFERENT:
             yield f"an iteration takes {now} cycles, and took {rounded(old.cycles, 2)}"
         elif change < _SAME:
-            rest = log(cycles_ratio * old.cycles / fresh.cycles) if cycles_ratio else 0
+            is_of_cycles = re.search(r"(^|/|cpu-)cycles($|[:/])", event)
+            rest = log(ratio * old.cycles / fresh.cycles) if ratio and is_of_cycles else 0
             so = f", so it runs {'more' if rest > 0 else 'less'}" * (abs(rest) > _DIFFERENT)
             yield f"an iteration takes {now} cycles in both builds{so}"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
 
     from cperf.code.loop_source import Chain
+    from cperf.code.trips import Trips
     from cperf.comparing.matching import Match
     from cperf.model.parts import Function
     from cperf.model.values import Frame, Source
@@ -122,6 +123,19 @@ class Body:
             for address, source in zip(sampled.addresses, sampled.sources, strict=True)
         }
         return sorted(known), [None] * len(known), [known[address] for address in sorted(known)]
+
+    @lazy
+    def trips(self) -> list[Trips]:
+        """Those of its loops, from the branch stacks of all runs. Empty if those don't tell."""
+        function, listing = self.function, self.function.listing
+        if not listing.executions:
+            return []
+        from cperf.model.branches import executions_in, trips_in
+
+        places = [c.sampled.place for _, c in self._copies if c.address == function.address]
+        seen = executions_in(listing, places)
+        loops = [loop.code for loop in function.loops]
+        return trips_in(listing, loops, seen, places) if seen else []
 
     def owns_row(self, row: int) -> bool:
         source = self.rows[2][row]

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 
-from cperf.code.executions import OTHER_FUNCTION, OTHER_MODE, SAME_FUNCTION, Run
+from cperf.code.executions import OTHER_FUNCTION, OTHER_MODE, SAME_FUNCTION, Executions, Run
+from cperf.code.trips import count_trips
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
     from cperf._types import Tables
+    from cperf.code.loops import MachineLoop
+    from cperf.code.trips import Trips
+    from cperf.model.listings import Listing
     from cperf.model.parts import Function
+
+    #: One function in runs of one build: each run's tables, and its row there.
+    Places = Sequence[tuple[Tables, int]]
 
 # Other kinds of binary are the user's. An address with no map may be the kernel's, hidden.
 _MODES = {"kernel": "kernel", "module": "kernel", "unknown": "unknown"}
@@ -56,7 +63,7 @@ def _locations_of(tables: Tables, function: int) -> range:
     return _rows_of(tables["locations"]["function"], range(function, function + 1))
 
 
-def runs_in(tables: Tables, function: int) -> Iterator[Run]:
+def _runs_in(tables: Tables, function: int) -> Iterator[Run]:
     sources, targets = tables["branches"]["source"], tables["branches"]["target"]
     owners, addresses = tables["locations"].values()
     binary_of, kinds = tables["functions"]["binary"], tables["binaries"]["kind"]
@@ -76,14 +83,21 @@ def runs_in(tables: Tables, function: int) -> Iterator[Run]:
         yield Run(place(sources[earlier]), start, end, place(targets[later]), *counts)
 
 
-def windows_in(
-    tables: Tables, function: int, listed: Sequence[int]
-) -> tuple[dict[int, int], float]:
-    """The runs in the windows that end at each listed row, and the mean for a window."""
-    windows, addresses = tables["windows"], tables["locations"]["address"]
-    rows = _rows_of(windows["location"], _locations_of(tables, function))
-    runs: dict[int, int] = {}
-    for n in rows:
-        row = bisect_right(listed, addresses[windows["location"][n]]) - 1
-        runs[row] = runs.get(row, 0) + windows["runs"][n]
-    return runs, sum(runs.values()) / (sum(windows["count"][rows.start : rows.stop]) or 1)
+def executions_in(listing: Listing, places: Places) -> Executions | None:
+    runs = (run for place in places for run in _runs_in(*place))
+    found = Executions(listing.addresses, listing.texts, listing.arch, runs)
+    return found if found.is_sound else None
+
+
+def trips_in(
+    listing: Listing, loops: Sequence[MachineLoop], seen: Executions, places: Places
+) -> list[Trips]:
+    runs: dict[int, int] = {}  # in the windows that end at each row
+    count = 0
+    for tables, function in places:
+        windows, addresses = tables["windows"], tables["locations"]["address"]
+        for n in _rows_of(windows["location"], _locations_of(tables, function)):
+            row = bisect_right(listing.addresses, addresses[windows["location"][n]]) - 1
+            runs[row] = runs.get(row, 0) + windows["runs"][n]
+            count += windows["count"][n]
+    return count_trips(loops, seen, runs, sum(runs.values()) / (count or 1))

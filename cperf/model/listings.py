@@ -65,19 +65,16 @@ class Listing(Table):
     @lazy
     def executions(self) -> Executions | None:
         """How often its rows ran in the recorded windows of branches, if those tell."""
-        tables = self._listings.tables
-        if not (self.has_code and tables["straight_runs"]["count"]):
+        if not (self.has_code and self._listings.tables["straight_runs"]["count"]):
             return None
-        from cperf.code.executions import Executions
-        from cperf.model.branches import runs_in
+        from cperf.model.branches import executions_in
 
-        found = Executions(self.addresses, self.texts, self.arch, runs_in(tables, self._function))
-        return found if found.is_sound else None
+        return executions_in(self, [self.place])
 
-    def windows(self) -> tuple[dict[int, int], float]:
-        from cperf.model.branches import windows_in
-
-        return windows_in(self._listings.tables, self._function, self.addresses)
+    @property
+    def place(self) -> tuple[Tables, int]:
+        """Its profile's tables, and its function's row there."""
+        return self._listings.tables, self._function
 
     def regrouped(self, groups: Sequence[int], size: int) -> Table:
         """The counts of groups of its rows, given each row's group."""

@@ -112,9 +112,9 @@ def loops_of(listing: Listing) -> list[Loop]:
                 for event, count in more.items():
                     sums[event] = sums.get(event, 0) + count
     if found and listing.executions:
-        from cperf.code.trips import count_trips
+        from cperf.model.branches import trips_in
 
-        counted = count_trips(found, listing.executions, *listing.windows())
+        counted = trips_in(listing, found, listing.executions, [listing.place])
         for loop, trips in zip(loops, counted, strict=True):
             loop.trips = trips
     return loops
