@@ -87,6 +87,8 @@ def test_corpus():
         found = samples(entry["path"], **options)
         assert sums(found) == sums_of_load(load(entry["path"], **options))
         extras = [c for c in PERF_NAMES if c in found.columns and -1 not in found[c]]
+        if "arch-not-recorded" in entry["traits"]:  # perf 7 can't tell how many CPUs there were.
+            extras = [column for column in extras if column != "cpu"]
         try:
             theirs = perf_rows(entry["path"], *map(PERF_NAMES.get, extras))
         except AssertionError:
