@@ -200,7 +200,7 @@ def _heading(profile: Profile, excerpt: _Excerpt, sources: SourceText | None) ->
     elif sources and not any(function.listing.sources):
         yield paint("no source lines: build with -g", DIM)
     if function.listing.executions:
-        yield paint("after the shares: executions in the recorded branch stacks, and % taken", DIM)
+        yield paint("beside the shares: executions in the branch stacks, and how often taken", DIM)
     elif function.listing.has_code and profile.has_executions():
         yield paint("no executions to show: the recorded branches don't fit this code", DIM)
 

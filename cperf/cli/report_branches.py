@@ -46,6 +46,8 @@ def _values(branch: Branch, names: dict[Function, str]) -> Iterator[object]:
 
 def _text(every: list[Branch], shown: list[Branch], names: dict[Function, str]) -> Iterator[str]:
     def place(function: Function, address: int) -> str:
+        if function.binary.kind == "unknown":
+            return "[unknown]" if address >= 2**63 else f"{address:#x}"
         if not function.size:
             return printable(f"{function.binary.name}+{address:#x}")
         name = printable(short_name(names[function], _NAME_WIDTH))

@@ -20,7 +20,6 @@ _ROUGH = 0.1  # an error at which the mean may be off by a fifth
 #: Were the mean a third of the iterations seen or less, some entry would very likely be seen too.
 _UNSEEN_ENTRIES = 3
 _EDGE_RUNS = 1.5
-_MOST_SKEW_LEFT = 0.35  # once the passes have been evened
 
 
 class Trips:
@@ -29,7 +28,6 @@ class Trips:
     def __init__(self) -> None:
         self.entries = self.exits = 0
         self.turns = 0.0  #: Its iterations, in the same windows.
-        self.error = inf  #: Roughly, the relative standard error of `iterations`.
         #: The mean for an iteration, without its calls. Only for a loop with none inside it.
         self.cycles: float | None = None
         self.timed = 0  #: How many runs that is from.
@@ -38,9 +36,19 @@ class Trips:
     def iterations(self) -> float | None:
         return self.turns / self.entries if self.entries else None
 
+    @property
+    def noise(self) -> float:
+        """The relative standard error of `iterations`, from how few entries were seen."""
+        return 1 / sqrt(self.entries) if self.entries else inf
+
+    @property
+    def skew(self) -> float:
+        """There are as many exits as entries. More are seen if the code after them is slower."""
+        return log((self.exits + 1) / (self.entries + 1))
+
     def describe(self) -> str:
         """`12.5`, or `~3,000` if that is rough, or `>900` if no entry was seen; else empty."""
-        if self.error <= _ROUGH:
+        if hypot(self.noise, self.skew / 3) <= _ROUGH:
             return rounded(self.turns / self.entries, 3)
         if self.entries:
             return f"~{rounded(self.turns / self.entries, 2)}"
@@ -116,11 +124,6 @@ def _trips(loop: MachineLoop, sums: _Sums, window_size: float) -> Trips:
     trips.entries, trips.exits = sums.entries, sums.exits
     if sums.passes:
         passes = _even_passes(sums, window_size)
-        # There are as many exits as entries, unless the code on one side of them is slower.
-        skew = abs(log((sums.exits + 1) / (sums.entries + 1)))
-        if passes != sums.passes:
-            skew = min(abs(log(passes / sums.passes)), _MOST_SKEW_LEFT)
-        trips.error = hypot(1 / sqrt(sums.entries), skew / 3) if sums.entries else inf
         trips.turns = max(passes - sums.entries * loop.tests_first, 0)
     if sums.passes and sums.timed and not loop.children:
         trips.timed = sums.timed

@@ -22,8 +22,9 @@ def trip_facts(old: Trips, fresh: Trips, event: str, ratio: float | None) -> Ite
     """Nothing is said of a figure that too few windows saw. `ratio` is the loop's, in the event."""
     if old.iterations and fresh.iterations:
         change = abs(log(fresh.iterations / old.iterations))
-        error = hypot(old.error, fresh.error)
-        if change > max(_DIFFERENT, 4 * error):
+        error = hypot(old.noise, fresh.noise)
+        # Uneven sampling cancels out, as far as it is the same in both builds.
+        if change > max(_DIFFERENT, 4 * error + min(abs(fresh.skew - old.skew) / 2, log(2))):
             yield f"makes {fresh.describe()} iterations per entry, and made {old.describe()}"
         elif change < _SAME and change + 2 * error < 2 * _DIFFERENT:
             yield f"makes {fresh.describe()} iterations per entry in both builds"
