@@ -24,7 +24,7 @@ def facts_of(base, new, folder):
 def test_diff_tells_a_loop_that_runs_more(traced, tmp_path):
     base, new = (t.by_time(lambda _: 1, 5) for t in (traced(), traced("-O2", "500")))
     facts = " | ".join(facts_of(base, new, tmp_path))
-    now, before = re.search(r"makes (\d+) iterations per entry, and made (\d+)", facts).groups()
+    now, before = re.search(r"makes ~?(\d+) iterations per entry, and made ~?(\d+)", facts).groups()
     assert [int(now), int(before)] == pytest.approx([500, 200], rel=0.05)
     assert re.search(r"an iteration takes \d cycles in both builds, so it runs more", facts)
 
@@ -37,5 +37,5 @@ def test_diff_tells_a_loop_that_got_slower(traced, tmp_path):
     new = trace.by_time(lambda at: 3 if at in body else 1, 5)
     facts = facts_of(base, new, tmp_path)
     assert f"an iteration takes {3 * len(body)} cycles, and took {len(body)}" in facts
-    assert any(re.fullmatch(r"makes \d+ iterations per entry in both builds", f) for f in facts)
+    assert any(re.fullmatch(r"makes ~?\d+ iterations per entry in both builds", f) for f in facts)
     assert "has the same instructions in both builds" in facts
