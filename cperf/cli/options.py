@@ -30,7 +30,7 @@ _PERF_FLAGS = {
     "-S --symbol --symbols": "`annotate NAME` shows one function",
     "-d --dsos": "use --binary",
     "-C": "use --cpu",
-    "-g --call-graph -G --inverted": "`report --children` shows inclusive cost",
+    "-g --call-graph -G --inverted": "`report` has --tree, --callers NAME and --children",
     "-l --print-line": "`annotate --source` shows lines",
     "--inline": "use `report --by inlined`",
     "--percent-limit": "`report --top` and `annotate --hot` show less",

@@ -63,9 +63,18 @@ static uint64_t digest_of(const cperf_tables *tables)
     return digest;
 }
 
+static void mix_rows(void *digest, const cperf_row *rows, size_t count)
+{
+    for (const cperf_row *row = rows; row < rows + count; row++)
+        *(uint64_t *)digest = *(uint64_t *)digest * 31 + row->time + row->location + row->stack;
+}
+
 static bool complete(cperf_profile *profile, uint64_t *digest, cperf_error *error)
 {
     const cperf_tables *tables = cperf_tables_of(profile);
+    FOR_EACH (total, tables->totals)
+        TRY(cperf_read_rows(profile, total->samples, &(cperf_row_sink){mix_rows, digest}, NULL,
+                            error));
     TRY(cperf_find_units(profile, NULL, error));
     for (uint32_t i = 0; i < tables->functions.size; i++) {
         const cperf_function *function = &tables->functions.items[i];
@@ -81,7 +90,7 @@ static bool complete(cperf_profile *profile, uint64_t *digest, cperf_error *erro
 static bool read_all(const char *path, bool hot_only, uint64_t *digest, cperf_error *error)
 {
     cperf_options options = {hot_only ? CPERF_HOT_CODE : (cperf_scope){0}, .stacks = true,
-                             .partial = true};
+                             .rows = true, .partial = true};
     cperf_profile *profile = cperf_create(&options, error);
     *digest = 0;
     bool done = profile && cperf_read(profile, &(cperf_source){path, .path = path}, NULL, error) &&

@@ -22,6 +22,7 @@ profile = cperf.load(sys.argv[1], stacks=True)
 print(profile.samples, len(profile.functions), len(profile.stacks))
 profile.save(sys.argv[2])
 print(cperf.importPerf(sys.argv[1]))
+print(cperf.samples(sys.argv[1], stacks=True, binary="*").table("time", "binary"))
 """
 
 

@@ -1,6 +1,7 @@
 """cperf.samples on written recordings, whose every sample is known."""
 
 import io
+import os
 import random
 import warnings
 from contextlib import suppress
@@ -9,6 +10,8 @@ import numpy
 import pytest
 
 import cperf
+from cperf.model.rows import RowReader
+from cperf.reading.loading import Loader
 from support import writer
 from support.reading import CONTAINERS, load
 from support.rows import rows_of, samples
@@ -162,6 +165,18 @@ def test_a_saved_profile_has_no_rows():
     saved = load(two_programs().sample(0x1010).as_file()).to_bytes()
     with pytest.raises(cperf.UsageError, match="no single samples"):
         cperf.samples(io.BytesIO(saved))
+
+
+@pytest.mark.parametrize("size", [0, 3_000_000])
+def test_a_file_that_is_cut_between_batches_is_an_error(tmp_path, size):
+    path = Recording().sample(1, count=80_000).write(tmp_path / "perf.data")
+    loader = Loader({})
+    loader.core_options["rows"] = True
+    batches = RowReader(loader.load(path)).batches(["time"], 1000, "reading")
+    next(batches)
+    os.truncate(path, size)
+    with pytest.raises(cperf.FormatError, match="changed while"):
+        list(batches)
 
 
 def test_a_table_takes_any_keys_together():
