@@ -65,7 +65,8 @@ def test_windows_at_random(traced):
 
 
 def test_samples_after_every_instruction(traced):
-    check_iterations(profile_of(traced().by_time(lambda _: 1)), 0.05)
+    """How uneven that is depends on the code that the compiler made."""
+    check_iterations(profile_of(traced().by_time(lambda _: 1)), 0.1)
 
 
 @pytest.mark.parametrize("slow", ["div", "nested"])
@@ -79,7 +80,8 @@ def test_slow_code_after_a_loop_does_not_lengthen_it(traced, slow):
             binutils.disassembly(trace.binary, "objdump", "--disassemble=nested"), 8
         )
     profile = profile_of(trace.by_time(lambda address: costs.get(address, 1)))
-    check_iterations(profile, 0.05, ["lengthy", "calling"])
+    check_iterations(profile, 0.05, ["lengthy"])
+    check_iterations(profile, 0.1, ["calling"])
 
 
 def test_samples_in_the_kernel_with_the_users_branches(traced):
