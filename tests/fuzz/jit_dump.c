@@ -28,5 +28,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     FOR_EACH (load, dump.loads)
         check_load(&dump, load, size);
+    size_t copied = 0;
+    FOR_EACH (frames, dump.frames)
+        copied += frames->bytes.left;
+    CHECK(copied <= size);
     return 0;
 }

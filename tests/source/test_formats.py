@@ -86,6 +86,7 @@ def assert_as_llvm(program, plain):
         ("g++", "-Wl,--compress-debug-sections=zstd"),
         ("g++", "-gsplit-dwarf -gz"),
         ("g++", "-gsplit-dwarf -gdwarf-4"),
+        ("g++", "-gsplit-dwarf -gdwarf-5 -fdebug-types-section"),
         ("g++ -flto", "-gz"),
         ("clang++", "-gdwarf-4"),
         ("clang++", "-gsplit-dwarf -gdwarf-5"),

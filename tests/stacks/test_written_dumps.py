@@ -8,6 +8,7 @@ import pytest
 import cperf
 from support import binutils
 from support import writer as w
+from support.jitdump import JitDump
 from support.scenes import BASE, Scene
 from support.stacks import named_stacks, raw_stacks
 from support.tools import build
@@ -35,6 +36,26 @@ def load(program, path, words, *, ip=JIT, arch="x86_64", **event):
 def test_jit_code_is_left_by_frame_pointer_until_that_leads_nowhere(three_to_one, tmp_path, event):
     words = STACK + 16, JIT + 0x11, STACK + 32, JIT + 0x21, STACK + 48, 0xDEAD
     assert load(three_to_one, tmp_path, words, **event)[0] == [0, 0x10, 0x20]
+
+
+@pytest.mark.filterwarnings("ignore:.*truncated")
+@pytest.mark.parametrize("machine", [62, 0], ids=["x86-64", "as Python 3.13.1 has it"])
+@pytest.mark.parametrize(
+    "program",
+    ["44 0e10", "0e10 0f027700 44 0d07"],
+    ids=["an offset", "a register, with the offset from before an expression"],
+)
+def test_jit_code_is_left_by_its_jitdump_s_rules(three_to_one, tmp_path, machine, program):
+    """Both programs say that, from the fifth byte on, one word is above the return address."""
+    dump = JitDump(machine=machine).frames(11, bytes.fromhex(program))
+    dump.load(1, JIT, "inner", bytes(11)).load(1, JIT + 16, "outer")
+    (tmp_path / "jit-100.dump").write_bytes(dump.data)
+    scene = Scene(three_to_one, w.with_dumps(24, 64), arch="x86_64").mmap(JIT, 4096, "//anon")
+    scene.mmap(1 << 44, 4096, tmp_path / "jit-100.dump")
+    registers = [{SP: STACK, IP: JIT + 4}.get(number, 0) for number in range(24)]
+    scene.sample(JIT + 4, tail=scene.user_state(registers, struct.pack("<2Q", 0, JIT + 21)))
+    profile = cperf.load(scene.write(tmp_path / "data"), stacks=True)
+    assert named_stacks(profile) == {"[truncated];outer;inner": 1}
 
 
 def test_a_frame_that_points_at_itself_ends_the_stack(three_to_one, tmp_path):

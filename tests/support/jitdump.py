@@ -25,6 +25,16 @@ class JitDump:
         fields = self.pack("2I4Q", 1, 1, address, address, len(code), self.count)
         return self.add(0, time, fields + name.encode() + b"\0" + code)
 
+    def frames(self, code_size, program):
+        """The next load's .eh_frame, for x86-64. `program` starts from the rules at an entry."""
+        common = bytes.fromhex("14000000 00000000 017a5200 01781001 1b0c0708 90010000")
+        program += bytes(-(len(program) + 1) % 4)
+        start = -((code_size + 7) // 8 * 8 + 32)
+        own = self.pack("IIiI", 13 + len(program), 28, start, code_size) + b"\0" + program
+        return self.add(
+            4, 0, self.pack("3Q", len(common + own) + 20, 20, 0) + common + own + bytes(20)
+        )
+
     def move(self, time, number, address):
         """Loads are numbered from 1."""
         return self.add(1, time, self.pack("2I5Q", 1, 1, address, 0, address, 0, number))

@@ -27,13 +27,19 @@ index: .long 0, f - index, 16, g - index, 32
 f: .long 0, 0, 0, 0, 1, 1, 4, 3, 0{more}; .byte 0, 0, 0, 4; .long 0, 0, 9, -1, -1, -1, 0
 g: .long 16, 2, 0, 0, 1, 1, 4, 0, 0{more}; .byte 0, 0, 0, 0
 calls: .long {call}
-.section .noptrdata, "aw"
+end:
+.section .noptrdata, "aw"; .long 0
+.section {module}, "aw"; .balign 8
     .{word} 0, header, names; .fill 19, {size}; .{word} text + 32, text
-    .fill {gap}, {size}; .{word} calls, 0, 0
+    .fill {gap}, {size}; .{word} calls, end; .fill 6, {size}
 """
+_1_18 = {"magic": 0xFFFFFFF0, "more": "", "call": "-1, 0, 0, 4, 1", "module": ".noptrdata"}
+_1_20 = {**_1_18, "magic": 0xFFFFFFF1, "more": ", 1", "call": "0, 4, 1, 1"}
 GO_RELEASES = {
-    "1.18": {"magic": 0xFFFFFFF0, "more": "", "call": "-1, 0, 0, 4, 1", "gap": 15},
-    "1.20": {"magic": 0xFFFFFFF1, "more": ", 1", "call": "0, 4, 1, 1", "gap": 17},
+    "1.18": {**_1_18, "gap": 15},
+    "1.20": {**_1_20, "gap": 17},
+    "1.26": {**_1_20, "gap": 17, "module": ".go.module"},
+    "1.27": {**_1_20, "gap": 20, "module": ".go.module"},
 }
 SMALL = "-g0", "-nostdlib", "-Wl,-e0,-z,max-page-size=16,-z,noseparate-code,-z,norelro"
 
@@ -57,7 +63,9 @@ def stripped_files(folder):
 
 def jit_dumps():
     for name, dump in ("little", JitDump()), ("big-untimed", JitDump(">", flags=1)):
-        dump.load(5, 0x1000, "f").add(2, 6, bytes(24)).load(7, 0x1008, "g").load(3, 0x2000, "h")
+        dump.frames(16, b"").load(5, 0x1000, "f").add(2, 6, bytes(24)).load(7, 0x1008, "g").load(
+            3, 0x2000, "h"
+        )
         yield name, dump.move(9, 1, 0x3000).add(3, 10, b"").data
 
 

@@ -177,3 +177,13 @@ def test_source_text(tmp_path, built):
     assert "/* in step */" in result.stdout
     assert result.stderr == ""
     assert list((tmp_path / "cache").glob("*/source*inlined.c"))
+
+
+def test_library_that_was_built_without_a_client(tmp_path, built):
+    text = "#include <errno.h>\nvoid *debuginfod_begin(void) { errno = ENOSYS; return 0; }\n"
+    for name in "end", "find_executable", "find_debuginfo", "find_source", "set_progressfn":
+        text += f"void debuginfod_{name}(void) {{}}\n"
+    build_text(tmp_path / "libdebuginfod.so.1", text, "-shared", "-fPIC")
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(tmp_path)}
+    result = cperf_command("report", recorded(tmp_path, built), "--debuginfod", env=environment)
+    assert "built without a client" in result.stderr

@@ -9,8 +9,9 @@ import cperf
 from support import binutils
 from support.chains import chains
 from support.checks import assert_objdumps_text, counts, record_user, rows_of, total
+from support.name_seeds import GO_RELEASES, GO_TABLE
 from support.sampled import copy_to, load_with_warning, sampled
-from support.tools import PROGRAMS, run
+from support.tools import PROGRAMS, build, run
 
 SOURCE = PROGRAMS / "inlined.go"
 CHAIN = [
@@ -102,3 +103,19 @@ def test_damaged_table_gives_no_names(whole, stripped, offset):
     recording = sampled(stripped, {"main.grind": 1}, names=whole, with_id=False)
     path = recording.write(stripped.with_name("perf.data"))
     assert counts(load_with_warning(path, "its Go table is damaged")) == {"[unknown]": 1}
+
+
+@pytest.mark.parametrize("release", [*GO_RELEASES, "unknown"])
+def test_each_layout_of_the_runtime_s_data(tmp_path, release):
+    """A machine has one release of Go, so these tables are written out."""
+    layout = GO_RELEASES.get(release, {**GO_RELEASES["1.27"], "gap": 18})
+    (tmp_path / "go.s").write_text(GO_TABLE.format(word="quad", size=8, **layout))
+    library = build(tmp_path / "go", tmp_path / "go.s", "-g0", "-shared", "-nostdlib")
+    text = binutils.symbols(library)["text"]
+    run("strip", library)
+    profile = load_at(library, [text + 1, text + 5])
+    assert counts(profile) == {"f": 2}
+    found = [
+        s and [(f.function, f.line) for f in s.inline_chain] for s in profile.location_sources()
+    ]
+    assert found == [[("f", 9)], [("inner", 10), ("f", 9)] if release in GO_RELEASES else None]

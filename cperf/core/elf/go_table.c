@@ -13,7 +13,8 @@ enum {
     MODULE_TEXT = 22,
     MODULE_FUNCTION_DATA_1_18 = 38,
     MODULE_FUNCTION_DATA_1_20 = 40,
-    MODULE_WORDS
+    MODULE_FUNCTION_DATA_1_27 = 43,
+    MODULE_WORDS = MODULE_FUNCTION_DATA_1_27 + 2
 };
 
 enum { INDEX_ENTRY_SIZE = 8 };
@@ -86,6 +87,25 @@ static bool find_module(const Elf *elf, uint64_t header, uint64_t names,
     return words[MODULE_HEADER] == header && words[MODULE_NAMES] == names;
 }
 
+/* Releases have moved this pointer without changing the table's magic number. Since Go 1.26 it
+ * points into the table, and the table's end comes next, which shows which word it is. In a layout
+ * that isn't known, inlined code gets no lines rather than wrong ones. */
+static Cursor function_data_of(const Elf *elf, const GoTable *table, Cursor all,
+                               const uint64_t words[MODULE_WORDS])
+{
+    static const size_t PLACES[] = {MODULE_FUNCTION_DATA_1_27, MODULE_FUNCTION_DATA_1_20};
+    if (!elf_section_named(elf, ".go.module"))
+        return elf_bytes_at(
+            elf, words[table->is_1_20 ? MODULE_FUNCTION_DATA_1_20 : MODULE_FUNCTION_DATA_1_18]);
+    for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
+        uint64_t start = words[PLACES[i]] - words[MODULE_HEADER];
+        uint64_t end = words[PLACES[i] + 1] - words[MODULE_HEADER];
+        if (start < end && end <= all.left)
+            return cursor_range(all, start, end - start);
+    }
+    return (Cursor){0};
+}
+
 /* False, with no error, if no table that the program uses starts there. */
 static bool read_header(const Elf *elf, Cursor all, uint64_t address, GoTable *table)
 {
@@ -114,8 +134,7 @@ static bool read_header(const Elf *elf, Cursor all, uint64_t address, GoTable *t
         return false;
     table->count = (size_t)count;
     table->text = words[MODULE_TEXT];
-    table->function_data = elf_bytes_at(
-        elf, words[table->is_1_20 ? MODULE_FUNCTION_DATA_1_20 : MODULE_FUNCTION_DATA_1_18]);
+    table->function_data = function_data_of(elf, table, all, words);
     /* If a linker has put code of its own among Go's, the later functions are somewhere else. */
     uint64_t end = go_function_address(table, table->count);
     return end == words[MODULE_LAST_ADDRESS] && end - table->text <= elf->file.left;

@@ -1,7 +1,7 @@
 #include "elf/unpack.h"
 
 #include "base/library.h"
-#include "perfdata/zstd.h"
+#include "base/zstd.h"
 
 #include <limits.h>
 

@@ -1,6 +1,7 @@
 #include "lines/sections.h"
 
 #include "base/library.h"
+#include "base/text.h"
 
 #include <stdio.h>
 
@@ -63,13 +64,22 @@ static bool decompress(uint32_t method, Cursor input, uint8_t *output, size_t si
     return method == COMPRESSED_BY_ZSTD && decompress_zstd(input, output, size);
 }
 
+/* In a .dwo, gcc gives each type unit a section of its own, before the compile unit's. */
+static const Section *last_section_named(const Elf *elf, const char *name)
+{
+    const Section *last = NULL;
+    FOR_EACH (section, elf->sections)
+        last = equal(section->name, name) ? section : last;
+    return last;
+}
+
 bool debug_section_read(Task *task, const Elf *elf, const char *name, Cursor *contents,
                         uint8_t **decompressed)
 {
     char old_name[MAX_NAME_SIZE + 1]; /* of a section that was compressed the old GNU way */
     snprintf(old_name, sizeof old_name, ".z%s", name + 1);
-    const Section *standard = elf_section_named(elf, name);
-    const Section *section = standard ? standard : elf_section_named(elf, old_name);
+    const Section *standard = last_section_named(elf, name);
+    const Section *section = standard ? standard : last_section_named(elf, old_name);
     if (!section || !section->contents.left)
         return true;
 

@@ -95,10 +95,12 @@ static int ask(const Debuginfod *debuginfod, FetchKind kind, const BuildId *id, 
     /* The first client sets up libcurl, which may be safe on only one thread at a time. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
+    errno = 0;
     Client *client = debuginfod->begin();
+    int failure = errno ? errno : ENOMEM;
     pthread_mutex_unlock(&lock);
     if (!client)
-        return -ENOMEM;
+        return -failure;
     debuginfod->set_progressfn(client, note_progress);
     BuildIdHex hex = build_id_hex(id);
     Find *find = kind == FETCH_BINARY ? debuginfod->find_executable : debuginfod->find_debuginfo;
@@ -138,6 +140,9 @@ const char *debuginfod_take_warning(Debuginfod *debuginfod)
     if (!debuginfod || !debuginfod->failure || atomic_exchange(&debuginfod->has_warned, true))
         return NULL;
     errno = debuginfod->failure;
+    if (errno == ENOSYS)
+        return "cannot fetch from debuginfod: this libdebuginfod was built without a client; "
+               "install the package libdebuginfod1";
     if (debuginfod->gave_up)
         return "debuginfod took too long, so nothing more was fetched; DEBUGINFOD_TIMEOUT and "
                "DEBUGINFOD_MAXTIME set the limits";

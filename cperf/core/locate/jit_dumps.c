@@ -1,5 +1,6 @@
 #include "locate/jit_dumps.h"
 
+#include "elf/abi.h"
 #include "locate/identity.h"
 #include "locate/jit_map.h"
 #include "maps/jit_dump.h"
@@ -41,6 +42,11 @@ static bool read_dump(Task *task, FoundFiles *files, Images *images, Image *imag
         return task->error->kind == CPERF_ERROR_FORMAT &&
                (*leftover = arena_format(task, arena, "%s %s; record again", file->path,
                                          task->error->message));
+    /* Early releases of Python 3.13 name no machine. Only a 64-bit process maps a file so high. */
+    const char *arch = search->recording->features.arch;
+    const Abi *abi = arch && image->start > UINT32_MAX ? abi_of_process(arch, true) : NULL;
+    if (!dump.target.machine && abi)
+        dump.target.machine = abi->machine;
     TRY(image->dump = arena_copy(task, arena, &dump, sizeof dump));
     return (*leftover = arena_format(
                 task, arena, "%s lists no code at these addresses%s", file->path,

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "base/table.h"
 
-enum { CODE_LOAD = 0, CODE_MOVE = 1 };
+enum { CODE_LOAD = 0, CODE_MOVE = 1, UNWINDING_INFO = 4 };
 enum { FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, POLL_INTERVAL = 4096 };
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     VEC(uint64_t) numbers; /* of each load, by which a move refers to it */
     Table by_number;       /* of NumberEntry: an index plus one. It is filled once code moves. */
     size_t indexed;
+    Cursor frames; /* for the next load */
 } Parser;
 
 static void parser_destroy(Parser *parser)
@@ -36,6 +37,9 @@ static bool read_load(Task *task, Parser *parser, uint64_t time, Cursor body)
     JitLoad load = {time, .start = cursor_u64(&body)};
     load.size = cursor_u64(&body);
     uint64_t number = cursor_u64(&body);
+    load.frames_size = (uint32_t)parser->frames.left;
+    load.frames_at = load.frames_size ? (uint64_t)(parser->frames.at - parser->file.at) : 0;
+    parser->frames = (Cursor){0};
     load.name_at = (uint64_t)(body.at - parser->file.at);
     bool has_name = *cursor_string(&body);
     if (body.overrun || !has_name || body.left < load.size)
@@ -63,7 +67,17 @@ static bool read_move(Task *task, Parser *parser, uint64_t time, Cursor body)
     JitLoad moved = parser->loads.items[entry->number - 1];
     moved.time = time;
     moved.start = start;
+    moved.frames_size = 0; /* so that no record is copied twice */
     return add_load(task, parser, moved, number);
+}
+
+/* It has an .eh_frame, and then that one's header, which a single function doesn't need. */
+static Cursor read_frames(Cursor body)
+{
+    uint64_t size = cursor_u64(&body);
+    uint64_t header_size = cursor_u64(&body);
+    cursor_u64(&body); /* how much of it the process has in memory */
+    return cursor_take(&body, size - header_size);
 }
 
 static bool read_records(Task *task, Parser *parser, Cursor records)
@@ -79,6 +93,8 @@ static bool read_records(Task *task, Parser *parser, Cursor records)
             TRY(read_load(task, parser, time, body));
         else if (type == CODE_MOVE)
             TRY(read_move(task, parser, time, body));
+        else if (type == UNWINDING_INFO)
+            parser->frames = read_frames(body);
         if (count % POLL_INTERVAL == 0)
             TRY(task_poll(task));
     }
@@ -120,6 +136,22 @@ static bool index_loads(Task *task, Parser *parser, Arena *arena, JitDump *dump)
            choose_addresses(task, loads, layers, count);
 }
 
+static bool copy_frames(Task *task, Cursor file, Arena *arena, JitDump *dump)
+{
+    AUTO_FREE VEC(JitFrames) frames = {0};
+    FOR_EACH (load, dump->loads) {
+        if (!load->frames_size)
+            continue;
+        Cursor bytes = cursor_range(file, load->frames_at, load->frames_size);
+        TRY(bytes.at = arena_copy(task, arena, bytes.at, bytes.left));
+        TRY(vec_push(task, &frames, (JitFrames){load->address, load->size, bytes}));
+    }
+    TRY(vec_sort(task, &frames));
+    dump->frames.size = frames.size;
+    return !frames.size || (dump->frames.items = arena_copy(task, arena, frames.items,
+                                                            frames.size * sizeof(JitFrames)));
+}
+
 bool jit_dump_parse(Task *task, Cursor file, bool samples_are_monotonic, Arena *arena,
                     JitDump *dump)
 {
@@ -138,7 +170,7 @@ bool jit_dump_parse(Task *task, Cursor file, bool samples_are_monotonic, Arena *
                       .is_timed = samples_are_monotonic && !(flags & TIMED_BY_CYCLE_COUNTER)};
     CLEANUP(parser_destroy) Parser parser = {file, .by_number = TABLE_OF(NumberEntry)};
     return read_records(task, &parser, cursor_from(file, header_size)) &&
-           index_loads(task, &parser, arena, dump);
+           index_loads(task, &parser, arena, dump) && copy_frames(task, file, arena, dump);
 }
 
 JitHit jit_dump_find(const JitDump *dump, uint64_t address, uint64_t time)

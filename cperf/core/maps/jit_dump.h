@@ -19,13 +19,26 @@ typedef struct {
     uint64_t address; /* in the profile: `start`, or an invented one */
     uint64_t name_at; /* offsets into the file */
     uint64_t code_at;
+    uint32_t frames_size; /* of the .eh_frame that came before it, if one did */
+    uint64_t frames_at;
 } JitLoad;
+
+/* The .eh_frame of one load. */
+typedef struct {
+    uint64_t address; /* the load's */
+    uint64_t size;
+    Cursor bytes;
+} JitFrames;
 
 typedef struct JitDump {
     struct {
         const JitLoad *items;
         size_t size;
     } loads; /* in order of time */
+    struct {
+        const JitFrames *items;
+        size_t size;
+    } frames; /* in order of address */
     Overlay overlay;
     Target target;
     bool is_timed; /* by the clock of the samples */

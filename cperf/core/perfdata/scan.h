@@ -4,9 +4,9 @@
  * walk serves mapped files, pipes and decompressed data. */
 #pragma once
 
+#include "base/zstd.h"
 #include "perfdata/collector.h"
 #include "perfdata/prescan.h"
-#include "perfdata/zstd.h"
 
 enum { WINDOW_SIZE = 256 << 10, MAX_DECOMPRESSED_RECORD = 256 << 20 };
 

@@ -104,15 +104,14 @@ static Rule read_rule(Machine *machine, unsigned operation, uint64_t number)
 
 static void define_cfa(Machine *machine, unsigned operation)
 {
-    Rule *cfa = &machine->row->rules[CFA];
+    Rule *cfa = &machine->row->plain_cfa;
     bool is_signed = operation == CFA_DEF_CFA_SF || operation == CFA_DEF_CFA_OFFSET_SF;
     bool has_both = operation == CFA_DEF_CFA || operation == CFA_DEF_CFA_SF;
-    /* Half a definition has no meaning after an expression. */
-    machine->program.overrun |= cfa->expression && !has_both;
     if (has_both || operation == CFA_DEF_CFA_REGISTER)
         *cfa = (Rule){NULL, cfa->offset, RULE_VALUE, read_base(machine)};
     if (operation != CFA_DEF_CFA_REGISTER)
         cfa->offset = read_offset(machine, is_signed, is_signed);
+    machine->row->rules[CFA] = *cfa;
 }
 
 static void advance(Machine *machine, uint64_t distance)

@@ -24,6 +24,7 @@ typedef struct {
 /* For one address. All zeros leaves each register as it is, and has no CFA. */
 typedef struct {
     Rule rules[REGISTER_COUNT + 1];
+    Rule plain_cfa; /* the last that was no expression, which half a definition changes */
     uint8_t return_register;
     bool is_signal_frame; /* Then the caller was interrupted, and made no call. */
 } RuleRow;

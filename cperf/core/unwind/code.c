@@ -31,6 +31,7 @@ void codes_destroy(Codes *codes)
 static bool open_code(Task *task, FoundFiles *files, uint32_t number, Code *code)
 {
     const Image *image = files ? &files->images->list.items[number] : NULL;
+    code->dump = image ? image->dump : NULL;
     /* `perf inject --jit` writes a file for each function: too many to keep open. */
     if (!image || (image->kind != IMAGE_FILE && image->kind != IMAGE_VDSO) || image->is_injected)
         return true;

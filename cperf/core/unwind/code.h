@@ -12,8 +12,9 @@ typedef struct {
 
 /* One image's. */
 typedef struct {
-    const ElfFile *file; /* NULL if it is code that was made at run time */
-    const Abi *abi;      /* NULL if there is no file that can be used */
+    const ElfFile *file;        /* NULL if it is code that was made at run time */
+    const struct JitDump *dump; /* which lists such code, or NULL */
+    const Abi *abi;             /* NULL if there is no file that can be used */
     bool is_go;
     EhFrame frames[2];         /* .eh_frame and .debug_frame */
     atomic_bool has_read_more; /* .debug_frame and what follows, once .eh_frame lacked an address */

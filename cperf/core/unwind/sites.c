@@ -1,6 +1,8 @@
 #include "unwind/sites.h"
 
+#include "base/sort.h"
 #include "base/text.h"
+#include "maps/jit_dump.h"
 
 enum { ENTRY_POINT_AT = 24, LONGEST_START_CODE = 128 };
 
@@ -67,12 +69,35 @@ static bool follows_no_call(const Code *code, uint64_t offset)
            !code->abi->indirect_call(before.at);
 }
 
+/* A jitdump may give a function an .eh_frame, written as if it came right after the code. */
+static bool find_jit_rules(Task *task, Sites *sites, const JitDump *dump, uint64_t address,
+                           Site *site)
+{
+    size_t passed = vec_count_up_to(&dump->frames, address);
+    const JitFrames *own = passed ? &dump->frames.items[passed - 1] : NULL;
+    if (!own || address - own->address >= own->size)
+        return true;
+    Section section = {own->address + (own->size + 7) / 8 * 8, .name = ".eh_frame",
+                       .contents = own->bytes};
+    CLEANUP(eh_frame_destroy) EhFrame frames = {0};
+    TRY(eh_frame_open(task, &frames,
+                      &(Elf){.target = dump->target, .sections = {&section, .size = 1}}));
+    FrameDescription frame = eh_frame_describe(&frames, address);
+    RuleRow row;
+    if (!extent_holds(frame.code, address) || !cfi_run(&frame, address, &row))
+        return true;
+    site->kind = SITE_RULES;
+    return (site->rules = rules_create(task, &sites->arena, &row));
+}
+
 bool site_work_out(Task *task, Sites *sites, const Abi *abi, ImageOffset place, bool is_interrupted,
                    Site *site)
 {
     const Code *code = codes_get(task, sites->codes, place.image);
     TRY(site->code = code);
     site->kind = code->file ? SITE_NO_FILE : SITE_NO_RULES;
+    if (code->dump && abi_of_file(code->dump->target) == abi)
+        return find_jit_rules(task, sites, code->dump, place.offset - !is_interrupted, site);
     /* After a call that never returns, the return address may be past the function's end. */
     if (code->abi != abi ||
         !elf_code_address(&code->file->elf, place.offset - !is_interrupted, &site->address))

@@ -1,4 +1,4 @@
-#include "perfdata/zstd.h"
+#include "base/zstd.h"
 
 #include "base/library.h"
 
