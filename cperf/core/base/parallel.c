@@ -58,7 +58,8 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* Until then, the tools that it starts would be kept from a CPU too. */
+/* Waits until move_elsewhere is done. A tool started before that would inherit the narrowed set of
+ * CPUs, and keep it. */
 static void *work_after_gate(void *argument)
 {
     Queue *queue = ((Worker *)argument)->queue;
@@ -67,7 +68,7 @@ static void *work_after_gate(void *argument)
     return work(argument);
 }
 
-/* Linux may queue a new thread behind its maker for milliseconds while another CPU is idle. So it
+/* Linux may queue a new thread behind its parent for milliseconds while another CPU is idle. So it
  * is sent elsewhere, and is then free to move. Signals stay with the program's own threads. */
 static bool start(Worker *worker)
 {
@@ -114,23 +115,23 @@ bool run_jobs(Task *task, Job *job, void *context, size_t count, size_t workers)
                    .control = task->control,
                    .gate = PTHREAD_MUTEX_INITIALIZER};
 
-    AUTO_FREE Worker *crew = allocate(task, workers, sizeof *crew);
-    TRY(crew);
-    crew[0].queue = &queue;
+    AUTO_FREE Worker *pool = allocate(task, workers, sizeof *pool);
+    TRY(pool);
+    pool[0].queue = &queue;
     size_t started = 1;
     for (; started < workers; started++) {
-        crew[started].queue = &queue;
-        crew[started].number = started;
-        if (!start(&crew[started]))
+        pool[started].queue = &queue;
+        pool[started].number = started;
+        if (!start(&pool[started]))
             break; /* Fewer threads do the same work. */
     }
-    work(&crew[0]);
+    work(&pool[0]);
     for (size_t i = 1; i < started; i++)
-        join(task, &crew[i]);
+        join(task, &pool[i]);
 
     for (size_t i = 0; i < started; i++) {
-        if (crew[i].failed && crew[i].error.kind != CPERF_ERROR_STOPPED) {
-            *task->error = crew[i].error;
+        if (pool[i].failed && pool[i].error.kind != CPERF_ERROR_STOPPED) {
+            *task->error = pool[i].error;
             return false;
         }
     }

@@ -1,5 +1,4 @@
-/* Surviving a read from a mapped file that has been truncated, for which the kernel sends SIGBUS.
- */
+/* Surviving the SIGBUS that comes of reading a mapped file which has been truncated. */
 #pragma once
 
 /* Puts cperf's handler in front of the program's, unless it is there already. It passes on every

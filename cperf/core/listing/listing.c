@@ -9,7 +9,7 @@
 enum { SMALLEST_BATCH = 8 << 10 };
 
 typedef struct {
-    uint64_t order;
+    uint64_t order; /* what make_plan sorts by: the size, then the slice group, then the batch */
     Listing listing;
 } Entry;
 
@@ -30,9 +30,9 @@ static void plan_destroy(Plan *plan)
     free(plan->listings.items);
 }
 
-/* Deals out functions that can share a batch, which come longest first, each to the batch with the
- * least code so far. Their order becomes their batch's number, and then their binary's. */
-static bool deal(Task *task, Entry *entries, size_t count, size_t *batch_count)
+/* Takes functions that can share a batch, longest first, and puts each in the batch with the least
+ * code so far. An entry's `order` becomes its batch's number, and then its binary's. */
+static bool assign_batches(Task *task, Entry *entries, size_t count, size_t *batch_count)
 {
     typedef struct {
         uint64_t bytes;
@@ -41,8 +41,8 @@ static bool deal(Task *task, Entry *entries, size_t count, size_t *batch_count)
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += entries[i].listing.function->size;
-    size_t busy = (size_t)MIN(MIN(worker_count(), count), total / SMALLEST_BATCH + 1);
-    size_t batches = MAX(busy, (count - 1) / MAX_SLICE_FUNCTIONS + 1);
+    size_t parallel = (size_t)MIN(MIN(worker_count(), count), total / SMALLEST_BATCH + 1);
+    size_t batches = MAX(parallel, (count - 1) / MAX_SLICE_FUNCTIONS + 1);
     AUTO_FREE Load *loads = allocate(task, batches, sizeof *loads);
     TRY(loads);
     for (size_t i = 0; i < count; i++) {
@@ -69,7 +69,7 @@ static bool make_plan(Task *task, Plan *plan, Entries *entries)
     for (size_t start = 0, end; start < entries->size; start = end) {
         end = start + count_up_to(entries->items + start, entries->size - start, sizeof(Entry),
                                   entries->items[start].order);
-        TRY(deal(task, entries->items + start, end - start, &batch_count));
+        TRY(assign_batches(task, entries->items + start, end - start, &batch_count));
     }
     TRY(vec_sort(task, entries) && vec_reserve(task, &plan->listings, entries->size));
     FOR_EACH (entry, *entries) {

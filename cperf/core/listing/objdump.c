@@ -31,8 +31,7 @@ static bool run(Task *task, const Toolbox *toolbox, const Command *command, Batc
 {
     TRY(vec_push(task, &batch->outputs, (Text){0}));
     Text *output = &batch->outputs.items[batch->outputs.size - 1];
-    /* On ARM and RISC-V, what objdump learns from one file's attributes can carry over to the next.
-     */
+    /* On ARM and RISC-V, one file's attributes can change how objdump reads the next file. */
     Command objdump = *command;
     objdump.takes_many_files = !batch->items->file->attributes.name;
     TRY(process_run(task, toolbox, &objdump, arguments, input, output));

@@ -138,15 +138,15 @@ static bool report_failure(Task *task, const Process *process)
     return false;
 }
 
-static bool is_overfull(int fd)
+static bool is_past_limit(int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && status.st_size >> 20 >= MAX_TOOL_OUTPUT_MIB;
 }
 
-static bool may_go_on(Task *task, const Process *process)
+static bool poll_and_check_size(Task *task, const Process *process)
 {
-    if (is_overfull(process->output) || is_overfull(process->errors))
+    if (is_past_limit(process->output) || is_past_limit(process->errors))
         return fail(task, CPERF_ERROR_TOOL, "%s printed more than the limit of %d MiB",
                     process->command->name, MAX_TOOL_OUTPUT_MIB);
     return task_poll(task);
@@ -155,7 +155,7 @@ static bool may_go_on(Task *task, const Process *process)
 static bool finish(Task *task, Process *process, Text *output)
 {
     while (!child_wait(&process->child, POLL_MILLISECONDS))
-        TRY(may_go_on(task, process));
+        TRY(poll_and_check_size(task, process));
     if (process->child.status != 0)
         return report_failure(task, process);
     return text_read(task, output, process->output, 0, NULL);
