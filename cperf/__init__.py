@@ -11,8 +11,9 @@ _EXPORTS = {
     "comparing.changes": "Change Diff diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
     "model.branches": "Branch",
+    "model.instructions": "Instruction",
     "model.loops": "Loop",
-    "model.parts": "Binary Function Instruction Stack Thread",
+    "model.parts": "Binary Function Stack Thread",
     "model.pooling": "pool",
     "model.profile": "Profile",
     "model.samples": "Samples",
@@ -39,11 +40,11 @@ if TYPE_CHECKING:
         UsageError as UsageError,
     )
     from cperf.model.branches import Branch as Branch
+    from cperf.model.instructions import Instruction as Instruction
     from cperf.model.loops import Loop as Loop
     from cperf.model.parts import (
         Binary as Binary,
         Function as Function,
-        Instruction as Instruction,
         Stack as Stack,
         Thread as Thread,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.code.architectures import UNKNOWN
 from cperf.code.instructions import architecture_of
 from cperf.code.loops import find_loops
-from cperf.model.parts import Instruction
+from cperf.model.instructions import Instruction
 from cperf.model.tables import Counted, lazy
 from cperf.model.values import Source
 

@@ -1,7 +1,8 @@
-"""The parts of a profile: binaries, functions, instructions, threads and stacks."""
+"""The parts of a profile: binaries, functions, threads and stacks."""
 
 from __future__ import annotations
 
+from cperf.model.instructions import Instruction
 from cperf.model.listings import look_up_lines
 from cperf.model.tables import Counted, column
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from cperf.model.loops import Loop
     from cperf.model.profile import Profile
     from cperf.model.tables import Table
-    from cperf.model.values import Frame, Source
+    from cperf.model.values import Frame
 
 
 class Binary(Counted):
@@ -113,45 +114,6 @@ def prepare_sources(profiles: Iterable[Profile]) -> None:
         for profile in profiles
         for function, address in zip(*profile.tables["locations"].values(), strict=True)
     )
-
-
-class Instruction(Counted):
-    """One line of a listing."""
-
-    __slots__ = ()
-
-    _table: Listing
-    address: int = column("address")
-    text: str | None = column("text")  #: None where the code can't be shown.
-
-    @property
-    def source(self) -> Source | None:
-        """Where it came from, if the binary has debug information."""
-        return self._table.sources[self._row]
-
-    @property
-    def executions(self) -> int | None:
-        """How often it ran within the recorded branch stacks. None if those don't tell."""
-        seen = self._table.executions
-        return seen.counts[self._row] if seen else None
-
-    @property
-    def taken(self) -> float | None:
-        """If it is a jump with executions, the share of them that took it, from 0 to 1."""
-        seen = self._table.executions
-        return seen.taken(self._row) if seen else None
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Instruction) and (other._table, other._row) == (
-            self._table,
-            self._row,
-        )
-
-    def __hash__(self) -> int:
-        return hash((self._table, self._row))
-
-    def __repr__(self) -> str:
-        return self._describe(" ".join([f"{self.address:#x}", *(self.text or "").split()]))
 
 
 class Thread(Counted):
