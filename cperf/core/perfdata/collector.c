@@ -73,21 +73,21 @@ static bool take_sideband(Task *task, Events *events, const Record *record, Curs
     return sideband_add_transition(task, sideband, record->pid, record->time, !starts);
 }
 
-bool collector_take(Task *task, Collector *collector, const Frame *frame, uint64_t offset)
+bool collector_take(Task *task, Collector *collector, const RawRecord *raw, uint64_t offset)
 {
     Record record;
-    if (!record_decode(collector->events, frame, &record))
+    if (!record_decode(collector->events, raw, &record))
         return fail_at(task, offset, "a record of type %" PRIu32 " is too short for its fields",
-                       frame->type);
-    Cursor body = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
-    switch (frame->type) {
+                       raw->type);
+    Cursor body = cursor_from(raw->bytes, RECORD_HEADER_SIZE);
+    switch (raw->type) {
     case RECORD_ATTR:
         /* A file-format recording has its attrs in the header, and may repeat them here. */
         return !collector->store->is_pipe || take_attr(task, collector, body, offset);
     case RECORD_EVENT_TYPE:
         return features_read_event_types(task, collector->events, body);
     case RECORD_BUILD_ID:
-        return features_read_build_ids(task, collector->features, frame->bytes);
+        return features_read_build_ids(task, collector->features, raw->bytes);
     case RECORD_ID_INDEX:
         take_id_index(collector, body);
         return true;

@@ -10,7 +10,7 @@ typedef struct {
     bool (*record)(Task *task, void *context, const Record *record);
     /* If set, this takes every record before it is decoded. `offset` is that of the record, or of
      * the compressed one that it came from. */
-    bool (*frame)(Task *task, void *context, const Frame *frame, uint64_t offset);
+    bool (*raw)(Task *task, void *context, const RawRecord *raw, uint64_t offset);
     void *context;
 } Visitor;
 
@@ -25,10 +25,10 @@ typedef struct {
     uint64_t lost_in_summary; /* the same losses, which perf 6.1 and later list again at the end */
     uint64_t lost_in_hardware;
     uint64_t last_buffer; /* the highest number of a ring buffer, as far as it is known */
-    bool unflushed; /* whether perf stopped with records still in its compressor */
+    bool unflushed;       /* whether perf stopped with records still in its compressor */
 } Collector;
 
 /* Decodes a record that is neither a sample nor compressed. `offset` is for messages. */
-bool collector_take(Task *task, Collector *collector, const Frame *frame, uint64_t offset);
+bool collector_take(Task *task, Collector *collector, const RawRecord *raw, uint64_t offset);
 /* The times that perf makes up for off-CPU sums don't tell when a recording began or ended. */
 void collector_forget_made_up_times(Collector *collector);

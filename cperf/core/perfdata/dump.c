@@ -71,14 +71,14 @@ static void print_chain(FILE *out, Cursor chain)
         fprintf(out, "%s0x%" PRIx64, before, cursor_u64(&chain));
 }
 
-static void print_sample(FILE *out, const Events *events, const Frame *frame)
+static void print_sample(FILE *out, const Events *events, const RawRecord *raw)
 {
-    const Event *event = sample_event(events, frame->bytes);
+    const Event *event = sample_event(events, raw->bytes);
     SampleTail tail;
-    if (!event || !sample_tail(event, frame->bytes, &tail))
+    if (!event || !sample_tail(event, raw->bytes, &tail))
         return;
     Sample sample;
-    sample_decode(event, events_index(events, event), frame->bytes, &sample);
+    sample_decode(event, events_index(events, event), raw->bytes, &sample);
     fprintf(out,
             " time=%" PRIu64 " pid=%d tid=%d event=%" PRIu32 " ip=0x%" PRIx64 " period=%" PRIu64,
             sample.time, (int)sample.pid, (int)sample.tid, sample.event, sample.ip, sample.period);
@@ -113,18 +113,18 @@ static void print_record(FILE *out, const Record *record)
     print_text(out, "name", record->name);
 }
 
-static bool print_frame(Task *task, void *context, const Frame *frame, uint64_t offset)
+static bool print_raw_record(Task *task, void *context, const RawRecord *raw, uint64_t offset)
 {
     Dump *dump = context;
     const Events *events = &dump->recording->events;
     print_descriptions(dump);
-    const char *name = frame->type < COUNT_OF(TYPE_NAMES) ? TYPE_NAMES[frame->type] : NULL;
+    const char *name = raw->type < COUNT_OF(TYPE_NAMES) ? TYPE_NAMES[raw->type] : NULL;
     fprintf(dump->out, "%" PRIu64 " %s type=%" PRIu32 " misc=0x%x size=%" PRIu64, offset,
-            name ? name : "OTHER", frame->type, frame->misc, frame->bytes.left + frame->payload);
+            name ? name : "OTHER", raw->type, raw->misc, raw->bytes.left + raw->payload);
     Record record;
-    if (frame->type == RECORD_SAMPLE)
-        print_sample(dump->out, events, frame);
-    else if (record_decode(events, frame, &record))
+    if (raw->type == RECORD_SAMPLE)
+        print_sample(dump->out, events, raw);
+    else if (record_decode(events, raw, &record))
         print_record(dump->out, &record);
     return fputc('\n', dump->out) != EOF || fail_system(task, "cannot write the dump", NULL);
 }
@@ -132,7 +132,8 @@ static bool print_frame(Task *task, void *context, const Frame *frame, uint64_t 
 bool dump_recording(Task *task, Recording *recording, const cperf_source *source, FILE *out)
 {
     Dump dump = {recording, .out = out};
-    TRY(recording_scan(task, recording, source, (Visitor){.frame = print_frame, .context = &dump}));
+    TRY(recording_scan(task, recording, source,
+                       (Visitor){.raw = print_raw_record, .context = &dump}));
     print_descriptions(&dump);
     const Features *features = &recording->features;
     fputs("features", out);

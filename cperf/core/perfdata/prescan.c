@@ -152,18 +152,18 @@ static bool take_part(Task *task, Walk *walk, Cursor *records, size_t stop_at, b
         take_run(walk, records, stop_at);
         if (records->left <= stop_at)
             return true;
-        Frame frame;
+        RawRecord raw;
         Record record;
-        *is_plain = frame_record(*records, false, &frame) == FRAME_WHOLE &&
-                    (frame.type < RECORD_ATTR || frame.type == RECORD_FINISHED_ROUND) &&
-                    frame.type != RECORD_SAMPLE &&
+        *is_plain = record_peek(*records, false, &raw) == PEEK_WHOLE &&
+                    (raw.type < RECORD_ATTR || raw.type == RECORD_FINISHED_ROUND) &&
+                    raw.type != RECORD_SAMPLE &&
                     walk->piece->others.size < max_others(walk->store) &&
-                    record_decode(walk->store->events, &frame, &record);
+                    record_decode(walk->store->events, &raw, &record);
         if (!*is_plain)
             return true;
-        if (frame.type != RECORD_FINISHED_ROUND)
-            TRY(vec_push(task, &walk->piece->others, frame.bytes));
-        cursor_take(records, frame.bytes.left);
+        if (raw.type != RECORD_FINISHED_ROUND)
+            TRY(vec_push(task, &walk->piece->others, raw.bytes));
+        cursor_take(records, raw.bytes.left);
     }
 }
 

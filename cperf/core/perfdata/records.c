@@ -55,15 +55,15 @@ static void read_map(Cursor *body, Record *record)
     record->name = cursor_string(body);
 }
 
-bool record_decode(const Events *events, const Frame *frame, Record *record)
+bool record_decode(const Events *events, const RawRecord *raw, Record *record)
 {
     enum { KSYMBOL_UNREGISTER = 1 };
-    *record = (Record){.type = frame->type, .misc = frame->misc};
-    Cursor body = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
-    if (frame->type < RECORD_ATTR && events->list.size)
+    *record = (Record){.type = raw->type, .misc = raw->misc};
+    Cursor body = cursor_from(raw->bytes, RECORD_HEADER_SIZE);
+    if (raw->type < RECORD_ATTR && events->list.size)
         read_trailer(events, &body, record);
 
-    switch (frame->type) {
+    switch (raw->type) {
     case RECORD_MMAP:
     case RECORD_MMAP2:
         read_map(&body, record);

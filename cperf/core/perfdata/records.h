@@ -4,46 +4,48 @@
 #include "base/build_id.h"
 #include "perfdata/events.h"
 
+/* A record whose bounds are known, and whose fields have not been decoded. */
 typedef struct {
     uint32_t type;
     uint16_t misc;
     Cursor bytes;     /* the record, with its header */
     uint64_t payload; /* how many more bytes belong to it */
-} Frame;
+} RawRecord;
 
-typedef enum { FRAME_WHOLE, FRAME_CUT, FRAME_NONSENSE } FrameState;
+typedef enum { PEEK_WHOLE, PEEK_CUT, PEEK_NONSENSE } PeekResult;
 
 /* Looks at the record that starts `data`. */
-static inline FrameState frame_record(Cursor data, bool is_pipe, Frame *frame)
+static inline PeekResult record_peek(Cursor data, bool is_pipe, RawRecord *raw)
 {
     if (data.left < RECORD_HEADER_SIZE)
-        return FRAME_CUT;
-    frame->type = load_u32(data.at, data.big_endian);
-    frame->misc = load_u16(data.at + 4, data.big_endian);
-    frame->bytes = data;
-    frame->bytes.left = load_u16(data.at + 6, data.big_endian);
-    frame->payload = 0;
-    if (__builtin_expect(frame->type != RECORD_SAMPLE, false)) {
+        return PEEK_CUT;
+    raw->type = load_u32(data.at, data.big_endian);
+    raw->misc = load_u16(data.at + 4, data.big_endian);
+    raw->bytes = data;
+    raw->bytes.left = load_u16(data.at + 6, data.big_endian);
+    raw->payload = 0;
+    if (__builtin_expect(raw->type != RECORD_SAMPLE, false)) {
         /* Refusing these types keeps garbage from passing as a long record of an unknown type. */
-        if (frame->type == 0 || frame->type > LAST_RECORD_TYPE)
-            return FRAME_NONSENSE;
-        Cursor body = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
-        bool whole = frame->bytes.left <= data.left;
-        if (frame->type == RECORD_AUXTRACE && whole)
-            frame->payload = cursor_u64(&body);
-        if (frame->type == RECORD_TRACING_DATA && is_pipe && whole)
-            frame->payload = cursor_u32(&body);
-        if (frame->type > RECORD_SIMPLEPERF && frame->misc) { /* the high half of the size */
-            frame->payload = ((uint64_t)frame->misc << 16) + frame->bytes.left - RECORD_HEADER_SIZE;
-            frame->bytes.left = RECORD_HEADER_SIZE;
+        if (raw->type == 0 || raw->type > LAST_RECORD_TYPE)
+            return PEEK_NONSENSE;
+        Cursor body = cursor_from(raw->bytes, RECORD_HEADER_SIZE);
+        bool whole = raw->bytes.left <= data.left;
+        if (raw->type == RECORD_AUXTRACE && whole)
+            raw->payload = cursor_u64(&body);
+        if (raw->type == RECORD_TRACING_DATA && is_pipe && whole)
+            raw->payload = cursor_u32(&body);
+        if (raw->type > RECORD_SIMPLEPERF && raw->misc) { /* the high half of the size */
+            raw->payload = ((uint64_t)raw->misc << 16) + raw->bytes.left - RECORD_HEADER_SIZE;
+            raw->bytes.left = RECORD_HEADER_SIZE;
         }
     }
-    if (frame->bytes.left < RECORD_HEADER_SIZE)
-        return FRAME_NONSENSE;
-    return frame->bytes.left <= data.left ? FRAME_WHOLE : FRAME_CUT;
+    if (raw->bytes.left < RECORD_HEADER_SIZE)
+        return PEEK_NONSENSE;
+    return raw->bytes.left <= data.left ? PEEK_WHOLE : PEEK_CUT;
 }
 
-/* A decoded record. Fields that its type lacks are zero. Pointers last as long as the Frame's. */
+/* A decoded record. Fields that its type lacks are zero. Pointers last as long as the RawRecord's.
+ */
 typedef struct {
     uint32_t type;
     uint16_t misc;
@@ -69,4 +71,4 @@ typedef struct {
 } Record;
 
 /* False, with nothing recorded, if the record is too short for its fields. */
-bool record_decode(const Events *events, const Frame *frame, Record *record);
+bool record_decode(const Events *events, const RawRecord *raw, Record *record);

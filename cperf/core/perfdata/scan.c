@@ -71,7 +71,7 @@ static bool take_samples(Task *task, Collector *collector, Cursor *records, bool
     return false;
 }
 
-static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset);
+static bool take_compressed(Task *task, Scan *scan, const RawRecord *raw, uint64_t offset);
 
 /* Moves `window` past each record that it has dealt with. Records that were compressed (`inner`)
  * have no offset of their own, and are reported at `offset`. */
@@ -85,31 +85,31 @@ static bool walk(Task *task, Scan *scan, Cursor *window, bool inner, uint64_t of
     Cursor rest = *window;
     bool sound = true;
     while (sound && !*to_skip) {
-        Frame frame;
-        FrameState state = frame_record(rest, is_pipe, &frame);
-        if (state == FRAME_CUT)
+        RawRecord raw;
+        PeekResult state = record_peek(rest, is_pipe, &raw);
+        if (state == PEEK_CUT)
             break;
         uint64_t here = offset + (inner ? 0 : window->left - rest.left);
-        if (state == FRAME_NONSENSE)
+        if (state == PEEK_NONSENSE)
             sound = fail_at(task, here, "no record starts here (type %" PRIu32 ", size %zu)",
-                            frame.type, frame.bytes.left);
-        else if (visitor->frame && !visitor->frame(task, visitor->context, &frame, here))
+                            raw.type, raw.bytes.left);
+        else if (visitor->raw && !visitor->raw(task, visitor->context, &raw, here))
             sound = false;
-        else if (frame.type == RECORD_SAMPLE) {
-            Cursor run = visitor->frame ? frame.bytes : rest;
+        else if (raw.type == RECORD_SAMPLE) {
+            Cursor run = visitor->raw ? raw.bytes : rest;
             sound = take_samples(task, collector, &run, mapped, !inner, here);
             cursor_take(&rest, (uint64_t)(run.at - rest.at));
             continue;
-        } else if (frame.type != RECORD_COMPRESSED && frame.type != RECORD_COMPRESSED2)
-            sound = collector_take(task, collector, &frame, here);
+        } else if (raw.type != RECORD_COMPRESSED && raw.type != RECORD_COMPRESSED2)
+            sound = collector_take(task, collector, &raw, here);
         else if (inner)
             sound = fail_at(task, here, "a compressed record holds another");
         else
-            sound = take_compressed(task, scan, &frame, here);
+            sound = take_compressed(task, scan, &raw, here);
         if (sound) {
-            cursor_take(&rest, frame.bytes.left);
-            if (frame.payload)
-                *to_skip = frame.payload - cursor_take(&rest, MIN(frame.payload, rest.left)).left;
+            cursor_take(&rest, raw.bytes.left);
+            if (raw.payload)
+                *to_skip = raw.payload - cursor_take(&rest, MIN(raw.payload, rest.left)).left;
         }
     }
     *window = rest;
@@ -122,10 +122,10 @@ static void skip_payload(Cursor *window, uint64_t *to_skip)
 }
 
 /* All compressed records of a file are one stream, and a record may straddle two of them. */
-static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t offset)
+static bool take_compressed(Task *task, Scan *scan, const RawRecord *raw, uint64_t offset)
 {
-    Cursor input = cursor_from(frame->bytes, RECORD_HEADER_SIZE);
-    if (frame->type == RECORD_COMPRESSED2)
+    Cursor input = cursor_from(raw->bytes, RECORD_HEADER_SIZE);
+    if (raw->type == RECORD_COMPRESSED2)
         input = cursor_take(&input, cursor_u64(&input));
     if (input.overrun)
         return fail_at(task, offset, "a compressed record is shorter than the data it claims");
@@ -134,7 +134,7 @@ static bool take_compressed(Task *task, Scan *scan, const Frame *frame, uint64_t
     if (!scan->zstd)
         TRY(scan->zstd = zstd_create(task));
 
-    scan->full_record_end = frame->bytes.left >= FULL_RECORD_SIZE ? offset + frame->bytes.left : 0;
+    scan->full_record_end = raw->bytes.left >= FULL_RECORD_SIZE ? offset + raw->bytes.left : 0;
     size_t produced = 0;
     for (bool full = false; input.left || full;) {
         size_t before = output->size;
@@ -203,7 +203,7 @@ bool scan_mapping(Task *task, Scan *scan, Cursor *rest)
     const Store *store = scan->collector->store;
     /* The prescan needs the events, and a pipe describes them in the records before its samples. */
     TRY(scan_windows(task, scan, rest, MIN(rest->left, store->min_piece_size / 2)));
-    if (!scan->collector->visitor.frame)
+    if (!scan->collector->visitor.raw)
         TRY(prescan_run(task, &prescan, store, *rest, scan->release));
     FOR_EACH (piece, prescan) {
         if (!piece->bytes.left || piece->bytes.at < rest->at)

@@ -295,11 +295,11 @@ size_t store_read(const Store *store, Part *part, Sample *samples, size_t capaci
         return read_spooled(store, &part->bytes, samples, capacity);
     Cursor *records = &part->bytes;
     size_t count = 0;
-    Frame frame;
-    while (count < capacity && frame_record(*records, store->is_pipe, &frame) == FRAME_WHOLE) {
-        if (frame.type != RECORD_SAMPLE) {
-            cursor_take(records, frame.bytes.left);
-            cursor_take(records, frame.payload);
+    RawRecord raw;
+    while (count < capacity && record_peek(*records, store->is_pipe, &raw) == PEEK_WHOLE) {
+        if (raw.type != RECORD_SAMPLE) {
+            cursor_take(records, raw.bytes.left);
+            cursor_take(records, raw.payload);
         } else if (records->big_endian) { /* Each byte order gets a loop of its own. */
             count += read_run(store, records, true, samples + count, capacity - count);
         } else {
