@@ -63,8 +63,7 @@ typedef bool Converter(PyObject *object, void *result);
 
 Converter to_u32;
 Converter to_u64;
-/* These two return what owns the memory that their results point to. `items` points to a pointer.
- */
+/* These two return the owner of the memory that they fill. `items` points to a pointer. */
 PyObject *array_of(PyObject *tuple, Converter *convert, size_t item_size, void *items,
                    size_t *count);
 PyObject *options_from(PyObject *dict, cperf_options *options);

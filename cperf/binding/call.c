@@ -55,8 +55,8 @@ static void wait_for_exit(void *nothing)
 
 /* An exception from a hook stays set, and call_end finds it. */
 
-static bool check_in(Call *call, const char *stage, unsigned long long done,
-                     unsigned long long total)
+static bool call_progress(Call *call, const char *stage, unsigned long long done,
+                          unsigned long long total)
 {
     PyEval_RestoreThread(call->thread);
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && call->progress != Py_None)
@@ -69,7 +69,7 @@ static bool check_in(Call *call, const char *stage, unsigned long long done,
 static bool report_progress(void *call, const char *stage, uint64_t done, uint64_t total)
 {
     volatile bool goes_on = false;
-    UNLESS_PYTHON_EXITS(goes_on = check_in(call, stage, done, total));
+    UNLESS_PYTHON_EXITS(goes_on = call_progress(call, stage, done, total));
     return goes_on;
 }
 

@@ -256,8 +256,7 @@ typedef struct {
     const char *cpu;
 } cperf_machine;
 
-/* Binaries, functions and threads come hottest first. Those that are only callers have no counts.
- */
+/* Binaries, functions and threads come hottest first. Mere callers have no counts. */
 typedef struct {
     CPERF_TABLE(const char *) events; /* all of the recording's, with samples or not */
     cperf_counts totals;

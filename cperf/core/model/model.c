@@ -106,8 +106,7 @@ static bool add_binaries(Task *task, Model *model, const Images *images, const T
     return true;
 }
 
-/* The kernel changes places with the first, since reading the running one's symbols takes longest.
- */
+/* Reading the running kernel's symbols takes longest, so its job swaps with the first. */
 static bool attribute_binary(Task *task, void *context, size_t index, size_t worker)
 {
     (void)worker;
@@ -177,8 +176,7 @@ bool model_build(Task *task, Model *model, const Search *search, const Images *i
     TRY(add_binaries(task, model, images, tally, &builder));
     size_t count = builder.attributions.size;
     task_begin_stage(task, "naming", count);
-    /* A worker may have to wait for the symbols that another is reading, so there are spare ones.
-     */
+    /* With a cache, a worker may wait for a table that another reads, so there are spares. */
     TRY(run_jobs(task, attribute_binary, &builder, count,
                  worker_count() * (search->cache ? 2 : 1)));
     TRY(mappings_check(task, true)); /* before any warning about what wrong bytes said */

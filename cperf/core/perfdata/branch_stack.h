@@ -45,8 +45,7 @@ static inline bool event_has_all_branches(const Event *event)
 }
 
 /* Moves past the raw data and the branch stack that follow a sample's chain. Returns the stack's
- * entries, newest first: none if they don't fit. The spool packs a stack as its size and entries.
- */
+ * entries, newest first, or none if they don't fit. A packed stack is a size and the entries. */
 static inline Cursor take_branch_stack(const Event *event, bool is_packed, Cursor *rest)
 {
     if (is_packed && event->sample_type & SAMPLE_BRANCH_STACK) {

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
-
 static const char *const HARDWARE[] = {
     "cycles",
     "instructions",

@@ -2,7 +2,7 @@
 
 #include "perfdata/branch_stack.h"
 
-enum { TYPE_SOFTWARE = 1, SOFTWARE_BPF_OUTPUT = 10 };
+enum { SOFTWARE_BPF_OUTPUT = 10 };
 
 Events events_create(void)
 {

@@ -89,7 +89,7 @@ static bool read_event_names(Task *task, Events *events, Cursor data)
 
 bool features_read_event_types(Task *task, Events *events, Cursor table)
 {
-    enum { TYPE_TRACEPOINT = 2, NAME_SIZE = 64 };
+    enum { NAME_SIZE = 64 };
     for (int entries = 0; table.left && entries < MAX_EVENTS; entries++) {
         uint64_t config = cursor_u64(&table);
         Cursor name = cursor_take(&table, MIN(table.left, NAME_SIZE));

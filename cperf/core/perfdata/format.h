@@ -60,6 +60,9 @@ typedef enum {
     MODE_GUEST_USER,
 } CpuMode;
 
+/* An attr's type. */
+enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
+
 /* Bits of an attr's sample_type. */
 enum {
     SAMPLE_IP = 1 << 0,

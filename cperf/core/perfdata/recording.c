@@ -51,7 +51,7 @@ void recording_destroy(Recording *recording)
 }
 
 /* Takes the result of reading one file. Damage is accepted, or told with its place and cure. */
-static bool settle(Task *task, Reader *reader, bool sound)
+static bool handle_damage(Task *task, Reader *reader, bool sound)
 {
     const cperf_error *error = task->error;
     Recording *recording = reader->recording;
@@ -105,14 +105,15 @@ static bool scan_file(Task *task, Reader *reader, Cursor file, bool may_release)
     Recording *recording = reader->recording;
     Header *header = &recording->header;
     TRY(header_identify(task, header, file));
-    TRY(header->is_pipe ||
-        header_read(task, header, file, &recording->events, &recording->features));
+    if (!header->is_pipe)
+        TRY(header_read(task, header, file, &recording->events, &recording->features));
     begin_records(reader);
     if (header->is_pipe)
         return scan_mapped(task, reader, file, PIPE_HEADER_SIZE, UINT64_MAX, may_release);
     if (!header->unfinished)
         return scan_mapped(task, reader, file, header->data_offset, header->data_size, may_release);
-    /* What is whole is needed only if it will be used, and its ragged end is no news. */
+    /* Only a partial read uses the records. They end in the middle of one, which is no more damage.
+     */
     if (recording->accepts_damage &&
         !scan_mapped(task, reader, file, header->data_offset, UINT64_MAX, may_release))
         TRY(task->error->kind == CPERF_ERROR_FORMAT);
@@ -172,7 +173,8 @@ static bool scan_stream(Task *task, Reader *reader, const cperf_source *source)
         while (buffer.size) {
             TRY(task_poll(task) && spool_append(task, &recording->copy, buffer.items, buffer.size));
             buffer.size = 0;
-            TRY(ended || read_stream(task, source, &buffer, &ended));
+            if (!ended)
+                TRY(read_stream(task, source, &buffer, &ended));
         }
         TRY(spool_finish(task, &recording->copy, &window));
         task->control->total = reader->size = window.left;
@@ -248,9 +250,9 @@ static bool scan_members(Task *task, Reader *reader, const cperf_source *source)
         char member[32];
         snprintf(member, sizeof member, "data.%zu", number);
         Cursor file;
-        TRY(settle(task, reader,
-                   map_member(task, reader, member, &file) &&
-                       scan_mapped(task, reader, file, 0, UINT64_MAX, true)));
+        TRY(handle_damage(task, reader,
+                          map_member(task, reader, member, &file) &&
+                              scan_mapped(task, reader, file, 0, UINT64_MAX, true)));
     }
     return true;
 }
@@ -288,8 +290,9 @@ bool recording_scan(Task *task, Recording *recording, const cperf_source *source
         .name = source->name,
     };
     task_begin_stage(task, "reading", 0);
-    TRY(settle(task, &reader, scan_first_file(task, &reader, *source)));
-    TRY(!recording->header.is_directory || scan_members(task, &reader, source));
+    TRY(handle_damage(task, &reader, scan_first_file(task, &reader, *source)));
+    if (recording->header.is_directory)
+        TRY(scan_members(task, &reader, source));
     if (recording->events.list.size == 0)
         return fail_at(task, PIPE_HEADER_SIZE,
                        "%s: the recording ends before it describes an "

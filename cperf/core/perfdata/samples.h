@@ -53,8 +53,8 @@ typedef struct {
     Cursor rest;
 } SampleTail;
 
-/* One counter is: value, times, id, lost. A group is: count, times, and each one's value, id, lost.
- */
+/* One counter is: value, times, id, lost.
+ * A group is: count, times, and then value, id, lost for each member. */
 static inline void take_counters(uint64_t format, Cursor *rest, SampleTail *tail)
 {
     size_t times = (format & READ_TIME_ENABLED ? 8 : 0) + (format & READ_TIME_RUNNING ? 8 : 0);
@@ -130,8 +130,7 @@ HOT_INLINE bool sample_fits(const Event *event, Cursor record)
 }
 
 /* Decodes all but the chain of a record that is at least `variable_at` long. It stores field by
- * field: building a Sample and copying it would stall the processor, and take five times as long.
- */
+ * field: building a Sample and copying it stalls the processor, and is five times as slow. */
 HOT_INLINE void sample_decode(const Event *event, uint32_t index, Cursor record, Sample *sample)
 {
     const uint8_t *at = record.at;

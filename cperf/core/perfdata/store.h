@@ -44,8 +44,8 @@ static inline Sample bundle_sample(const Bundle *bundle)
                     .mode = (uint8_t)tag,  .when = bundle->first_time};
 }
 
-/* All the samples of some parts, which spares reading those where their times make no difference.
- */
+/* The samples of some parts, as bundles. The second pass reads these in place of the parts, unless
+ * a map or a thread's name changed during one of the bundles. */
 typedef struct {
     Bundles bundles;
     size_t first_part;

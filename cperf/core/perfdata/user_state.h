@@ -61,9 +61,7 @@ HOT_INLINE void user_state_prefetch(const UserState *state, uint64_t sp, size_t 
 }
 
 /* Makes dumps small for the spool. Most of a stack is as it was in the thread's last sample, so a
- * dump is cut into blocks, and one that is there already isn't stored again. All zeros is a new
- * one.
- */
+ * dump is cut into blocks, and each is stored only once. All zeros is a new packer. */
 typedef struct {
     struct StoredBlock *blocks; /* by a hash of the address */
     Buffer packed;

@@ -115,13 +115,13 @@ double counts_share(cperf_counts counts, cperf_counts totals)
 
 static uint64_t rank_of(cperf_counts counts, cperf_counts totals)
 {
-    double heat = counts.size ? __DBL_MIN__ : 0;
+    double weight = counts.size ? __DBL_MIN__ : 0;
     FOR_EACH (count, counts) {
         const cperf_count *total = &totals.items[place_of(totals, count->event)];
-        heat += share_of(count, total) * (double)total->samples;
+        weight += share_of(count, total) * (double)total->samples;
     }
     uint64_t bits; /* Doubles that aren't negative order as their bits do. */
-    memcpy(&bits, &heat, sizeof bits);
+    memcpy(&bits, &weight, sizeof bits);
     return ~bits;
 }
 

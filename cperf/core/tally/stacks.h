@@ -25,8 +25,7 @@ static inline size_t stack_set_start(const StackSet *set, size_t stack)
     return stack ? set->ends.items[stack - 1] : 0;
 }
 
-/* Ends the stack whose frames were pushed since the last, or drops them if the set has it already.
- */
+/* Ends the stack whose frames were just pushed, or drops them if the set has that stack. */
 bool stack_set_finish(Task *task, StackSet *set, uint32_t *stack);
 void stack_set_destroy(StackSet *set);
 

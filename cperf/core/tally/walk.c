@@ -25,7 +25,7 @@ typedef struct {
     size_t worker_count;
     atomic_bool *is_sampled;   /* for each number of a thread span */
     _Atomic uint8_t *verdicts; /* for each image, if the filter has binaries */
-    atomic_bool has_passed;    /* whether any sample has, the filter */
+    atomic_bool has_passed;    /* whether any sample has passed the filter */
 } Walker;
 
 static void walker_destroy(Walker *walker)
@@ -145,8 +145,8 @@ static bool walk_part(Task *task, void *context, size_t index, size_t worker)
     Sample samples[BATCH_SIZE];
     for (size_t count; (count = store_read(store, &part, samples, BATCH_SIZE));)
         TRY(feed(task, walker, worker, index, samples, count, 1));
-    /* A fault maps its neighbours too, so some of a part comes back while those beside it are read.
-     */
+    /* A page fault maps the pages around it too, so reading one part brings back pages of its
+     * neighbours. An earlier part is therefore released again. */
     const Part *earlier = whole - MIN(index, 2 * walker->worker_count);
     if (whole->release)
         release_pages(whole->bytes.at, whole->bytes.left);
