@@ -31,7 +31,7 @@ bench: develop build/plain/cperf-standalone
 wheel: develop
 	rm -rf build/wheel
 	$(BIN)/python -m build --outdir build/wheel
-	$(BIN)/auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
+	$(BIN)/auditwheel repair --patcher=none --strip --wheel-dir dist build/wheel/*.whl
 
 develop: $(VENV)/cperf-installed $(VENV)/tools-installed
 

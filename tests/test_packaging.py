@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from support.command import DEMO
-from support.tools import REPOSITORY, need, run
+from support.tools import REPOSITORY, run
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +49,7 @@ def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):
         names = archive.namelist()
     assert {f"cperf/_core{suffix}", "cperf/_core.pyi", "cperf/py.typed"} <= set(names)
     assert not [name for name in names if name.endswith((".c", ".h"))]
-    need("patchelf")
-    run(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", tmp_path, wheel)
+    run(sys.executable, "-m", "auditwheel", "repair", "--patcher=none", "-w", tmp_path, wheel)
     check_install(*tmp_path.glob("cperf-*manylinux*.whl"), tmp_path / "from-wheel")
     check_install(*(tmp_path / "dist").glob("*.tar.gz"), tmp_path / "from-sdist")
 

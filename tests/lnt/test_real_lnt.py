@@ -16,7 +16,7 @@ import pytest
 import cperf
 from support.command import cperf_command
 from support.scenes import Scene, busy_scene
-from support.tools import build, run, script
+from support.tools import build, need, run, script
 from support.writer import Event
 
 lnt_profile = pytest.importorskip("lnt.testing.profile.profile")
@@ -102,7 +102,7 @@ def test_many_programs_convert_as_they_do_alone(tmp_path, tools):
     # The first run is slow, so that the others queue up.
     start = f"echo $# >> {tmp_path}/log; mkdir {tmp_path}/once 2>/dev/null && sleep 1\n"
     last_only = "for last; do :; done; exec objdump -d -z --no-show-raw-insn $last"
-    nm = script(tmp_path / "slow-nm", start + 'exec nm "$@"')
+    script(tmp_path / "nm", start + f'exec {need("nm")} "$@"')  # A named one gets whole files.
     objdump = script(
         tmp_path / "slow-objdump",
         "sleep 0.1; " + ('exec objdump "$@"' if tools == "shared" else last_only),
@@ -114,10 +114,9 @@ def test_many_programs_convert_as_they_do_alone(tmp_path, tools):
         *paths,
         "-o",
         tmp_path / "out",
-        "--nm",
-        nm,
         "--objdump",
         objdump,
+        env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"},
         preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
     )
     for path in paths:
