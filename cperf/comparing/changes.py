@@ -13,7 +13,7 @@ from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
 from cperf.model.names import label, look_up, matching, spellings
 from cperf.model.programs import repeat_runs
-from cperf.model.tables import lazy
+from cperf.model.tables import choose_event, lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -208,14 +208,16 @@ class Diff:
 
     def totals(self, event: str) -> tuple[float, float]:
         """The mean period of a whole run, before and after."""
-        return self.whole[event].base, self.whole[event].new
+        whole = self.whole[choose_event(self.events, event)]
+        return whole.base, whole.new
 
     def total_interval(self, event: str) -> tuple[float, float]:
         """The 95% interval on the ratio of whole runs."""
-        return self.whole[event].interval or (0.0, inf)
+        return self.whole[choose_event(self.events, event)].interval or (0.0, inf)
 
     def headline(self, event: str, name: Callable[[str], str] = printable) -> str:
         """The whole run's change, in one line. `name` makes the event's name safe to show."""
+        event = choose_event(self.events, event)
         base, new = (amount(event, total) for total in self.totals(event))
         is_plain = len(self.events) == 1 and is_clock(event)
         which = "" if is_plain else f" ({name(event)})"
@@ -226,7 +228,7 @@ class Diff:
 
         A function that is new has no ratio, and counts through the whole run.
         """
-        events = list(events or self.events)
+        events = [choose_event(self.events, event) for event in events or self.events]
         rows: list[tuple[str, str, Comparison]] = [
             *(("the whole run", event, self.whole[event]) for event in events),
             *((f"{c.name} in {c.binary}", c.event, c) for c in self.regressions),
@@ -289,6 +291,18 @@ class Diff:
         hosts = [x.unit for x in loops if f"::{x.pair.shown.function}".endswith(f"::{name}")]
         unit = hosts[0] if hosts else look_up(name, names)[0]
         return [change for change in self.changes if change.unit is unit]
+
+    def _repr_html_(self) -> str:
+        from cperf.comparing.notebook import changes_table
+        from cperf.model.notebook import paragraph
+
+        tables = (
+            changes_table(
+                self.headline(e), e, [(c, c.binary, c.name) for c in self.changes if c.event == e]
+            )
+            for e in self.events
+        )
+        return "".join(tables) + paragraph(self.conclusion(self.events))
 
     def __repr__(self) -> str:
         runs = f"{len(self.base)} and {len(self.new)} runs"

@@ -35,3 +35,18 @@ def test_methods_take_short_event_names(name):
         assert profile.inclusive(name, by_binary=True) == {profile.binaries[0]: 4}
     with pytest.raises(cperf.UsageError, match=re.escape("choose from: cpu_core/cycles/u")):
         profile.share(profile.function("a"), "cycle")
+
+
+def test_a_diff_is_a_table_and_takes_short_event_names():
+    base, new = (
+        [profile_of({MARKUP: cost + n, "same": 900 - n}, event="cycles:u") for n in range(5)]
+        for cost in (498, 998)
+    )
+    result = cperf.diff(base, new)
+    (rows,) = tables(result)
+    assert [row[:3] + row[4:] for row in rows[1:]] == [
+        ["500", "1,000", "+100.0%", "regressed", "app", MARKUP],
+        ["898", "898", "+0.0%", "noise", "app", "same"],
+    ]
+    assert result.totals("cycles") == (1398, 1898)
+    assert result.failures(5, ["cycles"]) == result.failures(5) != []
