@@ -6,7 +6,7 @@ from unittest import mock
 
 from bench import table, workloads
 from bench.table import section, versus
-from bench.timing import CPERF, PERF, command, medians, perf
+from bench.timing import CPERF, command, medians, perf
 from bench.workloads import FOLDER, SIX
 
 LNT_POOL = """
@@ -44,7 +44,6 @@ def annotate():
 def others():
     section("Other commands")
     deep = workloads.deep_stacks()
-    runs = [workloads.cpython("", number) for number in range(10)]
     out = FOLDER / "converted"
     small = sorted(workloads.small_programs().iterdir())
     jobs = {
@@ -56,11 +55,6 @@ def others():
         "`report --children` on the same, against `perf report --children -g none`": (
             command(CPERF, "report", deep, "--children"),
             perf("report", deep, "--stdio", "--children", "-g", "none"),
-            1,
-        ),
-        "`diff` of 5 and 5 CPython runs, against `perf diff`": (
-            command(CPERF, "diff", *runs[:5], "--vs", *runs[5:]),
-            command(PERF, "diff", *runs),
             1,
         ),
         "`export --format lnt` of 200 small programs, against LNT in a process pool": (
