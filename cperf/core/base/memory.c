@@ -148,6 +148,11 @@ void *arena_copy(Task *task, Arena *arena, const void *bytes, size_t size)
     return copy;
 }
 
+char *arena_string(Task *task, Arena *arena, const char *string)
+{
+    return arena_copy(task, arena, string, strlen(string));
+}
+
 char *arena_format(Task *task, Arena *arena, const char *format, ...)
 {
     va_list arguments;

@@ -70,4 +70,5 @@ void *arena_reserve(Task *task, Arena *arena, size_t count, size_t item_size);
 void *arena_allocate(Task *task, Arena *arena, size_t count, size_t item_size);
 /* Copies bytes, and puts a NUL after them. */
 void *arena_copy(Task *task, Arena *arena, const void *bytes, size_t size);
+char *arena_string(Task *task, Arena *arena, const char *string);
 char *arena_format(Task *task, Arena *arena, const char *format, ...) PRINTF_LIKE(3);

@@ -155,7 +155,7 @@ static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
         uint64_t type = wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
         if (index) {
             const char *name = elf_symbol_name(&names, elf_symbol(&names, index));
-            slot.name = arena_copy(task, arena, name, strlen(name));
+            slot.name = arena_string(task, arena, name);
         } else if (linkage && type == linkage->indirect_relocation) {
             Cursor contents = elf_bytes_at(elf, slot.address);
             slot.size = has_addends ? addend : elf_word(elf, &contents);
@@ -174,7 +174,7 @@ static bool read_slots(Task *task, const Elf *elf, const Linkage *linkage,
 static bool read_stubs(Task *task, const Elf *elf, const Linkage *linkage, const Section *section,
                        Arena *arena, Plt *plt)
 {
-    Symbol last = {section->address, .name = arena_format(task, arena, "%s", section->name)};
+    Symbol last = {section->address, .name = arena_string(task, arena, section->name)};
     TRY(last.name);
     for (size_t position = 0; position < section->contents.left;) {
         uint64_t address = section->address + position;

@@ -50,7 +50,7 @@ static bool keep(Task *task, Reader *reader, const char **text)
     NumberEntry *copy = table_insert(task, &reader->copies, key_of((uintptr_t)*text, 0));
     TRY(copy);
     if (!copy->number)
-        TRY(copy->number = (uintptr_t)arena_copy(task, reader->arena, *text, strlen(*text)));
+        TRY(copy->number = (uintptr_t)arena_string(task, reader->arena, *text));
     *text = (const char *)(uintptr_t)copy->number; // NOLINT(performance-no-int-to-ptr)
     return true;
 }

@@ -270,7 +270,7 @@ static char *path_in(Task *task, const LineTable *table, uint64_t directory, con
     const char *folder =
         directory < table->directories.size ? table->directories.items[directory].name : NULL;
     if (path[0] == '/' || !folder || !*folder)
-        return arena_copy(task, arena, path, strlen(path));
+        return arena_string(task, arena, path);
     return arena_format(task, arena, "%s/%s", folder, path);
 }
 
@@ -285,7 +285,7 @@ static bool describe_file(Task *task, const LineTable *table, PathEntry *entry, 
     /* An assembler fills in zeros for the files whose checksums it wasn't told. */
     BuildId md5 = build_id_from(entry->md5);
     if (entry->md5.left == MD5_SIZE && md5.size)
-        TRY(entry->described.checksum = arena_format(task, arena, "%s", build_id_hex(&md5).text));
+        TRY(entry->described.checksum = arena_string(task, arena, build_id_hex(&md5).text));
     return true;
 }
 

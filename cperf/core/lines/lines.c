@@ -11,7 +11,7 @@ bool lines_look_up(Task *task, const Search *search, const ElfFile *file, const 
         return true;
     if (!tool_failed(task))
         return false;
-    const char *cause = arena_format(task, arena, "%s", task->error->message);
+    const char *cause = arena_string(task, arena, task->error->message);
     TRY(cause);
     task_log(task, "%s is left to addr2line: %s", file->path, cause);
     if (addr2line_look_up(task, search->toolbox, file, addresses, count, arena, chains))

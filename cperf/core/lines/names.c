@@ -143,7 +143,7 @@ static bool qualify(Task *task, Namer *namer, Die declaration, int depth, const 
     if (namer->has_scopes && depth < MAX_NESTING)
         TRY(find_parent(task, namer, declaration, &parent));
     if (!parent.address)
-        return (*name = arena_copy(task, namer->arena, *name, strlen(*name)));
+        return (*name = arena_string(task, namer->arena, *name));
 
     const NameEntry *known = table_find(&namer->qualified, key_of_die(parent));
     const char *prefix = known ? known->name : NULL;
@@ -170,7 +170,7 @@ bool namer_name(Task *task, Namer *namer, Die die, const char **name)
     }
     Die declaration = die;
     if ((*name = linkage_name(namer->libdw, die)))
-        TRY(*name = arena_copy(task, namer->arena, *name, strlen(*name)));
+        TRY(*name = arena_string(task, namer->arena, *name));
     else if ((*name = declared_name(namer->libdw, &declaration)))
         TRY(qualify(task, namer, declaration, 0, name));
     return remember(task, &namer->functions, die, *name);

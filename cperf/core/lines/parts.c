@@ -21,8 +21,8 @@ static bool add(Task *task, Lister *lister, const Companion *companion)
 {
     if (!companion->file.found)
         return true;
-    cperf_debug_part part = {arena_format(task, lister->arena, "%s", companion->file.path),
-                             arena_format(task, lister->arena, "%s", companion->place)};
+    cperf_debug_part part = {arena_string(task, lister->arena, companion->file.path),
+                             arena_string(task, lister->arena, companion->place)};
     return part.path && part.place && vec_push(task, &lister->parts, part);
 }
 

@@ -32,7 +32,7 @@ static bool resolve(Task *task, Search *search, const char *what, const char *pa
     errno = is_folder ? ENOTDIR : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
     if (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode))
         return fail_system(task, what, path);
-    return (*resolved = arena_format(task, &search->arena, "%s", equal(real, "/") ? "" : real));
+    return (*resolved = arena_string(task, &search->arena, equal(real, "/") ? "" : real));
 }
 
 static bool add_folder(Task *task, Search *search, Strings *folders, const char *start,

@@ -180,7 +180,7 @@ static bool describe(Task *task, Images *images, const Record *record, Image *im
         return true;
     const char *bracket = strchr(record->name, ']');
     image->path = KERNEL_PATH;
-    return (image->anchor = arena_format(task, &images->strings, "%s", bracket ? bracket + 1 : ""));
+    return (image->anchor = arena_string(task, &images->strings, bracket ? bracket + 1 : ""));
 }
 
 bool images_add(Task *task, Images *images, const Record *record, uint32_t *index, uint64_t *bias)

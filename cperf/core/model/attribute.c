@@ -97,7 +97,7 @@ static cperf_function function_of(const Symbol *symbol)
 static bool copy_from_source(Task *task, const SymbolSource *source, Arena *arena,
                              cperf_function *function)
 {
-    TRY(function->name = arena_copy(task, arena, function->name, strlen(function->name)));
+    TRY(function->name = arena_string(task, arena, function->name));
     function->has_code = source->has_code && function->size;
     if (!function->has_code || source->is_remote)
         return true;
@@ -147,7 +147,7 @@ static bool describe_file(Task *task, const Search *search, const SymbolSource *
     if (!found->found && !source->is_remote)
         return true;
     if (found->path[0])
-        TRY(file->path = arena_format(task, arena, "%s", found->path));
+        TRY(file->path = arena_string(task, arena, found->path));
     else
         file->memory = found->elf.file;
     file->status = found->status;
@@ -159,7 +159,7 @@ static bool describe_file(Task *task, const Search *search, const SymbolSource *
     binary->built = found->found ? nanoseconds_of(found->status.st_mtim) : 0;
     binary->built = recorded ? MIN(binary->built, recorded) : binary->built;
     if (file->build_id.size && !build_id_matches(&file->image->build_id, &file->build_id))
-        TRY(binary->build_id = arena_format(task, arena, "%s", build_id_hex(&file->build_id).text));
+        TRY(binary->build_id = arena_string(task, arena, build_id_hex(&file->build_id).text));
 
     const char *name = file->target.machine == EM_ARM ? ".ARM.attributes" : ".riscv.attributes";
     const Section *attributes = elf_section_named(&found->elf, name);

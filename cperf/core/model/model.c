@@ -59,8 +59,7 @@ static bool describe_binary(Task *task, const Image *image, Arena *arena, cperf_
     binary->path = image->path;
     binary->name = image_name(image);
     if (image->build_id.size)
-        TRY(binary->build_id =
-                arena_format(task, arena, "%s", build_id_hex(&image->build_id).text));
+        TRY(binary->build_id = arena_string(task, arena, build_id_hex(&image->build_id).text));
     return true;
 }
 

@@ -38,10 +38,10 @@ static bool set_place(Task *task, Arena *arena, const Image *image, bool goes_by
     const char *path = image->path + strspn(image->path, "/");
     const char *member = strstr(path, "!/");
     if (goes_by_inode && inode_path(place, image))
-        return (files->place = arena_format(task, arena, "%s", place));
+        return (files->place = arena_string(task, arena, place));
     if (member)
         return (files->place = arena_format(task, arena, "%.*s", (int)(member - path), path));
-    return !image->dump || (files->place = arena_format(task, arena, "%s", path));
+    return !image->dump || (files->place = arena_string(task, arena, path));
 }
 
 bool model_find_files(Task *task, Model *model, const Search *search, size_t binary,
@@ -66,12 +66,12 @@ bool model_find_files(Task *task, Model *model, const Search *search, size_t bin
         return fail(task, CPERF_ERROR_ARGUMENT, "%s has changed since the profile was loaded",
                     loaded->path);
     char zip[PATH_MAX];
-    TRY(files->main = arena_format(task, arena, "%s", disk_path(file.path, zip)));
+    TRY(files->main = arena_string(task, arena, disk_path(file.path, zip)));
     bool is_member = !equal(files->main, file.path);
     if (is_member || needs_inode_path(image, &file))
         TRY(set_place(task, arena, image, !is_member, files));
     TRY(debug_parts_list(task, search, debug.found ? &debug : &file, arena, files));
-    return !debug.found || (files->debug = arena_format(task, arena, "%s", debug.path));
+    return !debug.found || (files->debug = arena_string(task, arena, debug.path));
 }
 
 /* nm does this, so that a frame spells a name as its function does. */

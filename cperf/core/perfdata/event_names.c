@@ -52,7 +52,7 @@ static const char *derive_name(Task *task, Arena *arena, const Event *event)
 bool events_set_name(Task *task, Events *events, Event *event, const char *name)
 {
     if (event && *name)
-        TRY(event->name = arena_copy(task, &events->names, name, strlen(name)));
+        TRY(event->name = arena_string(task, &events->names, name));
     return true;
 }
 

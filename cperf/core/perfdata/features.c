@@ -18,7 +18,7 @@ static const char *counted_string(Cursor *data)
 
 static bool keep(Task *task, Features *features, const char **kept, const char *text)
 {
-    return !*text || (*kept = arena_copy(task, &features->strings, text, strlen(text)));
+    return !*text || (*kept = arena_string(task, &features->strings, text));
 }
 
 static bool read_command(Task *task, Features *features, Cursor data)

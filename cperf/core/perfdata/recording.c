@@ -272,7 +272,7 @@ static bool scan_first_file(Task *task, Reader *reader, cperf_source source)
     Cursor file;
     if (S_ISDIR(status.st_mode) && source.path) {
         Recording *recording = reader->recording;
-        TRY(recording->folder = arena_format(task, &recording->strings, "%s", source.path));
+        TRY(recording->folder = arena_string(task, &recording->strings, source.path));
         TRY(map_member(task, reader, "data", &file));
     } else if (S_ISREG(status.st_mode) && lseek(source.fd, 0, SEEK_CUR) == 0) {
         TRY(map_file(task, reader, source.fd, &status, &file));

@@ -101,7 +101,7 @@ static bool run_filter(Task *task, const Toolbox *toolbox, const Filter *filter,
         TRY(vec_push(task, &printed, line));
     for (size_t i = 0; printed.size == slots.size && i < slots.size; i++)
         if (*printed.items[i])
-            TRY(*slots.items[i] = arena_format(task, arena, "%s", printed.items[i]));
+            TRY(*slots.items[i] = arena_string(task, arena, printed.items[i]));
     return true;
 }
 

@@ -15,7 +15,7 @@ static bool add_sections(Task *task, SymbolTable *table, const Elf *elf)
         if (role == SECTION_IGNORED || !section->size)
             continue;
         Symbol symbol = {section->address, section->size,
-                         arena_copy(task, &table->arena, section->name, strlen(section->name)),
+                         arena_string(task, &table->arena, section->name),
                          .kind = role == SECTION_CODE ? SYMBOL_CODE : SYMBOL_DATA};
         TRY(symbol.name && vec_push(task, &table->sections, symbol));
     }

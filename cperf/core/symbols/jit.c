@@ -172,7 +172,7 @@ bool jit_symbols_read(Task *task, const Search *search, SymbolSource *source)
     if (fd < 0)
         return true;
     SymbolTable *table = source->table = symbol_table_create(task);
-    TRY(table && (table->list_path = arena_format(task, &table->arena, "%s", path)));
+    TRY(table && (table->list_path = arena_string(task, &table->arena, path)));
     return text_read(task, &table->listing, fd, 0, path) && parse_jit_map(task, table);
 }
 
@@ -189,7 +189,7 @@ bool jit_dump_symbols_read(Task *task, const Search *search, SymbolSource *sourc
     ElfFile *file = &source->file;
     TRY(take_or_search_binary(task, search, source->image, file, &source->problem));
     SymbolTable *table = source->table = symbol_table_create(task);
-    TRY(table && (table->list_path = arena_format(task, &table->arena, "%s", file->path)));
+    TRY(table && (table->list_path = arena_string(task, &table->arena, file->path)));
     FOR_EACH (load, dump->loads) {
         Cursor name = cursor_range(file->elf.file, load->name_at, load->code_at - load->name_at);
         Symbol function = {load->address, load->size,

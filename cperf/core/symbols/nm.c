@@ -85,7 +85,7 @@ static bool run_on_slice(Task *task, Run run, Strings names, Arena *arena)
     for (size_t i = 0; i < names.size; i++) {
         const char *name = printed.items[i].name;
         if (!equal(name, names.items[i]))
-            TRY(names.items[i] = arena_copy(task, arena, name, strlen(name)));
+            TRY(names.items[i] = arena_string(task, arena, name));
     }
     return true;
 }

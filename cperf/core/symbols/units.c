@@ -158,7 +158,7 @@ static bool give_units(Task *task, const SymbolTable *table, cperf_function *con
             continue;
         const ElfSymbols *entries = &table->entries.symbols;
         const char *path = elf_symbol_name(entries, elf_symbol(entries, unit->number));
-        TRY(functions[i]->unit = arena_format(task, arena, "%s", base_name(path)));
+        TRY(functions[i]->unit = arena_string(task, arena, base_name(path)));
     }
     return true;
 }

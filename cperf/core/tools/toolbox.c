@@ -24,7 +24,7 @@ static bool copy_environment(Task *task, Toolbox *toolbox)
             dropped |= starts_with(*variable, DROPPED_VARIABLES[i]);
         if (dropped)
             continue;
-        const char *copy = arena_copy(task, &toolbox->arena, *variable, strlen(*variable));
+        const char *copy = arena_string(task, &toolbox->arena, *variable);
         TRY(copy && vec_push(task, &toolbox->environment, copy));
     }
     TRY(vec_push(task, &toolbox->environment, "LC_ALL=C") &&
@@ -44,7 +44,7 @@ const char *toolbox_variable(const Toolbox *toolbox, const char *name, const cha
 const char *toolbox_absolute(Task *task, const Toolbox *toolbox, Arena *arena, const char *path)
 {
     if (path[0] == '/')
-        return arena_format(task, arena, "%s", path);
+        return arena_string(task, arena, path);
     return arena_format(task, arena, "%s/%s", toolbox->working_folder, path);
 }
 
@@ -69,7 +69,7 @@ static bool find_program(Task *task, const Toolbox *toolbox, Arena *arena, const
                  *folder == '/' ? "" : toolbox->working_folder, length, folder, name);
         const char *absolute = candidate + (*folder == '/');
         if (is_program(absolute))
-            return (*path = arena_format(task, arena, "%s", absolute));
+            return (*path = arena_string(task, arena, absolute));
         folder += length;
         if (!*folder)
             return true;
@@ -147,8 +147,8 @@ static bool name_tool(Task *task, Toolbox *toolbox, const char *line, const char
 bool toolbox_init(Task *task, Toolbox *toolbox, const char *nm, const char *objdump)
 {
     char folder[PATH_MAX];
-    TRY(toolbox->working_folder = arena_format(task, &toolbox->arena, "%s",
-                                               getcwd(folder, sizeof folder) ? folder : "."));
+    TRY(toolbox->working_folder =
+            arena_string(task, &toolbox->arena, getcwd(folder, sizeof folder) ? folder : "."));
     Arena *arena = &toolbox->arena;
     TRY(copy_environment(task, toolbox));
     TRY(toolbox_find(task, toolbox, arena, (const char *[]){"nm", "llvm-nm", NULL},
