@@ -10,8 +10,7 @@ enum { REGISTER_COUNT = 48, NO_REGISTER = 63 };
 typedef struct {
     const char *code;
     size_t code_size;
-    /* The registers that the kernel saved, one after the other, this far above the stack pointer.
-     */
+    /* The registers that the kernel saved, in a row, this far above the stack pointer. */
     int32_t saved_at;
     const uint8_t *saved;
     size_t saved_count;

@@ -130,7 +130,8 @@ bool elf_parse(Task *task, Elf *elf, Cursor file)
         return damaged(task, "header");
 
     TRY(read_segments(task, elf, segments_at, segment_count));
-    TRY(!sections_at || read_sections(task, elf, sections_at, section_count, names_index));
+    if (sections_at)
+        TRY(read_sections(task, elf, sections_at, section_count, names_index));
     FOR_EACH (segment, elf->segments)
         if (segment->executable && segment->size && !sections_at &&
             cursor_range(file, segment->offset, segment->size).overrun)

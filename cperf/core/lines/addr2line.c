@@ -48,8 +48,7 @@ static bool parse_frames(Task *task, Parser *parser)
             intern(task, parser, place, &frame.file));
         TRY(vec_push(task, &parser->frames, frame));
     }
-    /* Without debug information, it still prints the symbol, and the file name in the symbol table.
-     */
+    /* Without debug information, it still prints what the symbol table has: a name and a file. */
     const SourceFrame *only = parser->frames.size == 1 ? parser->frames.items : NULL;
     if (only && (!only->file || (!only->line && !strchr(only->file, '/'))))
         parser->frames.size = 0;

@@ -21,7 +21,8 @@ bool host_build_id(Task *task, const char *module, BuildId *id)
     struct stat status;
     AUTO_CLOSE int fd = open_regular(path, &status);
     AUTO_TEXT notes = {0};
-    TRY(fd < 0 || text_read(task, &notes, fd, 0, path));
+    if (fd >= 0)
+        TRY(text_read(task, &notes, fd, 0, path));
     *id = build_id_from_notes(
         (Cursor){(uint8_t *)notes.items, notes.size, HOST_IS_BIG_ENDIAN, false});
     return true;

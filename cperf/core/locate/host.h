@@ -27,6 +27,5 @@ static inline double seconds_of(struct timespec time)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* The id of a loaded module or, for NULL, of the running kernel. It is empty if it can't be read.
- */
+/* The id of a loaded module or, for NULL, of the running kernel. Empty if it can't be read. */
 bool host_build_id(Task *task, const char *module, BuildId *id);

@@ -98,8 +98,7 @@ static Period period_of_change(const Lookup *lookup, const ElfFile *file)
     return period_of(lookup, seconds_of(status->st_ctim));
 }
 
-/* Whether this file, which has the listed id, is what perf read it from, and not what was mapped.
- */
+/* Whether perf read the listed id from this file, though another file was the one mapped. */
 static bool discredits_listed_id(const Lookup *lookup, const ElfFile *file)
 {
     const Image *image = lookup->image;

@@ -57,15 +57,18 @@ bool search_init(Task *task, Search *search, const cperf_options *options, const
         const char *folder = NULL;
         TRY(resolve(task, search, "cannot use the debug folder", options->debug_dirs[i], true,
                     &folder));
-        TRY(!folder || vec_push(task, &search->debug_dirs, folder));
+        if (folder)
+            TRY(vec_push(task, &search->debug_dirs, folder));
     }
     bool has_root = search->root && *search->root;
-    TRY(!has_root || add_folder(task, search, &search->debug_dirs, search->root, "/usr/lib/debug"));
+    if (has_root)
+        TRY(add_folder(task, search, &search->debug_dirs, search->root, "/usr/lib/debug"));
     TRY(vec_push(task, &search->debug_dirs, "/usr/lib/debug"));
 
     FOR_EACH (folder, search->debug_dirs)
         TRY(vec_push(task, &search->id_dirs, *folder));
-    TRY(!has_root || vec_push(task, &search->id_dirs, search->root));
+    if (has_root)
+        TRY(vec_push(task, &search->id_dirs, search->root));
     const char *own = toolbox_variable(toolbox, "PERF_BUILDID_DIR", NULL);
     const char *start = toolbox_absolute(task, toolbox, &search->arena,
                                          own ? own : toolbox_variable(toolbox, "HOME", "."));

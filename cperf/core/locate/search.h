@@ -62,8 +62,7 @@ bool search_binary(Task *task, const Search *search, const Image *image, ElfFile
  * ".symtab" or ".debug_info". */
 bool search_debug_file(Task *task, const Search *search, const Image *image, const ElfFile *binary,
                        const char *section, ElfFile *file);
-/* Opens the ELF file at a path, whichever it is. That may be a compressed module, or "ZIP!/MEMBER".
- */
+/* Opens whichever ELF file is at a path. That may be a compressed module, or "ZIP!/MEMBER". */
 bool elf_file_open(Task *task, const char *path, ElfFile *file, Problem *problem);
 /* The same for a file of another format. Of `file->elf`, it sets only the bytes. */
 bool plain_file_open(Task *task, const char *path, ElfFile *file, Problem *problem);

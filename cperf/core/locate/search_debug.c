@@ -67,8 +67,8 @@ bool search_debug_file(Task *task, const Search *search, const Image *image, con
     char path[PATH_MAX];
     FOR_EACH (folder, search->id_dirs)
         for (size_t i = 0; i < COUNT_OF(LEAVES); i++)
-            TRY(!build_id_path(path, *folder, &binary->elf.build_id, LEAVES[i]) ||
-                try_path(task, &wanted, path));
+            if (build_id_path(path, *folder, &binary->elf.build_id, LEAVES[i]))
+                TRY(try_path(task, &wanted, path));
 
     /* A container that is still running has its own debug folder. */
     const char *inside =

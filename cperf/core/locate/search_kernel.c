@@ -107,8 +107,8 @@ bool search_vmlinux(Task *task, const Lookup *lookup)
             TRY(try_recorded_path(task, &quiet, path));
         drop_if_another_kernel(&quiet);
     }
-    /* `cperf archive` puts it here if it has no recorded id. A host's own /vmlinux is any kernel.
-     */
+    /* `cperf archive` puts it in the root if it has no recorded id. This machine's own /vmlinux is
+     * not tried, as it may be any kernel. */
     const char *root = lookup->search->root;
     if (!lookup->file->found && root && *root && format_path(path, "%s/vmlinux", root)) {
         TRY(identity_try(task, &quiet, path, FOUND_IN_ROOT));

@@ -26,9 +26,11 @@ typedef struct {
     Contents contents;
 } LiveMap;
 
+typedef enum { NOT_ASKED, ON_HOST_OR_GONE, IN_CONTAINER } Whereabouts;
+
 typedef struct {
     struct stat own_namespace;
-    Table processes;  /* of NumberEntry: by pid, 1 on the host or gone, and 2 in a container */
+    Table processes;  /* of NumberEntry: a Whereabouts, by pid */
     Table files;      /* of FileEntry */
     Table first;      /* of NumberEntry: by image, the first `names` seen, or SEVERAL */
     Table new_images; /* of NumberEntry */
@@ -107,10 +109,10 @@ static bool look_at_map(Task *task, Survey *survey, Change *change, const Image 
 {
     NumberEntry *process = table_insert(task, &survey->processes, key_of(change->pid, 0));
     TRY(process);
-    if (!process->number)
-        process->number = 1 + is_in_container(survey, change->pid);
+    if (process->number == NOT_ASKED)
+        process->number = is_in_container(survey, change->pid) ? IN_CONTAINER : ON_HOST_OR_GONE;
     char path[PATH_MAX + 64];
-    if (process->number == 1 || !is_still_mapped(change, image->path))
+    if (process->number != IN_CONTAINER || !is_still_mapped(change, image->path))
         return true;
     snprintf(path, sizeof path, "/proc/%" PRIu64 "/root%s", change->pid, image->path);
     Contents inside;

@@ -31,7 +31,8 @@ bool thread_spans_build(Task *task, ThreadSpans *spans, const History *history)
 {
     CLEANUP(table_destroy) Table latest = TABLE_OF(NumberEntry);
     FOR_EACH (change, history->changes)
-        TRY(change->kind == CHANGE_MAP || add_span(task, spans, &latest, change));
+        if (change->kind != CHANGE_MAP)
+            TRY(add_span(task, spans, &latest, change));
     TRY(vec_sort(task, spans));
     FOR_EACH (span, *spans) {
         span->number = (uint32_t)(span - spans->items) + 1;

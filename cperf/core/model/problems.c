@@ -29,8 +29,7 @@ static const char *gap_in(const SymbolSource *source, Coverage coverage)
            "of the code that ran";
 }
 
-/* What to add to a problem about debuginfod. Servers have what distributions and CI systems built.
- */
+/* The cure by debuginfod, whose servers have what distributions and CI systems built. */
 static const char *debuginfod_hint(const AttributionContext *context, const SymbolSource *source)
 {
     const Image *image = source->image;

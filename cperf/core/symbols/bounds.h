@@ -10,8 +10,7 @@ typedef struct {
     Symbols data;
 } Bounds;
 
-/* Adds the table's PLT stubs to `symbols`, and sorts them. Names that it changes go in the arena.
- */
+/* Adds the table's PLT stubs to `symbols`, and sorts them. Changed names go in the arena. */
 bool bounds_work_out(Task *task, const SymbolTable *table, Symbols *symbols, Arena *arena,
                      Bounds *bounds);
 void bounds_destroy(Bounds *bounds);

@@ -1,5 +1,4 @@
-/* What an entry of an ELF symbol table means. The rules are those by which nm chooses its letter.
- */
+/* What an entry of an ELF symbol table means, by the rules with which nm chooses its letter. */
 #pragma once
 
 #include "symbols/symbol_table.h"

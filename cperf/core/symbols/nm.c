@@ -64,8 +64,7 @@ bool nm_list(Task *task, const NmRequest *request, Text *output, Symbols *symbol
     return run_nm(task, &(Run){*request, .command = &request->toolbox->nm}, output, symbols);
 }
 
-/* Replaces some names with those that nm prints for a file in which each one's value is its index.
- */
+/* Replaces names with those that nm prints for a file in which each one's value is its index. */
 static bool run_on_slice(Task *task, Run run, Strings names, Arena *arena)
 {
     CLEANUP(elf_writer_destroy) ElfWriter writer = {0};

@@ -5,7 +5,7 @@
 #include "symbols/symbol_text.h"
 
 /* A tool that runs and fails has no such file either, so that counts as printing nothing. */
-static bool forgive(Task *task, Text *output)
+static bool take_as_empty(Task *task, Text *output)
 {
     return tool_reported_error(task) && text_copy(task, output, "", 0);
 }
@@ -15,7 +15,7 @@ static bool ask_objdump(Task *task, const Toolbox *toolbox, const char *option, 
 {
     const char *arguments[] = {option, path, NULL};
     return process_run(task, toolbox, &toolbox->objdump, arguments, (Cursor){0}, output) ||
-           forgive(task, output);
+           take_as_empty(task, output);
 }
 
 static bool ask_for_symbols(Task *task, const Toolbox *toolbox, const char *path,
@@ -26,7 +26,7 @@ static bool ask_for_symbols(Task *task, const Toolbox *toolbox, const char *path
         return ask_objdump(task, toolbox, table->is_full ? "-t" : "-T", path, output) &&
                parse_objdump_symbols(task, output, symbols);
     NmRequest request = {toolbox, path, .is_dynamic = !table->is_full};
-    return nm_list(task, &request, output, symbols) || forgive(task, output);
+    return nm_list(task, &request, output, symbols) || take_as_empty(task, output);
 }
 
 bool remote_symbols_read(Task *task, const Search *search, SymbolSource *source)

@@ -99,7 +99,8 @@ bool parse_objdump_segments(Task *task, Text *text, Elf *elf)
             continue;
         find_number(line, "filesz ", &segment.size);
         const char *flags = strstr(line, "flags ");
-        TRY(!flags || !strchr(flags, 'x') || vec_push(task, &elf->segments, segment));
+        if (flags && strchr(flags, 'x'))
+            TRY(vec_push(task, &elf->segments, segment));
     }
     return true;
 }

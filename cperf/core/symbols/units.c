@@ -3,8 +3,7 @@
 #include "base/table.h"
 #include "symbols/entries.h"
 
-/* What compilers append, after a dot and before any numbers, to name a function made from another.
- */
+/* What compilers append to a clone's name, after a dot and before any numbers. */
 static const char *const CLONE_KINDS[] = {
     "constprop",   "isra",   "part",   "cold", "llvm",    "lto_priv", "localalias",
     "specialized", "__uniq", "__part", "warm", "argprom", "argelim"};

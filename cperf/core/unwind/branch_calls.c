@@ -29,8 +29,9 @@ static bool check_root(Task *task, WorkerUnwinder *own, ImageOffset root, size_t
 {
     const Code *code = codes_get(task, own->sites.codes, root.image);
     TRY(code);
-    const Site *site = code->abi ? sites_find(task, &own->sites, code->abi, root, true) : NULL;
-    TRY(site || !code->abi);
+    const Site *site = NULL;
+    if (code->abi)
+        TRY(site = sites_find(task, &own->sites, code->abi, root, true));
     bool is_whole = (site && site->kind == SITE_OUTERMOST) || !is_full(depth);
     if (site && site->kind == SITE_RULES) {
         MainFunction *known = table_insert(task, &own->mains, key_of(root.image, 0));

@@ -1,5 +1,4 @@
-/* DWARF expressions, as far as rules use them: for PLT stubs, signal frames and realigned stacks.
- */
+/* The DWARF expressions that rules use for PLT stubs, signal frames and realigned stacks. */
 #include "unwind/registers.h"
 
 #include "base/leb128.h"
