@@ -30,6 +30,13 @@ DEFINE_LOAD(16)
 DEFINE_LOAD(32)
 DEFINE_LOAD(64)
 
+/* `value` has no bits set above the lowest `bits`. */
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+    uint64_t sign = (uint64_t)1 << (bits - 1);
+    return (value ^ sign) - sign;
+}
+
 /* Moves past `size` bytes, and returns a cursor over just them. */
 static inline Cursor cursor_take(Cursor *cursor, uint64_t size)
 {

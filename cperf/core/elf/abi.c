@@ -16,11 +16,6 @@ static const uint8_t I386_FROM_PERF[] = {0, 3, 1, 2, 6, 7, 5, 4, 8};
 static const uint8_t X86_64_SIGNAL[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
 static const uint8_t I386_SIGNAL[] = {7, 6, 5, 4, 3, 2, 1, 0, NO, NO, 8};
 
-static int64_t sign_extend(uint32_t value, unsigned bits)
-{
-    return (int32_t)(value << (32 - bits)) >> (32 - bits);
-}
-
 static bool x86_call(const uint8_t *bytes, int64_t *distance)
 {
     *distance = (int32_t)load_u32(bytes + 4, false);
@@ -30,7 +25,7 @@ static bool x86_call(const uint8_t *bytes, int64_t *distance)
 static bool aarch64_call(const uint8_t *bytes, int64_t *distance)
 {
     uint32_t bl = load_u32(bytes + 4, false);
-    *distance = sign_extend(bl, 26) * 4 - 4;
+    *distance = (int64_t)sign_extend(bl & 0x3ffffff, 26) * 4 - 4;
     return bl >> 26 == 0x25;
 }
 
@@ -39,7 +34,7 @@ static bool riscv_call(const uint8_t *bytes, int64_t *distance)
     uint32_t jal = load_u32(bytes + 4, false);
     uint32_t bits =
         (jal >> 11 & 0x100000) | (jal & 0xff000) | (jal >> 9 & 0x800) | (jal >> 20 & 0x7fe);
-    *distance = sign_extend(bits, 21) - 4;
+    *distance = (int64_t)sign_extend(bits, 21) - 4;
     return (jal & 0xfff) == 0xef;
 }
 

@@ -19,12 +19,6 @@ static bool skip(Cursor *code, const char *bytes, size_t operand_size)
     return found;
 }
 
-static uint64_t sign_extend(uint64_t value, unsigned bits)
-{
-    uint64_t sign = (uint64_t)1 << (bits - 1);
-    return (value ^ sign) - sign;
-}
-
 static uint64_t decode_x86(const Elf *elf, Cursor *code, uint64_t address)
 {
     size_t before = code->left;
@@ -107,7 +101,7 @@ static const Linkage LINKAGES[] = {
     {EM_S390, S390_IRELATIVE, 32, decode_s390},
 };
 
-static bool section_is_plt(const Section *section)
+bool section_is_plt(const Section *section)
 {
     return section_is_code(section) &&
            (starts_with(section->name, ".plt") || equal(section->name, ".iplt"));

@@ -18,6 +18,8 @@ typedef struct {
     VEC(IndirectStub) indirect;
 } Plt;
 
+bool section_is_plt(const Section *section);
+
 /* The names go in the arena. */
 bool plt_read(Task *task, const Elf *elf, Arena *arena, Plt *plt);
 void plt_destroy(Plt *plt);

@@ -71,6 +71,12 @@ static inline ElfSymbols elf_symbols(const Elf *elf, uint32_t type)
                         versions ? versions->contents : (Cursor){0}};
 }
 
+/* The full table or, in a stripped file, the exports. */
+static inline ElfSymbols elf_fullest_symbols(const Elf *elf)
+{
+    return elf_symbols(elf, elf_section_of_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
+}
+
 /* An index past the end gives an undefined symbol. */
 HOT_INLINE ElfSymbol elf_symbol(const ElfSymbols *symbols, uint64_t index)
 {

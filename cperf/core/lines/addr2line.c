@@ -55,17 +55,6 @@ static bool parse_frames(Task *task, Parser *parser)
     return true;
 }
 
-static bool has_same_frames(InlineChain chain, const Parser *parser)
-{
-    bool same = chain.size == parser->frames.size;
-    for (size_t i = 0; same && i < chain.size; i++) {
-        const SourceFrame *a = &chain.items[i];
-        const SourceFrame *b = &parser->frames.items[i];
-        same = a->function == b->function && a->file == b->file && a->line == b->line;
-    }
-    return same;
-}
-
 bool addr2line_parse(Task *task, Text *output, const uint64_t *addresses, size_t count,
                      Arena *arena, InlineChain *chains)
 {
@@ -78,11 +67,8 @@ bool addr2line_parse(Task *task, Text *output, const uint64_t *addresses, size_t
             return fail(task, CPERF_ERROR_TOOL, "addr2line gave no answer for 0x%" PRIx64,
                         addresses[i]);
         TRY(parse_frames(task, &parser));
-        chains[i].size = parser.frames.size;
-        TRY(chains[i].items = i && has_same_frames(chains[i - 1], &parser)
-                                  ? chains[i - 1].items
-                                  : arena_copy(task, arena, parser.frames.items,
-                                               parser.frames.size * sizeof(SourceFrame)));
+        TRY(chain_keep(task, arena, (InlineChain){parser.frames.items, parser.frames.size}, chains,
+                       i));
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "elf/go_table.h"
+#include "lines/lines.h"
 
 enum { MAX_DEPTH = 256 };
 
@@ -87,28 +88,14 @@ static size_t frames_at(const Reader *reader, uint64_t offset, cperf_frame frame
     return 0;
 }
 
-static bool is_same_chain(const cperf_inline_chain *chain, const cperf_frame *frames, size_t depth)
-{
-    for (size_t i = 0; i < depth && chain->size == depth; i++)
-        if (chain->items[i].function != frames[i].function ||
-            chain->items[i].file != frames[i].file || chain->items[i].line != frames[i].line)
-            return false;
-    return chain->size == depth;
-}
-
-/* `before` is the chain of the address before. */
-static bool find_chain(Task *task, Reader *reader, uint64_t address, cperf_inline_chain before,
-                       cperf_inline_chain *chain)
+static bool find_chain(Task *task, Reader *reader, uint64_t address, InlineChain *chains,
+                       size_t index)
 {
     cperf_frame frames[MAX_DEPTH];
     size_t depth = frames_at(reader, address - reader->function.address, frames);
     for (size_t i = 0; i < depth; i++)
         TRY(keep(task, reader, &frames[i].function) && keep(task, reader, &frames[i].file));
-    *chain = before;
-    if (is_same_chain(&before, frames, depth))
-        return true;
-    chain->size = depth;
-    return (chain->items = arena_copy(task, reader->arena, frames, depth * sizeof *frames));
+    return chain_keep(task, reader->arena, (InlineChain){frames, depth}, chains, index);
 }
 
 static bool enter_function(Task *task, Reader *reader, size_t index)
@@ -136,8 +123,7 @@ bool go_lines_look_up(Task *task, const Elf *elf, const uint64_t *addresses, siz
         if (next > before)
             TRY(enter_function(task, &reader, next - 1));
         if (addresses[i] - reader.function.address < reader.function.size)
-            TRY(find_chain(task, &reader, addresses[i], i ? chains[i - 1] : (cperf_inline_chain){0},
-                           &chains[i]));
+            TRY(find_chain(task, &reader, addresses[i], chains, i));
     }
     return true;
 }

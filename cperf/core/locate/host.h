@@ -17,6 +17,8 @@ typedef struct {
 /* When a record with this time was made. Time 0, which perf gives to what it found already running,
  * stands for the start of the recording. This can take milliseconds: try host_predates first. */
 WallTime host_wall_time(const Recording *recording, uint64_t time);
+/* When this machine last started. */
+double host_boot_time(void);
 /* The latest that the recording can have ended. */
 double host_end_time(const Recording *recording);
 /* A quick test: true only if a file's time is from before the recording began. */

@@ -22,7 +22,7 @@ static double now(clockid_t clock)
     return seconds_of(time);
 }
 
-static double boot_time(void)
+double host_boot_time(void)
 {
     return now(CLOCK_REALTIME) - now(CLOCK_BOOTTIME);
 }
@@ -88,7 +88,7 @@ bool host_recorded_in_this_boot(const Recording *recording)
     const Features *features = &recording->features;
     double date =
         features->wall_time ? (double)features->wall_time / 1e9 : seconds_of(recording->written);
-    if (!host_recorded(recording) || (date > 0 && date < boot_time()))
+    if (!host_recorded(recording) || (date > 0 && date < host_boot_time()))
         return false;
     /* A copy's date says little, but no record of this boot can be from the future. */
     double clock;
@@ -105,7 +105,7 @@ static double latest_by_this_machine(const Recording *recording, double time)
     if (!is_dated_by_this_machine(recording))
         return INFINITY;
     if (!host_recorded_in_this_boot(recording))
-        return boot_time();
+        return host_boot_time();
     if (!read_perf_clock(&clock))
         clock = now(CLOCK_MONOTONIC) - drift();
     return now(CLOCK_REALTIME) - (clock - time);

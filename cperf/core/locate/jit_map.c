@@ -51,13 +51,6 @@ static unsigned last_number(const Text *status, const char *label, unsigned othe
     return tab ? (unsigned)strtoul(tab, NULL, 10) : otherwise;
 }
 
-static double boot_time(void)
-{
-    struct timespec up = {0};
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    return (double)time(NULL) - seconds_of(up);
-}
-
 static bool read_live_process(Task *task, uint32_t pid, LiveProcess *process)
 {
     enum { START_FIELD = 22, NAME_FIELD = 2 };
@@ -70,7 +63,7 @@ static bool read_live_process(Task *task, uint32_t pid, LiveProcess *process)
         at = strchr(at + 1, ' ');
     if (at)
         *process = (LiveProcess){
-            boot_time() + (double)strtoull(at, NULL, 10) / (double)sysconf(_SC_CLK_TCK),
+            host_boot_time() + (double)strtoull(at, NULL, 10) / (double)sysconf(_SC_CLK_TCK),
             last_number(&status, "\nUid:", 0), last_number(&status, "\nNSpid:", pid)};
     return true;
 }
@@ -84,7 +77,7 @@ static double first_mapped(const Recording *recording, const Image *image)
         return mapped;
     /* It may have been running ever since the machine started, when perf's clock was at 0. */
     uint64_t uptime = recording->first_time == UINT64_MAX ? 0 : recording->first_time;
-    return MIN(mapped - (double)uptime / 1e9, boot_time());
+    return MIN(mapped - (double)uptime / 1e9, host_boot_time());
 }
 
 static bool expect(Task *task, const Recording *recording, const Image *image,

@@ -4,19 +4,15 @@
  * functions, even with the right build id. */
 #include "locate/identity.h"
 
-/* Offsets from `start` up to, and without, `end`. */
-typedef struct {
-    uint64_t start;
-    uint64_t end;
-} Span;
+#include "elf/eh_frame.h"
 
 /* What a loader maps for a segment. */
-static Span pages_of(const Segment *segment, uint64_t page)
+static Extent pages_of(const Segment *segment, uint64_t page)
 {
-    return (Span){segment->offset & -page, (segment->offset + segment->size + page - 1) & -page};
+    return (Extent){segment->offset & -page, (segment->offset + segment->size + page - 1) & -page};
 }
 
-static bool contains(Span outer, Span inner)
+static bool contains(Extent outer, Extent inner)
 {
     return outer.start <= inner.start && inner.end <= outer.end;
 }
@@ -31,7 +27,7 @@ typedef enum {
 
 static Fit fit_with_page_size(const Elf *elf, const CodeMap *map, uint64_t page)
 {
-    Span mapped = {map->file_offset, map->file_offset + map->size};
+    Extent mapped = {map->file_offset, map->file_offset + map->size};
     Fit fit = MISFIT;
     uint64_t lowest = UINT64_MAX;
     bool covers_code = false;
@@ -41,7 +37,7 @@ static Fit fit_with_page_size(const Elf *elf, const CodeMap *map, uint64_t page)
     FOR_EACH (segment, elf->segments) {
         if (segment->type != PT_LOAD || !segment->size)
             continue;
-        Span pages = pages_of(segment, page);
+        Extent pages = pages_of(segment, page);
         lowest = MIN(lowest, pages.start);
         if (contains(pages, mapped))
             fit = MAX(fit, segment->executable ? SOME_CODE : DATA);
@@ -51,7 +47,7 @@ static Fit fit_with_page_size(const Elf *elf, const CodeMap *map, uint64_t page)
         if (elf->type == ET_EXEC && map->start == (segment->address & -page) &&
             map->file_offset != pages.start)
             return MISFIT;
-        covers_code |= contains(mapped, (Span){segment->offset, segment->offset + segment->size});
+        covers_code |= contains(mapped, (Extent){segment->offset, segment->offset + segment->size});
         starts_with_code |= mapped.start == pages.start;
         ends_with_code |= mapped.end == pages.end;
     }

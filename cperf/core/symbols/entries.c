@@ -19,8 +19,7 @@ SectionRole section_role(const Elf *elf, const Section *section)
 bool entries_read(Task *task, Arena *arena, const Elf *binary, const Elf *named,
                   SymbolEntries *entries)
 {
-    bool is_full = elf_section_of_type(named, SHT_SYMTAB);
-    entries->symbols = elf_symbols(named, is_full ? SHT_SYMTAB : SHT_DYNSYM);
+    entries->symbols = elf_fullest_symbols(named);
     entries->section_count = MIN(named->sections.size, SHN_LORESERVE);
     TRY(entries->section_roles = arena_reserve(task, arena, entries->section_count, 1));
     for (size_t i = 0; i < entries->section_count; i++)

@@ -13,8 +13,7 @@ static bool is_full(size_t depth)
 
 static Extent find_main(const Elf *elf)
 {
-    ElfSymbols symbols =
-        elf_symbols(elf, elf_section_of_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
+    ElfSymbols symbols = elf_fullest_symbols(elf);
     for (size_t number = 0; number < symbols.count; number++) {
         ElfSymbol symbol = elf_symbol(&symbols, number);
         if (symbol.type == STT_FUNC && equal(elf_symbol_name(&symbols, symbol), "main"))

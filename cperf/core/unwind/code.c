@@ -81,8 +81,7 @@ static bool open_debug_frame(Task *task, const FoundFiles *files, uint32_t image
 static bool read_functions(Task *task, Code *code)
 {
     const Elf *elf = &code->file->elf;
-    ElfSymbols symbols =
-        elf_symbols(elf, elf_section_of_type(elf, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM);
+    ElfSymbols symbols = elf_fullest_symbols(elf);
     for (size_t number = 0; number < symbols.count; number++) {
         ElfSymbol symbol = elf_symbol(&symbols, number);
         if (symbol.type != STT_FUNC || !symbol.size || symbol.section == SHN_UNDEF)

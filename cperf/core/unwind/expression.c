@@ -79,8 +79,7 @@ static uint64_t read_constant(Cursor *rest, unsigned operation)
                      : bits == 16 ? cursor_u16(rest)
                      : bits == 32 ? cursor_u32(rest)
                                   : cursor_u64(rest);
-    uint64_t sign = (uint64_t)(operation & 1) << (bits - 1);
-    return (value ^ sign) - sign;
+    return operation & 1 ? sign_extend(value, bits) : value;
 }
 
 static uint64_t combine(Evaluation *evaluation, unsigned operation)

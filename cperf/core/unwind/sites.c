@@ -1,7 +1,7 @@
 #include "unwind/sites.h"
 
 #include "base/sort.h"
-#include "base/text.h"
+#include "elf/plt.h"
 #include "maps/jit_dump.h"
 
 enum { ENTRY_POINT_AT = 24, LONGEST_START_CODE = 128 };
@@ -30,7 +30,7 @@ static bool is_in_plt(const Elf *elf, uint64_t address)
 {
     FOR_EACH (section, elf->sections)
         if (section_is_code(section) && address - section->address < section->size)
-            return starts_with(section->name, ".plt") || equal(section->name, ".iplt");
+            return section_is_plt(section);
     return false;
 }
 
