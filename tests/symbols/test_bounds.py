@@ -6,6 +6,7 @@ import pytest
 
 import cperf
 from support import binutils
+from support.assembled import FILLER, assemble, function
 from support.checks import (
     assert_objdumps_text,
     counts,
@@ -56,9 +57,9 @@ def test_file_without_section_headers(tmp_path):
     whole = build(tmp_path / "whole", "three_to_one.c")
     bare = strip(whole, "--strip-sections", tool="llvm-objcopy")
     address = binutils.symbols(whole)["heavy"]
-    (function,) = cperf.load(sampled(bare, {address: 1}).write(tmp_path / "perf.data")).functions
-    assert function.name == f"sub_{address:x}"
-    assert function.instructions[0].text == binutils.disassembly(whole)[address]
+    (found,) = cperf.load(sampled(bare, {address: 1}).write(tmp_path / "perf.data")).functions
+    assert found.name == f"sub_{address:x}"
+    assert found.instructions[0].text == binutils.disassembly(whole)[address]
 
 
 def test_stripped_without_frames_is_worth_a_warning(tmp_path):
@@ -70,6 +71,15 @@ def test_stripped_without_frames_is_worth_a_warning(tmp_path):
         assert cperf.importPerf(recording)["functions"] == {}
 
 
+def test_the_warning_counts_only_the_samples_that_have_no_name(tmp_path):
+    text = function("exported", FILLER) + function("hidden", FILLER) + ".hidden hidden\n"
+    whole = assemble(tmp_path / "whole", text)
+    stripped = strip(whole, "--strip-all", "-R.eh_frame", "-R.eh_frame_hdr")
+    recording = sampled(stripped, {"exported": 3, "hidden": 1}, names=whole)
+    profile = load_with_warning(recording.write(tmp_path / "perf.data"), r"no names for 25\.0%")
+    assert counts(profile) == {"exported": 3, "[unknown]": 1}
+
+
 def test_assembly_symbols(tmp_path, load):
     library = build(tmp_path / "lib.so", "labels.S", "-shared")
     at = binutils.symbols(library)
@@ -78,8 +88,8 @@ def test_assembly_symbols(tmp_path, load):
     expected = {"bare": 1, "unsized": 2, "outer": 4 + 8 + 32, "inner": 16, "exported_label": 64}
     assert counts(profile) == expected
     assert profile.function("bare").size == at["unsized"] - at["bare"]
-    for function in profile.functions:
-        assert sum(map(total, function.instructions)) == expected[function.name]
+    for each in profile.functions:
+        assert sum(map(total, each.instructions)) == expected[each.name]
     assert_objdumps_text(rows_of(profile.functions), library)
 
 

@@ -99,12 +99,12 @@ bool explain_missing_names(Task *task, const AttributionContext *context,
     /* It goes with the first binary that it leaves short of names. */
     const char *failure =
         binary->problem ? debuginfod_take_warning(context->search->debuginfod) : NULL;
-    if (binary->problem &&
-        deserves_warning(context, source, source->table ? coverage.unknown : binary->counts))
+    cperf_counts unnamed = source->table ? coverage.unknown : binary->counts;
+    if (binary->problem && deserves_warning(context, source, unnamed))
         return (attribution->warning = arena_format(
                     task, arena, "no names for %.1f%% of the profile, in %s: %s%s%s",
-                    100 * counts_share(binary->counts, context->totals), binary->name,
-                    binary->problem, failure ? "; also, " : "", failure ? failure : ""));
+                    100 * counts_share(unnamed, context->totals), binary->name, binary->problem,
+                    failure ? "; also, " : "", failure ? failure : ""));
     if (failure)
         return (attribution->warning = failure);
     if (source->vmlinux_problem.text[0])
