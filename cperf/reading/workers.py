@@ -34,16 +34,21 @@ def map_on_all_cores(
     """
     results: dict[int, _Result] = {}
     failures: list[BaseException] = []
-    queue = iter(enumerate(items))
+    queue = iter(range(len(items)))
+    lock = threading.Lock()  # Without the GIL, an iterator is not safe to share.
 
     def check(stage: str, done: int, total: int) -> None:
         if failures:
             raise InterruptedError
 
+    def next_index() -> int | None:
+        with lock:
+            return None if failures else next(queue, None)
+
     def serve(done: threading.Event) -> None:
         try:
-            while not failures and (entry := next(queue, None)):
-                results[entry[0]] = work(entry[1])
+            for index in iter(next_index, None):
+                results[index] = work(items[index])
         except BaseException as error:
             failures.append(error)
         finally:
