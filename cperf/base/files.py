@@ -36,6 +36,8 @@ def replacing(path: Path) -> Iterator[str]:
     temporary = os.path.join(os.path.dirname(target), f".cperf-{os.urandom(6).hex()}.tmp")
     try:
         _unfinished.add(temporary)
+        if mode is not None:  # The old file may be private, and so must the new be from the start.
+            os.close(os.open(temporary, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         yield temporary
         if mode is not None:
             os.chmod(temporary, stat.S_IMODE(mode))
