@@ -35,6 +35,11 @@ def lnt_text(text: str) -> str:
     return "\t".join(map(printable, text.split("\t")))
 
 
+def folded_name(name: str) -> str:
+    """A name for a stack whose frames are joined by semicolons."""
+    return printable(name).replace(";", ":")
+
+
 def duration(nanoseconds: float) -> str:
     """To three digits, as in `79.7 ms`."""
     value, unit = nanoseconds, "ns"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import repeat
 from operator import itemgetter
 
-from cperf.base.text import printable
+from cperf.base.text import folded_name
 from cperf.errors import UsageError
 from cperf.model.call_paths import (
     TRUNCATED,
@@ -31,7 +31,9 @@ def folded(
     `by_thread` starts each with its thread's name, which takes loading with `stacks_by_thread`.
     """
     locations = LocationSteps(profile, inline)
-    names = {step: _frame(name) for step, name in step_names(profile, locations.stand_ins).items()}
+    names = {
+        step: folded_name(name) for step, name in step_names(profile, locations.stand_ins).items()
+    }
     keys = [tuple(map(names.__getitem__, steps)) for steps in locations.steps]
     paths, counts, rows = grouped(profile, keys, TRUNCATED.name)
     totals: dict[tuple[str, int], int] = {}
@@ -49,9 +51,7 @@ def _thread_starts(profile: Profile) -> Iterable[str]:
     """For each count of a stack."""
     if len(profile.threads) > 1 and not is_by_thread(profile):
         raise UsageError("a saved profile's stacks have no threads; give the recording")
-    starts = {ids: _frame(name or "[unknown]") + ";" for ids, name in thread_names(profile).items()}
+    starts = {
+        ids: folded_name(name or "[unknown]") + ";" for ids, name in thread_names(profile).items()
+    }
     return map(starts.__getitem__, count_threads(profile))
-
-
-def _frame(name: str) -> str:
-    return printable(name).replace(";", ":")

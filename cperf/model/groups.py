@@ -112,7 +112,6 @@ def _code_groups(profile: Profile, keys: Sequence[str], by_call: bool) -> list[G
     fields = fields_of(keys)
     functions = profile.location_functions()
     sampled = sorted(set(profile.tables["location_counts"]["row"]))
-    sources: Sequence[Source | None] = [None] * len(functions)
     loops: Sequence[Sequence[Loop]] = [()] * len(functions)
     searched: set[Function] = set()
     if "loop" in keys:
@@ -120,10 +119,9 @@ def _code_groups(profile: Profile, keys: Sequence[str], by_call: bool) -> list[G
 
         loops = _source_loops(profile)
         searched = {f for f in profile.functions if can_find_loops(f.listing)}
-        sources = [own[0].source if own else None for own in loops]
-    if "line" in keys or "inlined" in keys:
-        sources = profile.location_sources()
-    places = sources if "line" in keys else [own[0].source if own else None for own in loops]
+    loop_sources = [own[0].source if own else None for own in loops]
+    sources = profile.location_sources() if "line" in keys or "inlined" in keys else loop_sources
+    places = sources if "line" in keys else loop_sources
     names = function_names(profile, beside_binary="binary" in keys)
     binaries = _binary_names(profile.binaries)
 

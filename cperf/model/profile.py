@@ -92,7 +92,7 @@ class Profile(Counted):
             return []
         calls = self.call_paths(inline=True)
         stacks = [Stack(calls, row) for row in range(calls.size)]
-        return sorted(stacks, key=self._coolness)
+        return sorted(stacks, key=self._rank)
 
     @lazy
     def branches(self) -> list[Branch]:
@@ -105,8 +105,8 @@ class Profile(Counted):
         """Whether branch stacks tell how often instructions ran."""
         return bool(self.tables["straight_runs"]["count"])
 
-    def _coolness(self, part: Counted) -> float:
-        """As the core ranks the rest: each event is weighed by how many samples it has."""
+    def _rank(self, part: Counted) -> float:
+        """Lowest for the hottest. As in the core, each event is weighed by its samples."""
         samples, totals = self.samples, self.period
         return -sum([samples[event] / totals[event] * n for event, n in part.period.items()])
 
@@ -138,7 +138,7 @@ class Profile(Counted):
         steps: set[Step] = {function}
         self.warn_without_callers()
         found = self.call_paths().sum_by(lambda path: find(path, steps))
-        ranked = sorted(found, key=lambda step: self._coolness(found[step]))
+        ranked = sorted(found, key=lambda step: self._rank(found[step]))
         return {step: found[step] for step in ranked if isinstance(step, Function)}
 
     def location_functions(self) -> list[Function]:

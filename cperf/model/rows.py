@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
-from cperf.base.text import printable
+from cperf.base.text import folded_name, printable
 from cperf.errors import UsageError
 from cperf.model.listings import CoreListings
 from cperf.model.tables import lazy
@@ -147,7 +147,7 @@ class RowReader:
         from cperf.model.call_paths import TRUNCATED, grouped
 
         tables = self.profile.tables
-        names = [(printable(name).replace(";", ":"),) for name in tables["functions"]["name"]]
+        names = [(folded_name(name),) for name in tables["functions"]["name"]]
         keys: list[tuple[str, ...]] = [names[f] for f in tables["locations"]["function"]]
         paths, _, rows = grouped(self.profile, keys, TRUNCATED.name)
         return Coded("stack", codes(rows, len(paths)), StackNames(paths))
