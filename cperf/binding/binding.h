@@ -59,6 +59,12 @@ static inline void resume_collector(const int *was_on)
 /* A converter for "O&", from a capsule to a pointer. */
 int to_profile(PyObject *capsule, void *result);
 
+enum { MAX_COLUMNS = 32 };
+/* A converter for "O&", from None or from a tuple of bytes and the format of their items. */
+int to_column(PyObject *object, void *result);
+/* The size of a tuple of at most MAX_COLUMNS; else -1, with an exception set. */
+Py_ssize_t count_columns(PyObject *tuple);
+
 typedef bool Converter(PyObject *object, void *result);
 
 Converter to_u32;

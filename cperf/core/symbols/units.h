@@ -1,5 +1,5 @@
-/* Clones, and telling apart static functions that share a name in a way that holds from build to
- * build: by their units, the source files that they were compiled from. */
+/* Telling apart static functions that share a name, in a way that holds from build to build: by
+ * their units, the source files that they were compiled from. */
 #pragma once
 
 #include "symbols/symbol_table.h"
