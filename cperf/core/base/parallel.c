@@ -86,7 +86,7 @@ static bool start(Worker *worker)
     return started;
 }
 
-struct timespec next_poll_time(void)
+static struct timespec next_poll_time(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_REALTIME, &time);

@@ -72,9 +72,10 @@ static bool find_hits(Task *task, const AttributionContext *context, const Symbo
         }
         TRY(vec_push(task, &attribution->hits, hit));
     }
-    if (queries.size)
-        TRY(symbol_table_find(task, source->table, FIND_FUNCTION, queries.items, queries.size,
-                              &attribution->arena));
+    if (!queries.size)
+        return true; /* All are in [unknown], and so in order. */
+    TRY(symbol_table_find(task, source->table, FIND_FUNCTION, queries.items, queries.size,
+                          &attribution->arena));
     FOR_EACH (hit, attribution->hits) {
         hit->query = hit->function ? queries.items[hit->function - 1] : hit->query;
         hit->function = hit->query.symbol.name ? hit->query.symbol.address + 1 : 0;
