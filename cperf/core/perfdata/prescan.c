@@ -88,8 +88,8 @@ HOT_INLINE bool add_to_bundle(Walk *walk, Bundle *table, size_t table_size, cons
     return bundle->pid == sample->pid;
 }
 
-/* Takes a plain sample, and those after it that have the same header and id, within `room` bytes.
- * Returns their size. */
+/* Takes a plain sample, and those after it that have the same type, size and id, within `room`
+ * bytes. Returns their size. */
 HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event, uint32_t index)
 {
     Bundle *table = walk->is_too_varied ? NULL : walk->table;
@@ -97,7 +97,9 @@ HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event
     uint64_t first_time = walk->piece->first_time;
     const uint8_t *start = record.at;
     const uint8_t *last = start + (event.has_tail ? 0 : room - record.left);
-    uint64_t header = load_u64(start, record.big_endian);
+    /* User and kernel samples differ in `misc`, and are mixed at random. */
+    uint64_t all_but_misc = record.big_endian ? 0xffffffff0000ffffU : 0xffff0000ffffffffU;
+    uint64_t header = load_u64(start, record.big_endian) & all_but_misc;
     uint64_t id = load_u64(start + event.id_at, record.big_endian);
     uint64_t count = 0;
     do {
@@ -109,8 +111,9 @@ HOT_INLINE size_t take_alike(Walk *walk, Cursor record, size_t room, Event event
         count++;
         record.at += record.left;
         prefetch_records(record.at);
-    } while (record.at <= last && load_u64(record.at, record.big_endian) == header &&
-             load_u64(record.at + event.id_at, record.big_endian) == id);
+    } while (record.at <= last &&
+             (load_u64(record.at, record.big_endian) & all_but_misc) == header &&
+             (!event.id_at || load_u64(record.at + event.id_at, record.big_endian) == id));
     walk->is_too_varied = !table;
     walk->piece->first_time = first_time;
     walk->piece->sample_count += count;
