@@ -25,9 +25,26 @@ def untuned_jobs(path):
             command(CPERF, "report", path, "--by", "line"),
             perf("report", path, "--stdio", "--no-children", "-g", "none", "--sort", "srcline"),
         ),
+        "`report --by loop`, against `perf report`, which has no loops": (
+            command(CPERF, "report", path, "--by", "loop"),
+            report,
+        ),
+        "`report --by comm,function`": (
+            command(CPERF, "report", path, "--by", "comm,function"),
+            perf("report", path, "--stdio", "--no-children", "-g", "none", "--sort", "comm,sym"),
+        ),
+        "`report --tree`": (
+            command(CPERF, "report", path, "--tree"),
+            perf("report", path, "--stdio", "--children", "--sort", "sym"),
+        ),
+        "`diff` with itself": (
+            command(CPERF, "diff", path, path),
+            command(PERF, "diff", path, path, may_stop=True),
+        ),
         "`annotate`": (command(CPERF, "annotate", path), perf(*annotate, "--no-source")),
         "`annotate --source`": (command(CPERF, "annotate", path, "--source"), perf(*annotate)),
         "folded stacks, against `perf script`": (export("stacks.folded"), perf("script", path)),
+        "CSV, against `perf script`": (export("samples.csv"), perf("script", path, "-G")),
         "saving, against `perf data convert --to-json`": (
             export(saved.name),
             command(
