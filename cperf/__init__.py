@@ -6,15 +6,15 @@ __version__ = "0.1.0"
 # import as an error of its own, where Python would exit with the status of diff's gate.
 _EXPORTS = {
     "_core": "Sampler",
+    "benchmarks.runs": "diff pool",
     "benchmarks.suite": "SuiteDiff diff_suite",
     "benchmarks.turns": "compare",
-    "comparing.changes": "Change Diff diff",
+    "comparing.changes": "Change Diff",
     "errors": "Error FormatError FunctionLookupError ProfileWarning ToolError UsageError",
     "model.branches": "Branch",
     "model.instructions": "Instruction",
     "model.loops": "Loop",
     "model.parts": "Binary Function Stack Thread",
-    "model.pooling": "pool",
     "model.profile": "Profile",
     "model.samples": "Samples",
     "model.values": "Frame Machine Source",
@@ -28,9 +28,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     # isort: off
     from cperf._core import Sampler as Sampler
+    from cperf.benchmarks.runs import diff as diff, pool as pool
     from cperf.benchmarks.suite import SuiteDiff as SuiteDiff, diff_suite as diff_suite
     from cperf.benchmarks.turns import compare as compare
-    from cperf.comparing.changes import Change as Change, Diff as Diff, diff as diff
+    from cperf.comparing.changes import Change as Change, Diff as Diff
     from cperf.errors import (
         Error as Error,
         FormatError as FormatError,
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
         Stack as Stack,
         Thread as Thread,
     )
-    from cperf.model.pooling import pool as pool
     from cperf.model.profile import Profile as Profile
     from cperf.model.samples import Samples as Samples
     from cperf.model.values import Frame as Frame, Machine as Machine, Source as Source

@@ -30,7 +30,7 @@ _FORMATS = {
 }
 
 
-def check_suffix(path: Path, written: str) -> None:
+def check_suffix(path: Path, written: str, command: str = "export") -> None:
     """Refuse a name that promises another format than the one `written`, such as "json"."""
     name = os.fsdecode(path)
     plain = name.lower().removesuffix(".gz")
@@ -38,5 +38,5 @@ def check_suffix(path: Path, written: str) -> None:
     if promised != written:
         raise UsageError(
             f"the name {name} stands for {promised}, but the file would hold cperf's {written} "
-            "output; choose another name, or see `cperf export --help` for the formats"
+            f"output; choose another name, or see `cperf {command} --help` for the formats"
         )

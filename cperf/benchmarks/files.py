@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from cperf.base.perf_words import SCRATCH
 from cperf.errors import UsageError, describe, warn
 from cperf.reading.loading import is_recording
 
@@ -62,7 +63,7 @@ def _walk(folder: str, trees: list[str]) -> Iterator[str]:
         warn([f"left out {describe(error)}"])
         return
     for entry in entries:
-        if entry.name.startswith((".", "cperf-recording-")) or entry.name.endswith(_LEFT_OVERS):
+        if entry.name.startswith((".", SCRATCH)) or entry.name.endswith(_LEFT_OVERS):
             continue
         if os.path.isfile(entry.path):
             yield from [entry.path] * is_run(entry.path)

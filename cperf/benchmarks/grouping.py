@@ -7,7 +7,7 @@ from collections import Counter
 
 from cperf.benchmarks.files import is_folder_of_runs, names_of, runs_among
 from cperf.errors import Error, UsageError
-from cperf.model.programs import Program, group_by_program
+from cperf.model.programs import Program, group_by_program, shared_arguments
 from cperf.reading.workers import map_on_all_cores
 
 TYPE_CHECKING = False
@@ -21,13 +21,15 @@ if TYPE_CHECKING:
     Pair = tuple["Group | None", "Group | None"]
 
 
+SIDES = "base", "new"
+
+
 class Side:
     """One build's files, with folders looked into, and what came of loading each."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.files = runs_among(paths)
         folders = set(filter(is_folder_of_runs, paths))
-        self.has_folders = bool(folders)
         top = os.path.commonpath(
             [os.path.abspath(path if path in folders else os.path.dirname(path)) for path in paths]
         )
@@ -37,7 +39,11 @@ class Side:
         self.errors: dict[str, Exception] = {}
         self.groups: list[Group] = []
         #: Whether its paths name benchmarks. Loose files may be called anything.
-        self.is_named = self.has_folders
+        self.is_named = bool(folders)
+
+    def may_be_suite(self) -> bool:
+        """By its paths alone."""
+        return self.is_named and len({loose for _, loose in self.names.values()}) > 1
 
     def series(self) -> set[str]:
         """The names that several files have."""
@@ -51,7 +57,9 @@ class Side:
             by_name.setdefault(self.names[file][1] if self.is_named else "", []).append(file)
         for files in by_name.values():
             programs = [Program(self.runs[file]) for file in files]
-            for own in group_by_program(programs):
+            # In a folder, sha-1.data and sha-256.data are no series, but sha.data.1 and .2 are.
+            is_series = len({self.names[file][not self.is_named] for file in files}) == 1
+            for own in group_by_program(programs, is_series=is_series):
                 self.groups.append(Group(self, [files[n] for n in own], programs[own[0]]))
 
 
@@ -62,10 +70,29 @@ class Group:
         self.files = files
         self.runs = [side.runs[file] for file in files]
         self.program = program
+        #: What its runs' arguments have in common, which seeds are not.
+        self.arguments = shared_arguments(self.runs)
         exact, loose = ({side.names[file][n] for file in files} for n in (0, 1))
         #: What its files' paths have in common, if anything. `loose_name` has no run's number.
         self.loose_name = loose.pop() if len(loose) == 1 else ""
         self.name = exact.pop() if len(exact) == 1 else self.loose_name
+
+
+def kept_sides(folder: str) -> tuple[Side, Side]:
+    """The runs that `compare` kept in a folder. With one in each folder below, they are a suite."""
+    runs = runs_among([folder])
+    files = [[f for f in runs if os.path.basename(f).startswith(f"{side}.")] for side in SIDES]
+    if not all(files):
+        raise UsageError(
+            f"{folder} lacks the base.data.N and new.data.N that `cperf compare --keep` writes; "
+            "give the other build's runs after --vs"
+        )
+    base, new = map(Side, files)
+    for side in base, new:
+        side.is_named = True
+        places = {file: os.path.relpath(os.path.dirname(file), folder) for file in side.files}
+        side.names = {file: (place, place) for file, place in places.items()}
+    return base, new
 
 
 def load_sides(
@@ -112,16 +139,16 @@ def pair_groups(base: Side, new: Side) -> dict[str, Pair]:
     """
     are_named = base.is_named and new.is_named
     keys: list[Callable[[Group], Hashable]] = [
-        lambda g: (g.program.name or g.program.text, g.program.arguments),
+        lambda g: (g.program.name or g.program.text, g.arguments),
         lambda g: "" if g.name.isdigit() else g.name,
-        lambda g: g.program.arguments,
+        lambda g: g.arguments,
     ]
     if are_named:
         keys = [
-            lambda g: (g.loose_name, g.program.name, g.program.arguments, g.name),
-            lambda g: (g.loose_name, g.program.name, g.program.arguments),
+            lambda g: (g.loose_name, g.program.name, g.arguments, g.name),
+            lambda g: (g.loose_name, g.program.name, g.arguments),
             lambda g: g.name,
-            lambda g: (g.loose_name, g.program.arguments or g.program.text),
+            lambda g: (g.loose_name, g.arguments or g.program.text),
         ]
     pairs: list[Pair] = []
     old_ones, new_ones = base.groups, new.groups

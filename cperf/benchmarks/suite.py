@@ -6,13 +6,14 @@ import math
 import os
 from collections import Counter
 
+from cperf.base.event_names import ByEvent, plain_event
 from cperf.base.text import is_clock, plural, printable
 from cperf.benchmarks.grouping import Side, load_sides, pair_groups
 from cperf.benchmarks.widespread import find_widespread
-from cperf.comparing.changes import Diff
-from cperf.comparing.statistics import geometric_mean
+from cperf.comparing.changes import Diff, diff_of_repeats
+from cperf.comparing.statistics import Comparison, geometric_mean
 from cperf.errors import UsageError, describe, warn
-from cperf.model.programs import repeat_runs
+from cperf.model.tables import choose_event
 from cperf.reading.loading import Loader
 from cperf.reading.workers import map_on_all_cores
 
@@ -63,12 +64,10 @@ class SuiteDiff:
         counts = Counter(event for diff in self.benchmarks.values() for event in diff.events)
         self.events = [event for event, _ in counts.most_common()]
         #: For each event, the geometric mean of the benchmarks' whole runs.
-        self.mean = {
-            event: geometric_mean(
-                [d.whole[event] for d in self.having(event).values()], len(counts)
-            )
-            for event in self.events
-        }
+        self.mean: ByEvent[Comparison] = ByEvent()
+        for event in self.events:
+            wholes = [diff.whole[event] for diff in self.having(event).values()]
+            self.mean[event] = geometric_mean(wholes, len(counts))
         self.ratio = self.mean[self.events[0]].ratio  #: Of the first event, like `interval`.
         self.interval = self.mean[self.events[0]].interval
 
@@ -78,11 +77,12 @@ class SuiteDiff:
 
     def widespread(self, event: str | None = None) -> list[Widespread]:
         """The functions that got slower in several benchmarks."""
-        return find_widespread(self.benchmarks, event or self.events[0], len(self.events))
+        event = choose_event(self.events, event or self.events[0])
+        return find_widespread(self.benchmarks, event, len(self.events))
 
     def failures(self, percent: float, events: Iterable[str] | None = None) -> list[str]:
         """A sentence for all that is surely over `percent` slower; none if the gate holds."""
-        events = list(events or self.events)
+        events = [choose_event(self.events, event) for event in events or self.events]
         judged = {name: diff for name, diff in self.benchmarks.items() if diff.has_repeats}
         if not judged:
             raise UsageError(
@@ -91,7 +91,7 @@ class SuiteDiff:
             )
         if single := [name for name in self.benchmarks if name not in judged]:
             warn([f"the gate can't judge {_some(single)}, with only one run of a build"])
-        means = [(event, self.mean[event].excess(percent)) for event in events]
+        means = [(plain_event(event), self.mean[event].excess(percent)) for event in events]
         return [f"the geometric mean: {event} {excess}" for event, excess in means if excess] + [
             f"{name}: {failure}"
             for name, diff in judged.items()
@@ -101,7 +101,9 @@ class SuiteDiff:
 
     def headline(self, event: str, name: Callable[[str], str] = printable) -> str:
         """The geometric mean, in one line. `name` makes the event's name safe to show."""
-        which = "" if len(self.events) == 1 and is_clock(event) else f" ({name(event)})"
+        which = (
+            "" if len(self.events) == 1 and is_clock(event) else f" ({name(plain_event(event))})"
+        )
         benchmarks = plural(len(self.having(event)), "benchmark")
         return f"geometric mean of {benchmarks}{which}: {self.mean[event].summary()}"
 
@@ -114,7 +116,7 @@ class SuiteDiff:
             return next(iter(diffs)).conclusion([event])
         return (
             f"Of {plural(len(diffs), 'benchmark')}, {verdicts['regressed']:,} regressed and "
-            f"{verdicts['improved']:,} improved. Intervals allow for the whole suite."
+            f"{verdicts['improved']:,} improved."
         ) + f" With only one run of a build, {single:,} can't be judged." * bool(single)
 
     def __repr__(self) -> str:
@@ -124,8 +126,7 @@ class SuiteDiff:
 def _compare(name: str, base: Group, new: Group, among: int) -> Diff | str:
     """The diff, or why there is none."""
     try:
-        runs = repeat_runs(base.runs, "base"), repeat_runs(new.runs, "new")
-        return Diff(*runs, among=among)
+        return diff_of_repeats(base.runs, new.runs, among)
     except UsageError as error:
         return f"left out {name}: {error}"
 
@@ -137,6 +138,12 @@ def worst_change(diff: Diff, event: str) -> Change | None:
     sign = -1 if whole.stands_out and whole.new < whole.base else 1
     worst = max(real, key=lambda change: sign * (change.new - change.base), default=None)
     return worst if worst and sign * (worst.new - worst.base) > 0 else None
+
+
+def hidden_regression(diff: Diff, event: str) -> Change | None:
+    """The function that got slower by the most, if `worst_change` is one that got faster."""
+    slower = [c for c in diff.changes if c.event == event and c.stands_out and c.new > c.base]
+    return slower[0] if slower and worst_change(diff, event) not in slower else None
 
 
 def worst_loop(change: Change) -> LoopChange | None:

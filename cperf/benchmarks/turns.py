@@ -9,6 +9,8 @@ import re
 import shlex
 import tempfile
 
+from cperf.base.perf_words import pair_mark
+from cperf.benchmarks.grouping import SIDES
 from cperf.comparing.changes import Diff
 from cperf.errors import UsageError, warn
 from cperf.reading.loading import Loader
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
 #: Every machine has it, and it reads as time. perf's own default, cycles, is missing from most
 #: virtual machines, and is two events where there are two kinds of core.
 DEFAULT_EVENT = "cpu-clock"
-_SIDES = "base", "new"
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"])*\"""")
 _SHELL_SYNTAX = re.compile(r"(?<!\S)(?:[|&;<]+|\d?>+)|;(?!\S)")
 
@@ -78,16 +79,24 @@ def record_in_turns(
     # The first pair is the warm-up.
     firsts = [0, *random.SystemRandom().sample([0, 1] * math.ceil(runs / 2), runs)]
     turns = [(run, side) for run, first in enumerate(firsts) for side in (first, 1 - first)]
+    series = os.urandom(4).hex()
     sides: tuple[list[Profile], list[Profile]] = [], []
     with perf.postponing_signals(), tempfile.TemporaryDirectory(prefix="cperf-") as scratch:
         for done, (run, side) in enumerate(turns, 1):
             # One scratch file is written over and over, as stack dumps would soon fill a disk.
-            name = f"{folder}/{_SIDES[side]}.data.{run}" if folder and run else f"{scratch}/run"
-            profile = perf.run(name, which=side, in_series=True, keeps_failure=False, read=load)
+            name = f"{folder}/{SIDES[side]}.data.{run}" if folder and run else f"{scratch}/run"
+            profile = perf.run(
+                name,
+                which=side,
+                mark=pair_mark(series, run),
+                in_series=True,
+                keeps_failure=False,
+                read=load,
+            )
             assert profile is not None
             if not profile.samples:
                 raise UsageError(
-                    f"a run of the {_SIDES[side]} command has no samples; give it more work, raise "
+                    f"a run of the {SIDES[side]} command has no samples; give it more work, raise "
                     "the frequency, or check the filters"
                 )
             sides[side].append(profile)
@@ -105,6 +114,6 @@ def _warn_of_shell_syntax(command: Path | Sequence[Path]) -> None:
 def _folder_to_keep(folder: str) -> str:
     os.makedirs(folder, exist_ok=True)
     for name in sorted(os.listdir(folder)):
-        if name.startswith(tuple(f"{side}.data." for side in _SIDES)):
+        if name.startswith(tuple(f"{side}.data." for side in SIDES)):
             raise UsageError(f"{folder} already has recordings, such as {name}; choose another")
     return folder

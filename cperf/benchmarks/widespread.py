@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cperf.base.text import printable
 from cperf.comparing.keys import match_key
 from cperf.comparing.statistics import geometric_mean
 
@@ -45,8 +46,11 @@ class Widespread:
             mean = f"; over all, {self.mean.describe()} ({self.mean.describe_interval()})"
         return (
             f"{quote(self.name)} {did} in {len(self.benchmarks):,} of the {len(self.changes):,} "
-            f"benchmarks that use it ({some}){mean}"
+            f"benchmarks with enough samples of it ({some}){mean}"
         )
+
+    def __repr__(self) -> str:
+        return f"<Widespread: {self.sentence(printable)}>"
 
 
 def _most_regressed(changes: list[Change], families: int) -> bool:

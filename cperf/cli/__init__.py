@@ -41,7 +41,8 @@ commands:
 {commands}
 
 examples:
-  cperf compare './old 20' './new 20'
+  cperf compare './old 20' './new 20' --keep runs/
+  cperf diff runs/ --function saxpy
   cperf record -- ./bench
   cperf report
   cperf annotate perf.data main
@@ -132,12 +133,20 @@ def _explain(error: Exception) -> None:
     from cperf.errors import Error, ProfileWarning, describe
 
     if isinstance(error, (Error, ProfileWarning, OSError, MemoryError, ImportError)):
-        say(f"error: {describe(error)}")
+        say(f"error: {describe(error)}{_series_hint(error)}")
     else:
         sys.excepthook(type(error), error, error.__traceback__)
         say("error: this is a bug in cperf; please report it, with the lines above")
     if isinstance(error, OSError):
         silence_output()
+
+
+def _series_hint(error: Exception) -> str:
+    """`cperf record -r 3 -o NAME` writes no file of that name."""
+    path = error.filename if isinstance(error, FileNotFoundError) else None
+    if isinstance(path, (str, bytes)) and os.path.exists(f"{os.fsdecode(path)}.1"):
+        return f"; for its runs, give {os.fsdecode(path)}.*"
+    return ""
 
 
 def silence_output() -> None:

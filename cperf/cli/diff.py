@@ -1,8 +1,9 @@
 """Compare two builds by absolute period: which functions changed, and is it more than noise?
 
-Folders, or runs of several programs, are a suite: each benchmark gets a row.
+Runs of several programs, or folders of them, are a suite: each benchmark gets a row.
 
 examples:
+  cperf compare ./old ./new --keep runs/ && cperf diff runs/ -o diff.html
   cperf diff old.data new.data
   cperf record -r 5 -o base.data -- ./old && cperf record -r 5 -o new.data -- ./new
   cperf diff base.data.* --vs new.data.* --fail-over 5
@@ -14,13 +15,14 @@ examples:
 
 from __future__ import annotations
 
-from cperf.benchmarks.grouping import Side, load_sides
+from cperf.benchmarks.files import is_folder_of_runs
+from cperf.benchmarks.grouping import Side, kept_sides, load_sides
 from cperf.cli.diff_output import add_output_flags, settle_output, show
 from cperf.cli.options import Parser, loader_for, source_for
 from cperf.cli.output import check_output
 from cperf.cli.terminal import PROGRESS
-from cperf.comparing.changes import diff
-from cperf.errors import UsageError
+from cperf.comparing.changes import diff_of_repeats
+from cperf.errors import UsageError, describe, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    base, new = sides = Side(options.base), Side(options.vs)
+    base, new = (Side(options.base), Side(options.vs)) if options.vs else kept_sides(*options.base)
     check_output(options.output, base.files + new.files)
     if options.fail_over is not None and min(len(base.files), len(new.files)) < 2:
         raise UsageError(
@@ -39,22 +41,26 @@ def main(arguments: list[str]) -> int:
         )
     loader = loader_for(options, branches=True)
     # Callers are shown if they were recorded, but not for a whole suite.
-    loader.core_options["stacks"] |= not (base.has_folders or new.has_folders)
+    loader.core_options["stacks"] |= not (base.may_be_suite() or new.may_be_suite())
 
     def load(file: str) -> Profile:
         run = loader.load(source_for(file))
         return run if options.format == "text" else run.for_sharing()
 
     load_sides(base, new, load, loader, PROGRESS)
-    if any(side.has_folders or len(side.groups) > 1 for side in sides):
+    if len(base.groups) > 1 or len(new.groups) > 1:
         from cperf.cli.suite import show_suite
 
         return show_suite(base, new, loader, options)
-    for error in *base.errors.values(), *new.errors.values():
-        raise error
-    if options.benchmark:
+    for side in base, new:
+        for error in side.errors.values():
+            if not (side.is_named and side.runs):
+                raise error
+            warn([f"left out {describe(error)}"])
+    if options.benchmark and options.benchmark not in (base.groups[0].name, new.groups[0].name):
         raise UsageError("these are runs of one program, so leave out --benchmark")
-    return show(diff(base.runs.values(), new.runs.values()), (base.files, new.files), options)
+    result = diff_of_repeats(list(base.runs.values()), list(new.runs.values()))
+    return show(result, (list(base.runs), list(new.runs)), options)
 
 
 def _parse(arguments: list[str]) -> Namespace:
@@ -62,7 +68,8 @@ def _parse(arguments: list[str]) -> Namespace:
     add = parser.add_argument
     add(
         "base", nargs="+", metavar="BASE",
-        help="recordings, saved profiles or folders of them; just two need no --vs",
+        help="recordings, saved profiles or folders of them; just two need no --vs, nor does "
+        "a folder from `cperf compare --keep`",
     )  # fmt: skip
     add("--vs", nargs="+", metavar="NEW", help="the runs of the new build")
     add("--benchmark", metavar="NAME", help="of a suite, show only this one, in full")
@@ -70,9 +77,9 @@ def _parse(arguments: list[str]) -> Namespace:
     add_output_flags(parser)
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
-    if not options.vs:
-        if len(options.base) != 2:
-            parser.error("give two files, or put --vs between the two builds' runs")
+    if not options.vs and len(options.base) == 2:
         options.vs = [options.base.pop()]
-    settle_output(options, options.base + options.vs)
+    elif not options.vs and (len(options.base) > 1 or not is_folder_of_runs(options.base[0])):
+        parser.error("give two files, or put --vs between the two builds' runs")
+    settle_output(options, options.base + (options.vs or []))
     return options

@@ -72,7 +72,7 @@ def settle_output(options: Namespace, inputs: list[str]) -> None:
     for path in filter(None, (options.remarks, options.new_remarks)):
         os.stat(path)
     check_output(options.output, inputs)
-    check_suffix(options.output or "", options.format)
+    check_suffix(options.output or "", options.format, "diff")
 
 
 def show(result: Diff, files: tuple[list[str], list[str]], options: Namespace) -> int:
@@ -96,7 +96,7 @@ def deliver(data: bytes, output: str | None, failures: list[str]) -> int:
 def _render(
     result: Diff, files: tuple[list[str], list[str]], events: list[str], options: Namespace
 ) -> bytes:
-    changes = result.function(options.function) if options.function else result.changes
+    changes = result.function(options.function, search=True) if options.function else result.changes
     changes = [change for change in changes if change.event in events]
     text = None
     if (options.function or options.format == "html") and not options.no_source:

@@ -22,6 +22,7 @@ DEFAULT_ROWS = 20
 #: How many changes are explained above the table, and with how many facts and parts each.
 _FINDINGS, _FACTS, _PARTS = 10, 5, 3
 _NAME_WIDTH = 60
+_PLAIN_WORD = re.compile(r"([a-z0-9'-]+|\d[\d.,]*[%x]?)[,;:]?")
 _STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
 
@@ -36,7 +37,7 @@ def _cells(change: Change) -> list[str]:
     return [
         change.verdict,
         change.describe(),
-        change.describe_interval(),
+        "too few samples" if change.is_pooled else change.describe_interval(),
         amount(change.event, change.base),
         amount(change.event, change.new),
     ]
@@ -152,8 +153,14 @@ class Markdown(Plain):
         return f"{'  ' * depth}- {text}"
 
     def sentence(self, text: str) -> str:
-        """As code, if it has a name that could be taken for markup."""
-        return text if re.fullmatch("[a-z0-9 ,;'-]+", text) else self.name(text)
+        """From the first word to the last that could be taken for markup, it is code."""
+        words = text.split(" ")
+        risky = [n for n, word in enumerate(words) if not _PLAIN_WORD.fullmatch(word)]
+        if risky:
+            code = " ".join(words[risky[0] : risky[-1] + 1])
+            name = code.rstrip(",;") or code
+            words[risky[0] : risky[-1] + 1] = [self.name(name) + code[len(name) :]]
+        return " ".join(words)
 
     def verbatim(self, lines: list[str]) -> list[str]:
         """Fenced, since an indented block after a list would be part of its last item."""
@@ -221,6 +228,7 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
     document = {
         "totals": {event: figures(whole) for event, whole in diff.whole.items()},
         "runs": {"base": len(diff.base), "new": len(diff.new)},
+        "paired": diff.paired,
         "conclusion": diff.conclusion(diff.events),
         "pooled": {event: figures(pool) for event, pool in diff.pooled.items() if pool},
         "changes": [entry(change) for change in changes],

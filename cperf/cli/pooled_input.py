@@ -18,7 +18,7 @@ def load_pooled(loader: Loader, paths: list[str]) -> Profile:
     if len(paths) == 1 and not os.path.isdir(paths[0]):
         return loader.load(source_for(paths[0]))
     from cperf.benchmarks.files import runs_among
-    from cperf.model.pooling import pool
+    from cperf.model.pooling import pool_of_repeats
     from cperf.reading.workers import map_on_all_cores
 
     if len(files := runs_among(paths)) == 1:
@@ -30,7 +30,7 @@ def load_pooled(loader: Loader, paths: list[str]) -> Profile:
         loader,
         lambda done: PROGRESS("loading", done, len(files)),
     )
-    profile = pool(runs)
+    profile = pool_of_repeats(runs)
     profile.filter_hint = runs[0].filter_hint
     say(f"pooled {len(runs):,} runs; counts and times are their sums")
     return profile

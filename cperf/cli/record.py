@@ -12,14 +12,12 @@ from __future__ import annotations
 
 import os
 
+from cperf.base.perf_words import split_at_command
 from cperf.cli.options import Parser, count, join_stacks_flag
 from cperf.cli.terminal import say
 from cperf.errors import warn
-from cperf.reading.perf_options import has_stray_word, has_target, stack_options
+from cperf.reading.perf_options import has_stray_word, has_target, rate_note, stack_options
 from cperf.reading.perf_record import PerfRecord
-
-#: How many words each takes.
-_OWN_FLAGS = {"-o": 2, "--output": 2, "-r": 2, "--runs": 2, "--stacks": 1, "--stacks=dwarf": 1}
 
 
 def main(arguments: list[str]) -> int:
@@ -31,14 +29,8 @@ def main(arguments: list[str]) -> int:
         "-r", "--runs", type=count, default=1, help="record this many times, to FILE.1 and so on"
     )
     parser.add_stacks_to_record()
-    own = 0  # With none of perf's options in the way, the -- can be left out.
-    while arguments[own:] and arguments[own] in _OWN_FLAGS:
-        own += _OWN_FLAGS[arguments[own]] + (arguments[own : own + 2] == ["--stacks", "dwarf"])
-    if arguments[own:] and not arguments[own].startswith("-"):
-        arguments = [*arguments[:own], "--", *arguments[own:]]
-    split = arguments.index("--") if "--" in arguments else len(arguments)
-    options, perf_options = parser.parse_known_args(join_stacks_flag(arguments[:split]))
-    command = arguments[split + 1 :]
+    words, command = _split(parser, arguments)
+    options, perf_options = parser.parse_known_args(words)
     if has_stray_word(perf_options) or not (command or has_target(perf_options)):
         parser.error("give the command to record after --, or a process with -p")
     if options.runs > 1 and not command:
@@ -49,6 +41,8 @@ def main(arguments: list[str]) -> int:
         parser.error("to record into a pipe, run `perf record -o -` itself")
 
     perf = PerfRecord([*stack_options(options.stacks, perf_options), *perf_options], command)
+    if note := rate_note(options.stacks, perf_options):
+        say(note)
     if not command:
         say("recording; Ctrl-C ends it")
     paths = [f"{options.output}.{run}" for run in range(1, options.runs + 1)]
@@ -66,3 +60,17 @@ def main(arguments: list[str]) -> int:
     if options.runs > 1 and os.path.exists(stale := f"{options.output}.{options.runs + 1}"):
         warn([f"{stale} is left from an earlier, longer series; remove it before comparing"])
     return 0
+
+
+def _split(parser: Parser, arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The options and the command, between which the -- may be left out."""
+    words, command = split_at_command(arguments)
+    if words[-1:] == ["--stacks"] and arguments[len(words) :][:1] == ["dwarf"]:
+        rest, command = _split(parser, command[1:])
+        return [*words[:-1], "--stacks=dwarf", *rest], command
+    lacks_dashes = len(words) + len(command) == len(arguments)
+    if lacks_dashes and "--" in command and parser.parse_known_args(words)[1]:
+        # What looks like a command may be the value of an option of a newer perf.
+        at = arguments.index("--")
+        return join_stacks_flag(arguments[:at]), arguments[at + 1 :]
+    return words, command

@@ -6,8 +6,7 @@ import re
 
 from cperf.cli.terminal import say
 from cperf.code import flow
-from cperf.errors import FunctionLookupError
-from cperf.model.names import matching, name_entries, not_found
+from cperf.model.names import containing, inlined_hosts, matching, name_entries, not_found
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ def select(profile: Profile, typed: str) -> dict[Function, list[str]]:
     """
     if matching(typed, name_entries(profile.all_functions)):
         return {profile.function(typed): []}
-    hosts = _hosts(profile)
+    hosts = inlined_hosts([profile])
     whole: list[Function] = []
     inlined = matching(typed, {name: (name, ()) for name in hosts})
     if not inlined:
@@ -40,30 +39,16 @@ def select(profile: Profile, typed: str) -> dict[Function, list[str]]:
     return {function: chosen[function] for function in profile.functions if function in chosen}
 
 
-def _hosts(profile: Profile) -> dict[str, set[Function]]:
-    """For each inlined function, the compiled ones in which it has samples."""
-    hosts: dict[str, set[Function]] = {}
-    places = zip(profile.location_functions(), profile.location_sources(), strict=True)
-    for function, source in profile.group_locations(places):
-        for frame in source.inline_chain[:-1] if source else ():
-            hosts.setdefault(frame.function or "[unknown]", set()).add(function)
-    return hosts
-
-
 def _search(
     typed: str, functions: list[Function], inlined: Collection[str]
 ) -> tuple[list[Function], list[str]]:
-    error = not_found(typed, [*(function.name for function in functions), *inlined])
-    try:
-        search = re.compile(typed).search
-    except re.error as fault:
-        raise FunctionLookupError(f"{error} (nor is it a regular expression: {fault})") from None
-    found = [f for f in functions if search(f.name)], list(filter(search, inlined))
-    if not any(found):
-        raise error
+    names: dict[Function | str, str] = {function: function.name for function in functions}
+    names.update({name: name for name in inlined})
+    if not (found := containing(typed, names)):
+        raise not_found(typed, list(names.values()))
     if re.escape(typed) == typed:
         say(f"no sampled function is called {typed!r}; these have it in their names")
-    return found
+    return [f for f in found if not isinstance(f, str)], [f for f in found if isinstance(f, str)]
 
 
 def inlined_rows(function: Function, names: Collection[str]) -> list[int]:

@@ -55,7 +55,7 @@ def show_suite(base: Side, new: Side, loader: Loader, options: Namespace) -> int
             page.add(diff, text)
 
         for_each("listing", add)
-        data = page.document(options.base, options.vs)
+        data = page.document(options.base, options.vs or options.base)
     elif options.format == "json":
         data = suite_text.as_json(suite, events, options.top)
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cperf.base.text import amount, plural, short_name
-from cperf.benchmarks.suite import worst_change, worst_loop
+from cperf.benchmarks.suite import hidden_regression, worst_change, worst_loop
 from cperf.cli.diff_text import Markdown, figures
 from cperf.cli.terminal import DIM, GREEN, RED
 
@@ -60,9 +60,11 @@ def _findings(writer: Plain, suite: SuiteDiff, event: str) -> Iterator[str]:
     diffs = suite.having(event).items()
     found = [(name, diff, c) for name, diff in diffs if (c := worst_change(diff, event))]
     for name, diff, change in found[:_FINDINGS]:
-        whole, loop = diff.whole[event], worst_loop(change)
+        whole = diff.whole[event]
         yield writer.item(0, f"{writer.name(name)}: {whole.summary()}", _STYLES.get(whole.verdict))
-        yield from ("  " + line for line in writer.finding(change, [loop] if loop else []))
+        for moved in filter(None, (change, hidden_regression(diff, event))):
+            loop = worst_loop(moved)
+            yield from ("  " + line for line in writer.finding(moved, [loop] if loop else []))
 
 
 def _row(writer: Plain, name: str, diff: Diff, event: str) -> list[str]:
@@ -71,6 +73,9 @@ def _row(writer: Plain, name: str, diff: Diff, event: str) -> list[str]:
         cause = f"{writer.name(short_name(change.name, _NAME_WIDTH))} {change.describe()}"
         if loop := worst_loop(change):
             cause += f", {loop.title(writer.name)}"
+    if slower := hidden_regression(diff, event):
+        name_shown = writer.name(short_name(slower.name, _NAME_WIDTH))
+        cause += "; " * bool(cause) + f"but {name_shown} {slower.describe()}"
     periods = amount(event, whole.base), amount(event, whole.new)
     changes = whole.describe(), whole.describe_interval()
     return [whole.verdict, *changes, *periods, writer.name(name), cause]

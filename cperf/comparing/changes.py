@@ -5,14 +5,16 @@ from __future__ import annotations
 from math import inf
 
 from cperf._core import HOT_SHARE
+from cperf.base.event_names import ByEvent, plain_event
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.grouping import find_units
 from cperf.comparing.matching import match_functions
+from cperf.comparing.pairs import in_pairs
 from cperf.comparing.statistics import Comparison, judge, whole_run
 from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
-from cperf.model.names import label, look_up, matching, spellings
-from cperf.model.programs import repeat_runs
+from cperf.model.names import inlined_hosts, label, look_up, matching, spellings
+from cperf.model.programs import repeat_runs, warn_of_other_work
 from cperf.model.tables import choose_event, lazy
 
 TYPE_CHECKING = False
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
 
 #: How many of the hottest functions lend their spread to the parts of a function.
 _LENDERS = 8
+#: With fewer samples than this in a run, chance alone hides most functions' changes.
+_ENOUGH_SAMPLES = 200
 
 
 class Change(Comparison):
@@ -97,7 +101,7 @@ class Change(Comparison):
 class Diff:
     """What `cperf.diff` returns. `changes` has the largest real change first.
 
-    If `paired`, the nth runs of the builds were made one after the other. `among` is how many diffs
+    If `paired`, the nth runs of the builds are partners. `among` is how many diffs
     share one chance of a false alarm, as a suite's do.
     """
 
@@ -111,15 +115,14 @@ class Diff:
         self.paired = paired
         self.has_repeats = len(base) > 1 and len(new) > 1
         self.changes: list[Change] = []
-        self.whole: dict[str, Comparison] = {}  #: The whole run's change in each event.
+        self.whole: ByEvent[Comparison] = ByEvent()  #: The whole run's change in each event.
         #: For each event, the sum of the functions that have too few samples to be judged alone.
-        self.pooled: dict[str, Comparison | None] = {}
+        self.pooled: ByEvent[Comparison | None] = ByEvent()
         #: The compiler's remarks on each build. Set them before loops are asked for.
         self.remarks: tuple[Path | None, Path | None] = None, None
         self._loop_pairs: dict[Unit, list[LoopPair]] = {}
         main_event = max(self.events, key=runs[0].samples.__getitem__)
         self._units = units = find_units(match_functions(sides), sides, main_event)
-        self._among = among
         self._families = families = among * len(self.events)
         for event in self.events:
             changes = [change for u in units if any((change := Change(self, u, event)).samples)]
@@ -220,7 +223,7 @@ class Diff:
         event = choose_event(self.events, event)
         base, new = (amount(event, total) for total in self.totals(event))
         is_plain = len(self.events) == 1 and is_clock(event)
-        which = "" if is_plain else f" ({name(event)})"
+        which = "" if is_plain else f" ({name(plain_event(event))})"
         return f"whole run{which}: {base} to {new}, {self.whole[event].summary()}"
 
     def failures(self, percent: float, events: Iterable[str] | None = None) -> list[str]:
@@ -234,7 +237,7 @@ class Diff:
             *((f"{c.name} in {c.binary}", c.event, c) for c in self.regressions),
         ]
         return [
-            f"{what}: {event} {excess}"
+            f"{what}: {plain_event(event)} {excess}"
             for what, event, row in rows
             if event in events and (excess := row.excess(percent))
         ]
@@ -268,28 +271,45 @@ class Diff:
             sum(change.event in events for change in changes)
             for changes in (self.regressions, self.improvements)
         )
-        judged = sum(not change.is_pooled for change in self.changes)
-        others = f", and for {plural(self._among - 1, 'other benchmark')}" * (self._among > 1)
+        found = f"{plural(up, 'regression')} and {plural(down, 'improvement')} among functions"
+        if not (up or down) and any(self.whole[event].stands_out for event in events):
+            found = "The whole run changed, but no single function stands out"
+        runs = f"{len(self.base)} and {len(self.new)} runs"
+        sentences = [f"{found}, from {f'{len(self.base)} pairs of runs' if self.paired else runs}."]
+        if min(len(self.base), len(self.new)) < 4:
+            sentences += ["With so few runs, only a very large change shows; record five of each."]
+        if not (up or down) and (lack := self.lack_of_samples()):
+            sentences += [lack]
+        return " ".join(sentences)
+
+    def lack_of_samples(self) -> str | None:
+        """What to say if the runs are too short for more of them to be the cure."""
+        samples = max(sum(whole.samples) for whole in self.whole.values())
+        if (each := round(samples / (len(self.base) + len(self.new)))) >= _ENOUGH_SAMPLES:
+            return None
         return (
-            f"{plural(up, 'regression')} and {plural(down, 'improvement')}, from {len(self.base)} "
-            f"and {len(self.new)} runs. "
-            f"Intervals allow for {plural(judged, 'comparison')}{others}."
-        ) + " With so few runs, only a very large change stands out; record five of each." * (
-            min(len(self.base), len(self.new)) < 4
+            f"A run has only {plural(each, 'sample')}; to see more, give the command more work, or "
+            "record with a higher -F."
         )
 
-    def function(self, name: str) -> list[Change]:
-        """One function's changes, one for each event. Names are as for `Profile.function`."""
+    def function(self, name: str, *, search: bool = False) -> list[Change]:
+        """One function's changes, one for each event. Names are as for `Profile.function`.
+
+        An inlined function's name leads to the host that changed most. With `search`, a part of a
+        name will do, or a regular expression.
+        """
         names: dict[tuple[Unit, Match | None], tuple[str, Sequence[str]]] = {}
-        for unit in dict.fromkeys(change.unit for change in self.changes):
+        units = dict.fromkeys(change.unit for change in self.changes)
+        for unit in units:
             for m in unit.members:
                 names[unit, m] = m.parent, spellings(label(m.parent, m.unit, 0), m.binary, m.number)
             if unit.title:
                 names[unit, None] = unit.title, spellings(unit.title, unit.match.binary, 0)
-        # It may be the one that a loop's title says is inlined.
-        loops = () if matching(name, names) else self.loops
-        hosts = [x.unit for x in loops if f"::{x.pair.shown.function}".endswith(f"::{name}")]
-        unit = hosts[0] if hosts else look_up(name, names)[0]
+        hosts = {} if matching(name, names) else inlined_hosts(self.base + self.new)
+        inlined = matching(name, {each: (each, ()) for each in hosts})
+        functions = {function for each in inlined for function in hosts[each]}
+        found = [u for u in units if not functions.isdisjoint(u.functions(0) + u.functions(1))]
+        unit = found[0] if found else look_up(name, names, search=search, others=hosts)[0]
         return [change for change in self.changes if change.unit is unit]
 
     def _repr_html_(self) -> str:
@@ -314,20 +334,13 @@ class Diff:
         )
 
 
-def diff(
-    base: Profile | Iterable[Profile],
-    new: Profile | Iterable[Profile],
-    *,
-    remarks: Path | None = None,
-    new_remarks: Path | None = None,
-) -> Diff:
-    """Compare two builds by absolute period. Each is a Profile, or several from repeat runs.
-
-    `remarks` and `new_remarks` are the optimization records of each build: a file or a folder.
-    """
-    result = Diff(repeat_runs(base, "base"), repeat_runs(new, "new"))
-    result.remarks = remarks, new_remarks
-    return result
+def diff_of_repeats(base: list[Profile], new: list[Profile], among: int = 1) -> Diff:
+    """Check that each side is one program's runs, and pair them up if they were made in pairs."""
+    sides = repeat_runs(base, "base"), repeat_runs(new, "new")
+    if pairs := in_pairs(*sides):
+        return Diff(*pairs, paired=True, among=among)
+    warn_of_other_work(*sides)
+    return Diff(*sides, among=among)
 
 
 def _warn_of_low_counts(runs: list[Profile]) -> None:

@@ -2,7 +2,7 @@
 
 Each side's mean gets limits on a scale that is logarithmic for many samples and a square root for
 few, which suits counts whose rate varies from run to run. The two sides' limits are then combined
-into limits for their ratio. docs/diff.md has the reasons and the measured error rates.
+into limits for their ratio. docs/verdicts.md has the reasons and the measured error rates.
 """
 
 from __future__ import annotations
@@ -20,12 +20,14 @@ FALSE_ALARM_RATE = 0.05
 FEWEST_SAMPLES = 20
 #: For how many runs the usual spread of a family counts, beside a row's own.
 _BORROWED_FREEDOM = 4
+#: From this ratio on, a factor reads better than a percentage.
+_LARGE = 10
 
 
-def percent_change(ratio: float) -> str:
-    if ratio >= 10:
-        return f"{ratio:.0f}x" if ratio < 1000 else ">999x"
-    return f"{ratio - 1:+.1%}"
+def _as_text(ratio: float, as_factor: bool) -> str:
+    if not as_factor:
+        return f"{ratio - 1:+.1%}"
+    return f"{ratio:.{(ratio < 9.95) + (ratio < 0.995)}f}x" if ratio < 999.5 else ">999x"
 
 
 class Comparison:
@@ -68,15 +70,20 @@ class Comparison:
         up, down = ("regressed", "improved") if self.significant else ("higher?", "lower?")
         return up if self.new > self.base else down
 
+    @property
+    def _is_large(self) -> bool:
+        """A change and both ends of its interval have one unit."""
+        return bool(self.interval and self.interval[1] >= _LARGE)
+
     def describe(self) -> str:
         """`+30.2%`, `new` or `gone`."""
         if self.ratio is None:
             return "new" if self.new else "gone"
-        return percent_change(self.ratio)
+        return _as_text(self.ratio, self._is_large)
 
     def describe_interval(self) -> str:
         """`+20.0% to +41.3%`, or nothing."""
-        return " to ".join(map(percent_change, self.interval or ()))
+        return " to ".join(_as_text(end, self._is_large) for end in self.interval or ())
 
     def summary(self) -> str:
         """`+30.2% (+20.0% to +41.3%), regressed`."""
@@ -87,8 +94,11 @@ class Comparison:
         """If it is surely more than `percent` higher, the end of a sentence that says so."""
         if not (self.significant and self.interval and self.interval[0] > 1 + percent / 100):
             return None
-        least = percent_change(self.interval[0]).lstrip("+>")
+        least = _as_text(self.interval[0], self.interval[0] >= _LARGE).lstrip("+>")
         return f"is up by at least {least}, which is over {percent:g}%"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.base:,.0f} to {self.new:,.0f}: {self.summary()}>"
 
 
 def judge(
@@ -97,7 +107,7 @@ def judge(
     """Give verdicts to rows of one event, and return the sum of those with too few samples.
 
     This family and `families - 1` others keep to FALSE_ALARM_RATE together (Bonferroni).
-    If `paired`, the nth runs of the two builds were made one after the other.
+    If `paired`, the nth runs of the two builds are partners.
     """
     few = [row for row in rows if row.is_pooled]
     pools = [_sum(few)] if few else []

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from copy import copy
 
+from cperf.base.event_names import event_key
 from cperf.errors import UsageError, warn
 from cperf.model.profile import Profile
-
-_MODIFIERS = re.compile(r"(?::|(?<=/))([ukhIGHpPSDWebR]+)$")
-# These say how exact an address is, or that guests are left out, as they are by default.
-_SAME_COUNT = set("pPH")
-
-
-def event_key(name: str) -> tuple[str, frozenset[str]]:
-    """`cpu-clock` and `cpu-clock:ppp` count the same thing, and `cpu-clock:u` another."""
-    found = _MODIFIERS.search(name)
-    if not found:
-        return name, frozenset()
-    return name[: found.start()], frozenset(found[1]) - _SAME_COUNT
 
 
 def with_common_events(runs: list[Profile]) -> tuple[list[str], list[Profile]]:

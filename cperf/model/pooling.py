@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from itertools import accumulate, pairwise, repeat
 
-from cperf.model.events import event_key
+from cperf.base.event_names import event_key
 from cperf.model.listings import Lines, Listings, look_up_lines
 from cperf.model.profile import Profile
 from cperf.model.programs import repeats_of_one_program
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cperf.model.values import Source
 
 
-def pool(runs: Iterable[Profile]) -> Profile:
+def pool_of_repeats(runs: list[Profile]) -> Profile:
     """One profile with the samples of all these runs, which must be repeats of one program."""
     runs = repeats_of_one_program(runs, "pooled", "give one program's runs at a time")
     return runs[0] if len(runs) == 1 else Profile(_PooledListings(runs))

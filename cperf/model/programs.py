@@ -6,38 +6,29 @@ import os
 import re
 from itertools import pairwise
 
+from cperf.base.perf_words import split_at_command
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
-from cperf.model.profile import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-# The options of `perf record` whose value is the next word.
-_TAKES_VALUE = re.compile(
-    "-[abdginqsvBNPRTW]*[ceFGjkmoprtuCD]|--(event|filter|pid|tid|uid|cpu|realtime|count|output|freq"
-    "|mmap-pages|mmap-flush|call-graph|cgroup|delay|branch-filter|clockid|proc-map-timeout|affinity"
-    "|switch-max-files|switch-output-event|max-size|num-thread-synthesize|control|synth|vmlinux"
-    "|clang-path|clang-opt|pfm-events|setup-filter|off-cpu-thresh)"
-)
+    from cperf.model.profile import Profile
+
 # A program's options whose values differ from one repeat to the next.
 _PER_RUN = re.compile(r"-o|--?(\w+[-_])*(seed|out|output|log|port)([-_]?(file|dir|path))?")
 # The names that mktemp and Python's tempfile make.
 _TEMPORARY = re.compile(r"/tmp(\.\w{10}|\w{8})\b")
+_NUMBER = re.compile(r"(?<![^=])(0x[0-9a-fA-F]+|\d+)$")
 _LIBRARY = re.compile(r"\.so(\.|$)")
 _LEAST_SHARE = 0.05
 
 
-def recorded_command(run: Profile) -> tuple[str, ...]:
+def recorded_command(run: Profile) -> list[str]:
     """The command that perf ran, if the recording tells of one."""
     words = run.machine.command
-    at = words.index("record") + 1 if "record" in words else len(words)
-    while at < len(words) and words[at].startswith("-"):
-        if words[at] == "--":
-            return words[at + 1 :]
-        at += 2 if _TAKES_VALUE.fullmatch(words[at]) else 1
-    return words[at:]
+    return split_at_command(words[words.index("record") + 1 :])[1] if "record" in words else []
 
 
 class Program:
@@ -60,30 +51,58 @@ class Program:
         #: For people to read.
         self.text = " ".join([self.name, *words[1:]]) or "".join(b.name for b in executables[:1])
 
-    def repeats(self, other: Program) -> bool:
+        #: Likewise, with the executable's path, to tell it from a namesake.
+        self.long_text = " ".join([*[b.path for b in executables[:1]], *words[1:]]) or self.text
+
+    def repeats(self, other: Program, *, but_for_numbers: bool = False) -> bool:
         """What either recording doesn't tell counts as the same."""
-        if (
-            self.name
-            and other.name
-            and (self.name, self.arguments) != (other.name, other.arguments)
-        ):
+        first, second = (
+            (each.name, _without_numbers(each.arguments) if but_for_numbers else each.arguments)
+            for each in (self, other)
+        )
+        if self.name and other.name and first != second:
             return False
         ours, theirs = self._executables, other._executables
         return not (ours and theirs and ours.isdisjoint(theirs))
 
 
-def group_by_program(programs: Sequence[Program]) -> list[list[int]]:
-    """The positions of each program's runs."""
+def _without_numbers(arguments: Iterable[str]) -> list[str]:
+    return [_NUMBER.sub("0", word) for word in arguments]
+
+
+def group_by_program(programs: Sequence[Program], *, is_series: bool = True) -> list[list[int]]:
+    """The positions of each program's runs.
+
+    In a series, runs that each have another number among their arguments are repeats with seeds.
+    """
     groups: list[list[int]] = []
     for position, program in enumerate(programs):
         own = next((group for group in groups if program.repeats(programs[group[0]])), None)
         if own is None:
             groups.append(own := [])
         own.append(position)
+    may_have_seeds = is_series and len(groups) == len(programs) > 1
+    if may_have_seeds and all(each.repeats(programs[0], but_for_numbers=True) for each in programs):
+        return [list(range(len(programs)))]
     return groups
 
 
-def repeat_runs(side: Profile | Iterable[Profile], what: str) -> list[Profile]:
+def shared_arguments(runs: list[Profile]) -> tuple[str, ...]:
+    """Those of repeat runs, with nothing in the place of a seed."""
+    first, last = Program(runs[0]).arguments, Program(runs[-1]).arguments
+    return tuple(a if a == b else "" for a, b in zip(first, last or first, strict=False))
+
+
+def warn_of_other_work(base: list[Profile], new: list[Profile]) -> None:
+    """Each build may have its own folder, so only the last part of a path counts."""
+    old_one, new_one = Program(base[0]), Program(new[0])
+    first, second = (list(map(os.path.basename, shared_arguments(side))) for side in (base, new))
+    if old_one.name and new_one.name and first != second:
+        both = f"the base ran `{old_one.text}`, and the new build `{new_one.text}`"
+        warn([f"{both}; with other arguments, they may not have done the same work"])
+
+
+def repeat_runs(side: list[Profile], what: str) -> list[Profile]:
     """One side of a diff, checked. `what` names the side."""
     runs = repeats_of_one_program(side, what, "cperf.diff_suite compares each with its like")
     if pooled := [run for run in runs if run.tables.get("runs", 1) > 1]:
@@ -94,24 +113,23 @@ def repeat_runs(side: Profile | Iterable[Profile], what: str) -> list[Profile]:
     return runs
 
 
-def repeats_of_one_program(
-    given: Profile | Iterable[Profile], what: str, cure: str
-) -> list[Profile]:
+def repeats_of_one_program(runs: list[Profile], what: str, cure: str) -> list[Profile]:
     """The runs, if they are repeats of one program. `what` names them in messages."""
-    runs = [given] if isinstance(given, Profile) else list(given)
-    if not all(isinstance(run, Profile) for run in runs):
-        raise TypeError(f"the {what} runs must be Profiles; cperf.load reads one from a file")
     if not runs:
         raise UsageError(f"there are no {what} runs")
     if len(set(map(id, runs))) < len(runs):
         raise UsageError(f"the {what} runs have one run twice, which would count it twice")
     programs = list(map(Program, runs))
     if len(groups := group_by_program(programs)) > 1:
-        first, second = (programs[group[0]].text for group in groups[:2])
+        two = [programs[group[0]] for group in groups[:2]]
+        first, second = (p.long_text if two[0].text == two[1].text else p.text for p in two)
         raise UsageError(
             f"the {what} runs are of {plural(len(groups), 'program')}, such as `{first}` and "
             f"`{second}`, and so are no repeats; {cure}"
         )
+    if not programs[0].repeats(programs[-1]):
+        some = f"`{programs[0].text}` and `{programs[-1].text}`"
+        warn([f"taking the {what} runs as repeats with other seeds, such as {some}"])
     warn(
         [
             f"the {what} runs are of several builds of {path}; leave out the stale ones"

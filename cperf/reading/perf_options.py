@@ -45,7 +45,7 @@ def stack_options(stacks: Stacks, options: list[str]) -> list[str]:
     if stacks != "dwarf":
         raise UsageError(f'stacks is True, for frame pointers, or "dwarf", not {stacks!r}')
     chosen = ["--call-graph", f"dwarf,{_DUMP_SIZE}"]
-    if not has_option(options, "Fc", "--freq", "--count"):
+    if rate_note(stacks, options):
         chosen += ["-F", str(_DUMP_FREQUENCY)]
     # The default buffer holds eight such samples. A larger one counts as locked memory.
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] % 2**64
@@ -59,6 +59,21 @@ def has_option(options: list[str], letters: str, *names: str) -> bool:
     return any(
         re.match(f"{_SWITCHES}[{letters}]", word) or word.partition("=")[0] in names
         for word in options
+    )
+
+
+def asks_for_cycles(options: list[str]) -> bool:
+    """It is the one event that perf replaces, with a clock, where the machine can't count it."""
+    return any(re.search(r"(^|^-\w*e|[=,{])(cpu-)?cycles($|[:,}/])", word) for word in options)
+
+
+def rate_note(stacks: Stacks, options: list[str]) -> str | None:
+    """What to tell whoever asked for stacks, and didn't choose how often to sample."""
+    if stacks != "dwarf" or has_option(options, "Fc", "--freq", "--count"):
+        return None
+    return (
+        f"--stacks=dwarf samples at {_DUMP_FREQUENCY} Hz, not perf's 4000, as a sample takes "
+        "64 KB; for short runs, give -F 4000"
     )
 
 

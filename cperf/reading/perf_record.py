@@ -12,11 +12,15 @@ import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 
+from cperf.base.event_names import plain_event
+from cperf.base.perf_words import SCRATCH
 from cperf.base.signals import on_stop_signals
-from cperf.errors import ToolError, UsageError
+from cperf.base.text import is_clock
+from cperf.errors import ToolError, UsageError, warn
 from cperf.reading.loading import Loader
 from cperf.reading.perf_cache import cache_binaries, load_quietly
 from cperf.reading.perf_options import (
+    asks_for_cycles,
     attaches,
     choose_defaults,
     has_option,
@@ -62,6 +66,7 @@ class PerfRecord:
         self._silent = silent
         skips_cache = has_option(options, "N", "--no-buildid-cache")
         self._fills_cache = "--buildid-mmap" in defaults and not skips_cache
+        self._must_check_cycles = asks_for_cycles(options)
         self._loader = Loader({})  # It reads symbols once for a whole series.
         self._cached: set[str | None] = set()
         self._process: subprocess.Popen[bytes] | None = None
@@ -72,6 +77,7 @@ class PerfRecord:
         path: str,
         *,
         which: int = 0,
+        mark: str = "",
         keeps_failure: bool = True,
         in_series: bool = False,
         report: Callable[[str], object] = lambda path: None,
@@ -83,10 +89,11 @@ class PerfRecord:
         file is kept as `path`.old, unless the run is `in_series`.
         What a failed run recorded can be kept as `path`.failed.
         With `read`, a run that ends by itself returns what that makes of the file.
+        A `mark` goes into the path that perf writes to, and so into the recording.
         """
         folder, name = os.path.split(os.path.realpath(path))
         start = os.path.join(folder, name) if os.path.islink(path) else path
-        with self.postponing_signals(), _scratch_beside(path) as scratch:
+        with self.postponing_signals(), _scratch_beside(path, mark) as scratch:
             output = os.path.join(scratch, name)
             status, said = self._wait_for_perf(output, self._commands[which])
             entries = [e for e in sorted(os.listdir(scratch)) if _head(os.path.join(scratch, e))]
@@ -108,15 +115,28 @@ class PerfRecord:
                 if not failure:
                     report(kept[-1])
             profile = read(path) if read and not failure and not self._signal else None
-            for each in kept if self._fills_cache and is_finished else []:
-                if sampled := profile or load_quietly(self._loader, each):
-                    cache_binaries(self._perf, sampled, self._cached)
+            for each in kept if is_finished else []:
+                self._finish(each, profile)
         if not failure:
             return profile
         if kept:
             cure = "" if is_finished else ", which --partial reads"
             failure += f" (what was recorded is in {', '.join(kept)}{cure})"
         raise ToolError(failure)
+
+    def _finish(self, path: str, profile: Profile | None) -> None:
+        """Do what perf leaves undone, or unsaid because of --quiet."""
+        if not (self._fills_cache or self._must_check_cycles):
+            return
+        if not (profile := profile or load_quietly(self._loader, path)):
+            return
+        if self._fills_cache:
+            cache_binaries(self._perf, profile, self._cached)
+        events = profile.tables["events"]
+        if self._must_check_cycles and events and not any("cycles" in each for each in events):
+            instead = plain_event(next(filter(is_clock, events), events[0]))
+            warn([f"this machine can't count cycles, so perf recorded {instead} instead"])
+        self._must_check_cycles = False
 
     @contextmanager
     def postponing_signals(self) -> Iterator[None]:
@@ -224,7 +244,7 @@ def _descendants(pid: int) -> list[int]:
     return found
 
 
-def _scratch_beside(path: str) -> tempfile.TemporaryDirectory[str]:
+def _scratch_beside(path: str, mark: str) -> tempfile.TemporaryDirectory[str]:
     """Its name is not hidden, since after SIGKILL the recording is still in it."""
     folder = os.path.dirname(os.path.realpath(path))
     if not os.path.isdir(folder):
@@ -232,7 +252,7 @@ def _scratch_beside(path: str) -> tempfile.TemporaryDirectory[str]:
     if os.path.exists(path) and not _is_replaceable(path):
         raise UsageError(f"cannot record to {path}: it exists, and is no file or recording")
     try:
-        return tempfile.TemporaryDirectory(prefix="cperf-recording-", dir=folder)
+        return tempfile.TemporaryDirectory(prefix=SCRATCH + mark, dir=folder)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
 

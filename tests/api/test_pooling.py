@@ -102,7 +102,7 @@ def test_two_builds_keep_their_own_code(tmp_path, three_to_one):
         ("./app 20", "/opt/app 20", True),
         ("app --seed=1 -o out.1 x", "app --seed=2 -o out.2 x", True),
         ("app /tmp/tmp.Ab3dEf6hIj/in", "app /tmp/tmp.0123456789/in", True),
-        ("app 20", "app 30", False),
+        ("app small", "app large", False),
         ("python a.py", "python b.py", False),
     ],
 )

@@ -77,8 +77,8 @@ def test_failures_come_with_their_cure(tmp_path):
     ("arguments", "message"),
     [
         ("-e cpu-clock", "give the command to record after --"),
-        ("-ag ./app", "give the command to record after --"),
-        ("-p 1 sleep 1", "give the command to record after --"),
+        ("-g ./absent", "cannot run ./absent"),
+        ("-g stray -- true", "give the command to record after --"),
         ("-r 2 -p 1", "-r needs a command"),
         ("-p 2147483000", "perf record failed"),
     ],

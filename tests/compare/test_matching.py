@@ -114,8 +114,8 @@ def test_runs_that_cannot_be_compared_are_refused():
         cperf.diff(one, profile_of({"f": 1}, event="faults"))
     with pytest.raises(cperf.UsageError, match="one run twice"):
         cperf.diff([one, one], one)
-    with pytest.raises(TypeError, match=r"cperf\.load"):
-        cperf.diff("base.data", "new.data")
+    with pytest.raises(TypeError, match="Profiles or paths"):
+        cperf.diff([1], [2])
 
 
 def instances(build_id, *rows):

@@ -251,10 +251,11 @@ def test_a_row_names_the_loop(sides, tmp_path):
             count = (1500 if side.name == "new" else 500) + run
             side.mkdir(exist_ok=True)
             Scene(program).sample(BASE + multiply, count=count).write(side / f"mix.data.{run}")
+        write_runs(side, "z.data.{}", program, {"main": 50})
     output = cperf_command("diff", *sides).stdout
     assert "  mix        mix +199.4%, loop at mix.c:10, in add_scaled (inlined)\n" in output
     assert "was 128-bit vector code, now scalar" in output
-    (benchmark,) = json.loads(cperf_command("diff", *sides, "-f", "json").stdout)["benchmarks"]
+    benchmark, _ = json.loads(cperf_command("diff", *sides, "-f", "json").stdout)["benchmarks"]
     assert benchmark["worst"]["cpu-clock"]["loop"]["line"] == 10
 
 
@@ -271,14 +272,23 @@ def test_folders_with_nothing_to_compare(sides, three_to_one):
     sides[1].mkdir()
     assert f"no recordings or saved profiles in {sides[1]}" in error_of("diff", *sides)
     Scene(three_to_one).hit("heavy").write(sides[1] / "fresh.data")
-    assert "only the base has old, and only the new build has fresh" in error_of("diff", *sides)
+    Scene(three_to_one).hit("heavy").write(sides[1] / "more.data")
+    assert "only the base has old, and only the new build has fresh, more" in error_of(
+        "diff", *sides
+    )
 
 
 @pytest.mark.parametrize(
     ("ratios", "sentence"),
     [
-        ([2, 2, 1, 1, 1, 1], "memcpy regressed in 2 of the 6 benchmarks that use it (0, 1)"),
-        ([1.1] * 30, "memcpy is slower in 30 of the 30 benchmarks that use it (0, 1, 2, ...)"),
+        (
+            [2, 2, 1, 1, 1, 1],
+            "memcpy regressed in 2 of the 6 benchmarks with enough samples of it (0, 1)",
+        ),
+        (
+            [1.1] * 30,
+            "memcpy is slower in 30 of the 30 benchmarks with enough samples of it (0, 1, 2, ...)",
+        ),
         ([3, 1.01, 1.01, 1], None),
     ],
 )

@@ -40,6 +40,13 @@ def test_the_commands_take_turns_after_a_warm_up(tmp_path, three_to_one):
     assert [each.period for each in result.new] == [
         cperf.load(f"kept/new.data.{n}").period for n in "1234"
     ]
+    cperf_command("export", "kept", "-f", "json", "-o", "saved/")
+    for folder in "kept", "saved":
+        later = json.loads(cperf_command("diff", folder, "-f", "json").stdout)
+        assert later["paired"]
+        assert later["totals"][result.events[0]]["interval"] == list(
+            result.total_interval("cpu-clock")
+        )
     with pytest.raises(cperf.UsageError, match="already has recordings"):
         cperf.compare(app, app, keep="kept")
 

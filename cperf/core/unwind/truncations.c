@@ -6,6 +6,8 @@ enum { LARGEST_DUMP = 65528 };
 /* Some stacks are lost in any recording, as while the kernel starts or ends a process. */
 static const double SHARE_TO_WARN = 0.02;
 static const double SHARE_TO_WARN_OF_OTHERS = 0.2;
+/* In a short recording, a stray sample or two are a large share, and show no fault. */
+static const uint64_t FEWEST_TO_WARN = 5;
 
 bool note_truncation(Task *task, WorkerUnwinder *own, Cause cause, uint32_t image)
 {
@@ -81,7 +83,8 @@ bool unwinder_warn(Task *task, Unwinder *unwinder)
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
         double share = (double)truncated[cause] / MAX((double)samples, 1);
         uint64_t image = most[cause].key.value;
-        if (share > (cause == CAUSE_OTHER ? SHARE_TO_WARN_OF_OTHERS : SHARE_TO_WARN))
+        bool is_minor = cause == CAUSE_OTHER || truncated[cause] < FEWEST_TO_WARN;
+        if (share > (is_minor ? SHARE_TO_WARN_OF_OTHERS : SHARE_TO_WARN))
             task_warn(task, "%.0f%% of the stacks are truncated%s%s: %s", 100 * share,
                       image ? ", most often in " : "",
                       image ? name_of(&unwinder->images->list.items[image]) : "",

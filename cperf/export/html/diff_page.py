@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import PurePath
 
 from cperf._core import label, namesake_numbers
@@ -16,6 +17,7 @@ from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.diff_stacks import diff_stacks_data
 from cperf.export.html.document import document
 from cperf.export.html.facts import event_data, facts, name_data, warnings
+from cperf.model.programs import recorded_command
 
 SCRIPTS = [
     "diff.css",
@@ -36,9 +38,7 @@ def diff_page(
     text: SourceText | None = None,
 ) -> bytes:
     """`changes` are those of `diff` to show, in order. Without `text`, it has no source text."""
-    paths = [PurePath(files[0]) for files in (base_files, new_files)]
-    depth = 2 if paths[0].name == paths[1].name else 1
-    title = f"{_side_name(base_files, depth)} → {_side_name(new_files, depth)}"
+    title = printable(" → ".join(_side_names(diff, base_files, new_files)))
     data = diff_data(diff, changes, base_files, new_files, text)
     return document(title, [*SCRIPTS, "diff_start.js"], data)
 
@@ -95,9 +95,19 @@ def diff_data(
     }
 
 
-def _side_name(files: list[str], depth: int) -> str:
-    more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-    return printable(str(PurePath(*PurePath(files[0]).parts[-depth:]))) + more
+def _side_names(diff: Diff, *sides: list[str]) -> list[str]:
+    """Their commands, if those differ, and else their files."""
+    words = [recorded_command(runs[0]) for runs in (diff.base, diff.new)]
+    if all(words) and words[0] != words[1]:
+        count = 1 if words[0][0] != words[1][0] else None
+        paths = [PurePath(own[0]) for own in words]
+        rests = [shlex.join(own[1:count]) for own in words]
+    else:
+        paths = [PurePath(files[0]) for files in sides]
+        rests = [f"and {len(files) - 1} more" * (len(files) > 1) for files in sides]
+    depth = 2 if paths[0].name == paths[1].name else 1
+    ends = [PurePath(*path.parts[-depth:]) for path in paths]
+    return [f"{end} {rest}".rstrip() for end, rest in zip(ends, rests, strict=True)]
 
 
 def _event(diff: Diff, event: str) -> dict[str, object]:

@@ -86,9 +86,9 @@ const diffHeadline = (diff, event) => [
 ];
 
 function diffCards(diff) {
-  const events = diff.events.map((e) => [e.name, whole(e.base), whole(e.new), e.text]);
+  const events = diff.events.map((e) => [e.name, amount(e.base, e), amount(e.new, e), e.text]);
   return [
-    card("Mean period of a run", grid(["Event", "Base", "New", "Change"], events, [1, 2, 3])),
+    card("The mean of a run", grid(["Event", "Base", "New", "Change"], events, [1, 2, 3])),
     card("Base", factList(diff.facts[0])),
     card("New", factList(diff.facts[1])),
   ];
