@@ -121,7 +121,7 @@ def _named(profile: Profile, calls: CallPaths, typed: str) -> list[Step]:
     compiled = {parent_name(function.name) for function in profile.all_functions}
     others = {step.name: step for step in calls.stand_ins if step.name not in compiled}
     entries.update({step: (name, [name]) for name, step in others.items()})
-    found = look_up(typed, entries)
+    found = look_up(typed, entries, search=True)
     copies = [step for step in calls.stand_ins if step.name == parent_name(found.name)]
     return [found, *(step for step in copies if step is not found)]
 

@@ -284,8 +284,9 @@ class Diff:
 
     def lack_of_samples(self) -> str | None:
         """What to say if the runs are too short for more of them to be the cure."""
-        samples = max(sum(whole.samples) for whole in self.whole.values())
-        if (each := round(samples / (len(self.base) + len(self.new)))) >= _ENOUGH_SAMPLES:
+        runs = self.base + self.new
+        each = round(sum(max(run.samples.values()) for run in runs) / len(runs))
+        if each >= _ENOUGH_SAMPLES:
             return None
         return (
             f"A run has only {plural(each, 'sample')}; to see more, give the command more work, or "
