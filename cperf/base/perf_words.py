@@ -30,6 +30,12 @@ def split_at_command(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return list(words[:at]), list(words[at:])
 
 
+def without_scratch(words: Sequence[str]) -> list[str]:
+    """Less the `-o PATH` that cperf added, which is another for each run, and long gone."""
+    at = next((n for n, word in enumerate(words) if n and f"/{SCRATCH}" in word), None)
+    return list(words) if at is None else [*words[: at - 1], *words[at + 1 :]]
+
+
 def pair_mark(series: str, number: int) -> str:
     """What to put after SCRATCH for both runs of a pair. `series` is a random hexadecimal name.
 

@@ -3,6 +3,7 @@
 import pytest
 
 import cperf
+from cperf.base.perf_words import without_scratch
 from cperf.base.text import short_name
 from cperf.cli.diff_text import Markdown
 from support.command import cperf_command, error_of
@@ -50,3 +51,8 @@ def test_a_change_in_no_single_function_is_said_so():
 
 def test_markdown_quotes_only_the_name():
     assert Markdown().sentence("now calls f(int, char), twice") == "now calls `f(int, char)`, twice"
+
+
+def test_a_page_shows_no_scratch_path():
+    words = ["perf", "record", "-o", "/x/cperf-recording-ab/run", "--", "app"]
+    assert without_scratch(words) == ["perf", "record", "--", "app"]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import shlex
 
+from cperf._core import HOT_SHARE
+from cperf.base.perf_words import without_scratch
 from cperf.base.text import is_clock, plural, printable, short_name
 from cperf.model.profile import Profile
 from cperf.model.tables import Counted
@@ -38,7 +40,7 @@ def facts(runs: list[Profile], files: list[str]) -> list[tuple[str, str]]:
     machines = [run.machine for run in runs]
     values: dict[str, list[str | None]] = {
         "File" if len(files) == 1 else "Files": list(files),
-        "Command": [shlex.join(machine.command) for machine in machines],
+        "Command": [shlex.join(without_scratch(machine.command)) for machine in machines],
         "Host": [machine.hostname for machine in machines],
         "Processor": [machine.cpu for machine in machines],
         "Architecture": [machine.arch for machine in machines],
@@ -53,7 +55,7 @@ def facts(runs: list[Profile], files: list[str]) -> list[tuple[str, str]]:
 
 
 def warnings(runs: list[Profile]) -> list[str]:
-    """Why counts may be too low, and each binary that lacks names, with its cure."""
+    """Why counts may be too low, and each hot binary that lacks names, with its cure."""
     found = []
     if any(run.partial for run in runs):
         found.append("A damaged recording was read only in part, so counts are too low.")
@@ -66,6 +68,6 @@ def warnings(runs: list[Profile]) -> list[str]:
         printable(f"{binary.name}: {binary.problem}")
         for run in runs
         for binary in run.binaries
-        if binary.problem
+        if binary.problem and run.share(binary) > HOT_SHARE
     ]
     return list(dict.fromkeys(found))
