@@ -27,7 +27,8 @@ NAME_WIDTH = 50  #: Of a function in a remark.
 _GCC_SUFFIXES = (".opt-record.json.gz", ".opt-record.json")
 
 _YAML_START = re.compile(r"\s*(?:#.*\n\s*)*--- !(?:Passed|Missed|Analysis|Failure)")
-_YAML_REMARK = re.compile(r"--- !(\w+)\r?\n(Pass: +(?:inline|loop-vectorize)\s)")
+# The reasons for a loop that a pragma asks to vectorize have no pass.
+_YAML_REMARK = re.compile(r"--- !(\w+)\r?\n(Pass: +(?:inline|loop-vectorize|'')\s)")
 _YAML_END = re.compile(r"\n(?:\.\.\.|---)")
 _YAML_LINE = re.compile(r"\sLine: +(\d{1,9})")
 _JSON_START = re.compile(r'\s*\[\s*(?=\{\s*"(?:format|generator)")')

@@ -68,7 +68,7 @@ class Change(Comparison):
             return self.unit.facts
         from cperf.comparing.code_facts import function_facts
 
-        return self.unit.facts + (self.unit.host_facts or function_facts(self.unit))
+        return self.unit.facts + (self.unit.host_facts or function_facts(self))
 
     @property
     def loops(self) -> list[LoopChange]:
@@ -93,6 +93,10 @@ class Change(Comparison):
         if self._callers is None:
             self._callers = self._diff._callers_of(self)
         return self._callers
+
+    def judge_parts(self, parts: Sequence[Part]) -> None:
+        """Give verdicts to the parts that it was split into."""
+        self._diff._judge_parts(self, parts)
 
     def __repr__(self) -> str:
         return f"<Change {self.name} in {self.binary}: {self.event} {self.summary()}>"

@@ -1,10 +1,16 @@
-"""What differs between two builds of any code, in sentences. Each says only what the code shows."""
+"""What differs between two builds of any code, in sentences. Each says only what the code shows.
+
+What one build is said to have is in a basic block that has samples. What the other is said to lack
+is in none of its blocks, since one without samples may have run too.
+"""
 
 from __future__ import annotations
 
 from cperf.base.text import plural, short_name
-from cperf.code.architectures import CALL, MAYBE_CALL
-from cperf.code.instructions import architecture_of, callee, control_rows
+from cperf.code.architectures import CALL, DIVISION, MAYBE_CALL, STACK_LOAD, STACK_STORE
+from cperf.code.flow import block_starts
+from cperf.code.instructions import Traits, architecture_of, callee, control_rows
+from cperf.comparing.inlined_facts import inlined_facts
 from cperf.comparing.keys import match_key
 from cperf.comparing.shapes import mnemonic, shape
 from cperf.model.names import parent_name
@@ -14,11 +20,36 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from cperf.comparing.units import Body, Unit
+    from cperf.comparing.changes import Change
+    from cperf.comparing.units import Body
     from cperf.model.tables import Counted
 
 _MOST_CALLEES, _MOST_MNEMONICS = 3, 8
 _CACHE_LINE = 64
+#: A block with fewer samples might as well have had none.
+_SURE_SAMPLES = 3
+_COUNTS = {
+    "instruction": 0,
+    "division": DIVISION,
+    "stack load": STACK_LOAD,
+    "stack store": STACK_STORE,
+}
+
+
+class Count:
+    """How many instructions of some kind a piece of code has."""
+
+    def __init__(self, samples: list[int], is_all_sampled: bool) -> None:
+        """For each of them, the samples of its block."""
+        self.total = len(samples)
+        self.seen = self.total - samples.count(0)  #: In blocks that have samples.
+        doubtful = 0 if is_all_sampled else sum(0 < each < _SURE_SAMPLES for each in samples)
+        # About as many were missed by chance as were only just seen.
+        self._low, self._high = self.seen - doubtful, min(self.seen + doubtful, self.total)
+
+    def is_below(self, other: Count) -> bool:
+        """Whether chance, in which blocks got samples, doesn't explain it."""
+        return self._high < other._low and self.total != other.total
 
 
 class Code:
@@ -43,9 +74,47 @@ class Code:
         return sum([sum(counts.samples.values()) for _, counts in self.hits])
 
     @lazy
+    def cost(self) -> float:
+        """The mean period of a run, in all events."""
+        return sum([sum(counts.period.values()) for _, counts in self.hits]) / self.body.runs
+
+    @property
+    def blocks(self) -> list[range]:
+        """Its rows, by basic block."""
+        listing, rows = self.listing, set(self.rows)
+        starts = block_starts(listing.addresses, listing.texts, listing.arch)
+        firsts = [row for row in self.rows if row in starts or row - 1 not in rows]
+        lasts = [row for row in self.rows if row + 1 in starts or row + 1 not in rows]
+        return [range(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
+
+    @lazy
+    def heat(self) -> dict[int, int]:
+        """For each of its rows but no-ops, the samples of its block."""
+        hits, texts, heat = self.body.hits, self.listing.texts, {}
+        for block in self.blocks:
+            samples = sum([sum(c.samples.values()) for row in block for _, c in hits.get(row, ())])
+            heat.update({row: samples for row in block if _is_work(texts[row] or "")})
+        return heat
+
+    @lazy
+    def sampled(self) -> Code:
+        """Its blocks that have samples."""
+        return Code(self.body, [row for row, samples in self.heat.items() if samples])
+
+    @lazy
+    def _traits(self) -> Traits:
+        return Traits(architecture_of(self.listing.arch, self.listing.texts), self.listing.texts)
+
+    def count(self, bits: int) -> Count:
+        """Of the instructions that have one of these traits or, for 0, of all."""
+        texts, heat = self.listing.texts, self.heat
+        samples = [n for row, n in heat.items() if not bits or self._traits[texts[row]] & bits]
+        return Count(samples, all(heat.values()))
+
+    @lazy
     def work(self) -> list[str]:
         """Its texts, without no-ops."""
-        return [text for text in self.texts if "nop" not in text.partition("<")[0]]
+        return [text for text in self.texts if _is_work(text)]
 
     @lazy
     def callees(self) -> dict[str, str]:
@@ -69,20 +138,38 @@ class Code:
         return [*(shape(text).partition("<")[0] for text in self.work), *self.callees]
 
 
-def callees_of(codes: Iterable[Code]) -> dict[str, str]:
-    return {key: name for code in codes for key, name in code.callees.items()}
+def _is_work(text: str) -> bool:
+    return "nop" not in text.partition("<")[0] and not text.endswith("%ax,%ax")
+
+
+def _callees_of(codes: Iterable[Code]) -> set[str]:
+    return {key for code in codes for key in code.callees}
+
+
+def calls_differ(old: Sequence[Code], fresh: Sequence[Code]) -> bool:
+    return _callees_of(old) != _callees_of(fresh)
 
 
 def call_facts(old: Sequence[Code], fresh: Sequence[Code]) -> Iterator[str]:
-    """The calls that each build's first piece of code has, and none of the other's."""
+    """The calls that each build's first piece of code made, and none of the other's has."""
     for words, these, others in ("now calls", fresh, old), ("no longer calls", old, fresh):
-        known = callees_of(others)
-        if names := [these[0].callees[key] for key in sorted(these[0].callees.keys() - known)]:
+        callees = these[0].sampled.callees
+        if names := [callees[key] for key in sorted(callees.keys() - _callees_of(others))]:
             yield f"{words} {_some(names, _MOST_CALLEES)}"
 
 
-def count_fact(noun: str, before: int, now: int) -> str:
-    return f"had {plural(before, noun) if before else f'no {noun}s'}, now {now or 'none'}"
+def count_facts(
+    old: Code, fresh: Code, is_same_width: bool = True, nouns: Iterable[str] = _COUNTS
+) -> Iterator[str]:
+    for noun in nouns:
+        before, now = old.count(_COUNTS[noun]), fresh.count(_COUNTS[noun])
+        # An iteration of another width does another amount of work.
+        is_comparable = is_same_width or not (before.seen and now.seen)
+        if is_comparable and (before.is_below(now) or now.is_below(before)):
+            had = plural(before.seen, noun) if before.seen else f"no {noun}s"
+            is_part = before.seen < before.total or now.seen < now.total
+            has = f"{now.seen:,}" if now.seen else "none"
+            yield f"had {had}, now {has}" + ", in the blocks that have samples" * is_part
 
 
 def last_facts(old: Code, fresh: Code) -> list[str]:
@@ -93,27 +180,32 @@ def last_facts(old: Code, fresh: Code) -> list[str]:
             return ["has the same instructions in both builds"]
         where = f"at byte {now} of a {_CACHE_LINE}-byte line, not at byte {before}"
         return [f"has the same instructions, but starts {where}"]
-    had, has = (dict.fromkeys(map(mnemonic, code.work)) for code in (old, fresh))
+    if old.sampled.is_same(fresh.sampled):
+        return ["has the same instructions in the blocks that have samples"]
+    had, has = (dict.fromkeys(map(mnemonic, code.sampled.work)) for code in (old, fresh))
+    if had.keys() == has.keys():
+        return ["has the same kinds of instruction, in another order or with other operands"]
     return [
         f"{words} {_some(names, _MOST_MNEMONICS)}"
-        for words, these, others in (("now has", has, had), ("no longer has", had, has))
-        if (names := [name for name in these if name not in others])
-    ] or ["has the same kinds of instruction, in another order or with other operands"]
+        for words, these, other in (("now has", has, old), ("no longer has", had, fresh))
+        for known in [set(map(mnemonic, other.work))]
+        if (names := [name for name in these if name not in known])
+    ] or ["has other code, but no kind of instruction that the other build lacks has samples"]
 
 
-def function_facts(unit: Unit) -> list[str]:
+def function_facts(change: Change) -> list[str]:
     """For a change that no loop accounts for, if each build has it as one compiled function."""
     sides = [
-        [Code(body, range(body.function.listing.size)) for body in unit.bodies(side)]
+        [Code(body, range(body.function.listing.size)) for body in change.unit.bodies(side)]
         for side in (0, 1)
     ]
-    if any(len(own) != 1 or own[0].body.is_host or not own[0].listing.has_code for own in sides):
+    ran = [[code for code in own if code.samples] for own in sides]
+    if any(len(own) != 1 or own[0].body.is_host or not own[0].listing.has_code for own in ran):
         return []
-    (old,), (fresh,) = sides
-    facts = list(call_facts([old], [fresh]))
-    if len(old.work) != len(fresh.work):
-        facts.append(count_fact("instruction", len(old.work), len(fresh.work)))
-    return facts or last_facts(old, fresh)
+    (old,), (fresh,) = ran
+    # Outside loops, what goes through the stack is mostly a prologue's.
+    facts = [*call_facts([old], [fresh]), *count_facts(old, fresh, nouns=["instruction"])]
+    return inlined_facts(change, change, ran) + facts or last_facts(old, fresh)
 
 
 def _some(names: list[str], most: int) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from cperf.base.text import printable, short_name
-from cperf.comparing.code_facts import callees_of, last_facts
+from cperf.comparing.code_facts import calls_differ, last_facts
+from cperf.comparing.inlined_facts import inlined_facts
 from cperf.comparing.loop_facts import loop_facts, remark_facts
 from cperf.comparing.loop_matching import match_loops
 from cperf.comparing.parts import Part
@@ -14,6 +15,7 @@ from cperf.comparing.units import SIDES
 from cperf.comparing.unrolled import unrolled
 from cperf.errors import ToolError, warn
 from cperf.model.parts import prepare_listings
+from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,8 +59,10 @@ class LoopPair:
     @property
     def may_have_moved(self) -> bool:
         """Whether work may have moved in or out of it: to a call, or to code in no loop."""
-        old, fresh = map(callees_of, self.codes)
-        return not all(self.sides) or old.keys() != fresh.keys()
+        base, new = self.sides
+        return (
+            not (base and new) or base.dwarfs(new) or new.dwarfs(base) or calls_differ(*self.codes)
+        )
 
 
 def loop_pairs(units: Sequence[Unit], remarks: Sequence[Remarks]) -> list[list[LoopPair]]:
@@ -98,6 +102,7 @@ class LoopChange(Part):
 
     def __init__(self, change: Change, pair: LoopPair) -> None:
         self.pair = pair
+        self._change = change
         base, shown = pair.sides[0], pair.shown
         frame = shown.frame
         self.file = frame.file if frame else None  #: In the new build, if it is there.
@@ -116,10 +121,14 @@ class LoopChange(Part):
             change, [(s, *hit) for s, own in sides for code in own for hit in code.hits]
         )
 
-    @property
+    @lazy
     def facts(self) -> list[str]:
         """What differs in its code, in sentences. A loop that changed has at least one."""
         facts = self.pair.facts
+        if self.stands_out:
+            facts = (
+                inlined_facts(self._change, self, self.pair.codes, self.pair.shown.function) + facts
+            )
         if self.stands_out and not facts:
             facts = last_facts(*(codes[0] for codes in self.pair.codes))
         hottest = [loop.versions[0] for loop in self.pair.sides if loop]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cperf.base.text import plural, short_name
-from cperf.comparing.code_facts import call_facts, count_fact
+from cperf.comparing.code_facts import call_facts, count_facts
 from cperf.comparing.units import SIDES
 
 TYPE_CHECKING = False
@@ -15,39 +15,39 @@ if TYPE_CHECKING:
     from cperf.code.remarks import Remark
     from cperf.comparing.loop_matching import SourceLoop, Version
 
-_COUNTS = {
-    "instructions": "instruction",
-    "divisions": "division",
-    "stack_loads": "stack load",
-    "stack_stores": "stack store",
-}
 _MOST_REMARKS = 4
 
 
 def loop_facts(base: SourceLoop, new: SourceLoop) -> Iterator[str]:
     """Counts are those of the version that has the most samples."""
     old, fresh = base.all_versions, new.all_versions
-    if base.function != new.function and base.frame and not old[0].is_same(fresh[0]):
-        yield f"takes the place of the loop at {base.place}, in {short_name(base.function)}"
-    widths = old[0].code.vector_bits, fresh[0].code.vector_bits
+    for side, loop in enumerate((base, new)):
+        if not loop.samples:
+            yield f"its counterpart in the {SIDES[side]} build, at {loop.place}, has no samples"
+            return
+    is_elsewhere = base.function != new.function
+    is_other = (
+        base.place != new.place if new.is_heir else is_elsewhere and not old[0].is_same(fresh[0])
+    )
+    if is_other and base.frame:
+        where = f", in {short_name(base.function)}" * is_elsewhere
+        yield f"takes the place of the loop at {base.place}{where}"
+    widths = old[0].vector_bits, fresh[0].vector_bits
     if widths[0] != widths[1]:
         yield _width_fact(*widths, old, fresh)
     for side, loop in enumerate((base, new)):
         if inner := [each for each in loop.inner if each.samples]:
             yield f"has an inner loop at {inner[0].place} in the {SIDES[side]} build only"
+        if beside := [each.place for each in loop.beside if each.samples]:
+            yield f"includes the loop at {' and '.join(beside)} in the {SIDES[side]} build"
     yield from call_facts(old, fresh)
     if old[0] in base.versions and fresh[0] in new.versions:
-        for fact, noun in _COUNTS.items():
-            before, now = getattr(old[0].code, fact), getattr(fresh[0].code, fact)
-            # An iteration of another width does another amount of work.
-            is_comparable = widths[0] == widths[1] or (fact != "instructions" and not before * now)
-            if before != now and is_comparable:
-                yield count_fact(noun, before, now)
+        yield from count_facts(old[0], fresh[0], widths[0] == widths[1])
 
 
 def _width_fact(before: int, now: int, old: list[Version], fresh: list[Version]) -> str:
     def has(versions: list[Version], bits: int) -> bool:
-        return bits > 0 and any(version.code.vector_bits == bits for version in versions)
+        return bits > 0 and any(version.vector_bits == bits for version in versions)
 
     was, current = (f"{bits}-bit vector code" if bits else "scalar" for bits in (before, now))
     if has(fresh, before) and before > now:

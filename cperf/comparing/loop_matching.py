@@ -6,25 +6,32 @@ import os
 from collections import Counter
 from functools import cached_property
 
+from cperf.code.architectures import VECTOR_MOVE, VECTOR_WORK
 from cperf.comparing.code_facts import Code
+from cperf.comparing.heirs import join_heirs
 from cperf.comparing.shapes import mnemonic, operation
 from cperf.comparing.stems import stem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterator, Sequence
+    from collections.abc import Container, Hashable, Iterator, Sequence
 
     from cperf.code.loop_source import Frame
     from cperf.comparing.units import Body
     from cperf.model.loops import Loop
 
+    Pair = tuple["SourceLoop | None", "SourceLoop | None"]
+
 #: Only so many of a unit's loops are matched, the hottest first. Each is compared with all.
 _MAX_LOOPS = 300
 _MAX_VERSIONS = 6
+_PLACES = 3  # that a loop with a line has
 #: How alike two loops' code must be, from 0 to 1, if their places don't agree.
 _ALIKE, _NEARLY_EQUAL = 0.5, 0.8
 #: Without lines, a loop with less of its function's samples may be another's remainder.
 _WARM = 1 / 20
+#: With less than this part of a loop's cost, its counterpart is idle.
+_IDLE = 1 / 20
 
 
 class Version(Code):
@@ -34,6 +41,18 @@ class Version(Code):
         super().__init__(body, loop.code.rows)
         self.loop = loop
         self.code = loop.code
+
+    @property
+    def blocks(self) -> list[range]:
+        return self.code.blocks
+
+    @property
+    def vector_bits(self) -> int:
+        """0 too if it has samples, but none in a block that has a vector instruction."""
+        bits = self.code.vector_bits
+        return (
+            0 if bits and self.samples and not self.count(VECTOR_WORK | VECTOR_MOVE).seen else bits
+        )
 
     @cached_property
     def operations(self) -> set[tuple[str, int]]:
@@ -60,12 +79,32 @@ class SourceLoop:
         self.places: set[Hashable] = set()
         #: Loops with no counterpart that count as part of it.
         self.inner: list[SourceLoop] = []
+        #: Loops beside it that count as part of it, as work moved between them.
+        self.beside: list[SourceLoop] = []
+        self.is_heir = False  #: Whether it is compared with another loop of the source.
 
     @property
     def all_versions(self) -> list[Version]:
-        """With those of the inner loops that count as part of it, the hottest first."""
-        every = [version for each in (self, *self.inner) for version in each.versions]
-        return sorted(every, key=lambda version: -version.samples)
+        """With those of the loops that count as part of it, the hottest first."""
+        others = [version for each in self.inner + self.beside for version in each.all_versions]
+        return sorted(self.versions + others, key=lambda version: -version.samples)
+
+    @property
+    def cost(self) -> float:
+        """The mean period of a run."""
+        return sum(version.cost for version in self.all_versions)
+
+    def outer(self, among: Container[SourceLoop]) -> SourceLoop | None:
+        """The nearest of those that is around it."""
+        outer, seen = self.parent, {self}
+        while outer and outer not in among and outer not in seen:
+            seen.add(outer)
+            outer = outer.parent
+        return outer if outer in among else None
+
+    def dwarfs(self, other: SourceLoop | None) -> bool:
+        """Whether a loop of the other build is missing, or hardly ran compared with this one."""
+        return not other or other.cost < _IDLE * self.cost
 
     @property
     def place(self) -> str:
@@ -91,7 +130,7 @@ class SourceLoop:
         return self.lines(self.frame) if self.frame else set()
 
 
-def match_loops(bodies: list[list[Body]]) -> list[tuple[SourceLoop | None, SourceLoop | None]]:
+def match_loops(bodies: list[list[Body]]) -> list[Pair]:
     """A unit's sampled loops, from each build's bodies. One of a pair may be missing."""
     if not all(_is_listed(own) for own in bodies):
         return []
@@ -106,16 +145,12 @@ def match_loops(bodies: list[list[Body]]) -> list[tuple[SourceLoop | None, Sourc
     alone = {loop for loop in base + new if loop not in partners}
     for own in base, new:
         alone -= {loop for loop in own if loop in alone and _fold(loop, own, partners)}
-    for a, b in list(partners.items()):  # One inner loop may have been put in another's place.
-        old, fresh = ([x for x in alone if x.parent is outer and x.samples] for outer in (a, b))
-        if len(old) == len(fresh) == 1:
-            partners |= {old[0]: fresh[0], fresh[0]: old[0]}
-            alone -= {*old, *fresh}
-    pairs: list[tuple[SourceLoop | None, SourceLoop | None]] = [
+    pairs: list[Pair] = [
         *((loop, partners.get(loop)) for loop in base if loop in partners or loop in alone),
         *((None, loop) for loop in new if loop in alone),
     ]
-    return [pair for pair in pairs if any(loop and loop.samples for loop in pair)]
+    pairs = [pair for pair in pairs if any(loop and loop.samples for loop in pair)]
+    return join_heirs(pairs, partners, bodies)
 
 
 def _is_listed(bodies: list[Body]) -> bool:
@@ -184,12 +219,15 @@ def _scores(
                 for fresh in b.versions[:_MAX_VERSIONS]
             )
             places = len(a.places & b.places) if a.function == b.function else 0
-            if places or code >= (
-                _NEARLY_EQUAL if a.frame and a.function != b.function else _ALIKE
-            ):
+            same_line = bool(a.frame) and a.function == b.function and a.place == b.place
+            least = _NEARLY_EQUAL if a.frame and a.function != b.function else _ALIKE
+            if places or same_line or code >= least:
                 lines = _likeness(a.own_lines, b.own_lines)
                 score = code + (code == 1) + lines / 2 + places / 5 + (a.function == b.function)
-                yield score, a, b
+                # Unrolled by hand, one loop at half the width has the very code of the next.
+                is_in_place = places == _PLACES or (same_line and places > 0)
+                both_ran = a.samples > 0 and not (a.dwarfs(b) or b.dwarfs(a))
+                yield score + 1.5 * is_in_place + both_ran, a, b
 
 
 def _pair(base: list[SourceLoop], new: list[SourceLoop]) -> dict[SourceLoop, SourceLoop]:
@@ -234,11 +272,7 @@ def _fold(loop: SourceLoop, side: list[SourceLoop], partners: dict[SourceLoop, S
                     )
                     other.samples += loop.samples
                     return True
-    outer, seen = loop.parent, {loop}
-    while outer and outer not in partners and outer not in seen:
-        seen.add(outer)
-        outer = outer.parent
-    if not outer or outer not in partners:
+    if not (outer := loop.outer(partners)):
         return False
     # The other build unrolled it, if its lines are in the outer loop there.
     if outer.frame and not loop.lines(outer.frame) & partners[outer].own_lines:

@@ -89,14 +89,19 @@ class Unit:
                     address = each.address if each.binary.kind == "file" else 0
                     key = ".cold" in each.name, each.name, each.size, address
                     clones.setdefault(key, []).append((run, each))
-            bodies += [Body(self, match, clones[key]) for key in sorted(clones)]
+            bodies += [
+                Body(self, match, clones[key], len(self.parts[side])) for key in sorted(clones)
+            ]
         return bodies
 
 
 class Body:
     """One compiled function of one build, as a unit sees it."""
 
-    def __init__(self, unit: Unit, match: Match, copies: list[tuple[int, Function]]) -> None:
+    def __init__(
+        self, unit: Unit, match: Match, copies: list[tuple[int, Function]], runs: int
+    ) -> None:
+        self.runs = runs  #: How many its build has.
         self._unit = unit
         self._match = match
         self._copies = copies

@@ -153,3 +153,29 @@ def test_only_the_remarks_that_differ_are_shown(tmp_path):
     assert re.search("remark in the new build: .*loop not vectorized", text)
     assert [loop.facts for loop in others] == [[], []]
     assert "--new-remarks" in error_of("diff", sides[0][0], sides[1][0], "--remarks", records[0])
+
+
+BY_HAND = """
+typedef float four __attribute__((vector_size(16)));
+float a[4096];
+__attribute__((noinline)) void work(int n, float k) {
+    int i = 0;
+#if VECTORS
+    for (; i + 4 <= n; i += 4) *(four *)(a + i) *= k; // body
+#endif
+    for (; i < n; i++) *(volatile float *)(a + i) *= k; // tail
+}
+int main(int c, char **v) { work(c, c); }
+"""
+
+
+@pytest.mark.parametrize("tail", [{}, {"tail": 300}])
+def test_a_scalar_tail_is_compared_with_the_vector_body_whose_work_it_does(tmp_path, tail):
+    base = runs_of(tmp_path / "base" / "k", BY_HAND, {"body": 1000} | tail, "-DVECTORS")
+    new = runs_of(tmp_path / "new" / "k", BY_HAND, {"tail": 4000})
+    (loop,) = diff_of(base, new).loops
+    assert (loop.base, loop.new, loop.verdict) == (1000 + sum(tail.values()), 4000, "regressed")
+    assert loop.facts[:2] == [
+        "takes the place of the loop at k.c:7",
+        "was 128-bit vector code, now scalar",
+    ]
