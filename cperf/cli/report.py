@@ -292,7 +292,12 @@ def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespac
         has_noun = len(options.by) == 1 or _is_plain(options.by)
         has_noun &= options.by[-1] in ("function", "binary", "thread", "line")
         noun = options.by[-1] if has_noun else "row"
-        others = f"({plural(len(parts) - len(shown), f'other {noun}')})"
+        has_all = sum(part.samples.get(event, 0) for part in parts) == samples
+        others = (
+            f"({plural(len(parts) - len(shown), f'other {noun}')})"
+            if has_all
+            else f"(other {noun}s)"
+        )
         figures.append(cells(rest, total - sum(own[1] for own in owns)))
         rows.append(Row([""] * (len(headings) - 1) + [others]))
     if inclusive:

@@ -16,6 +16,7 @@ from cperf.model.groups import (
     groups,
     has_iterations,
     in_order,
+    leading_functions,
     ranked,
     row,
 )
@@ -54,10 +55,13 @@ def _threads(profile: Profile, keys: list[str]) -> Layout:
 
 def code_layout(profile: Profile, options: Namespace, split: Split | None = None) -> Layout:
     keys, fields = options.by, fields_of(options.by)
-    found = groups(profile, keys, split)
+    within = leading_functions(profile, keys, options.top)
+    found = groups(profile, keys, split, within=within)
     # A row may have code from several lines and calls. It shows the hottest.
     finer: dict[tuple[object, ...], list[Group]] = {}
-    parts = groups(profile, keys if "file" in fields else [*keys, "line"], split, by_call=True)
+    parts = groups(
+        profile, keys if "file" in fields else [*keys, "line"], split, by_call=True, within=within
+    )
     for part in parts:
         finer.setdefault(tuple(part.fields[field] for field in fields), []).append(part)
     frames = [frame for part in parts if part.source for frame in part.source.inline_chain]
@@ -164,7 +168,8 @@ def _remarks(profile: Profile, found: list[Group], path: str | None) -> dict[Gro
 def as_data(profile: Profile, options: Namespace, events: list[str], split: Split | None) -> str:
     from cperf.export.tabular import as_csv, as_json
 
-    found = groups(profile, options.by, split)
+    within = leading_functions(profile, options.by, options.top)
+    found = groups(profile, options.by, split, within=within)
     fields = [*FIGURES, *fields_of(options.by)]
     fields += ["iterations"] * has_iterations(profile, options.by)
     if options.remarks:

@@ -10,13 +10,15 @@ from cperf.model.tables import Counted, Table
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterable, Sequence
-    from typing import Any
+    from typing import Any, TypeVar
 
     from cperf.model.loops import Loop
     from cperf.model.parts import Binary, Function, Thread
     from cperf.model.profile import Profile
     from cperf.model.splits import Split
     from cperf.model.values import Source
+
+    _Part = TypeVar("_Part", bound=Counted)
 
 #: Each key with the fields that it gives a row.
 CODE_KEYS = {
@@ -59,12 +61,18 @@ class Group(Counted):
 
 
 def groups(
-    profile: Profile, keys: Sequence[str], split: Split | None = None, *, by_call: bool = False
+    profile: Profile,
+    keys: Sequence[str],
+    split: Split | None = None,
+    *,
+    by_call: bool = False,
+    within: Sequence[Function] | None = None,
 ) -> list[Group]:
     """The groups that have samples, in no particular order.
 
     Keys that need single samples need a `split` that has them. `by_call` splits inlined code
-    further, by the line of the compiled function that it is at.
+    further, by the line of the compiled function that it is at. `within` leaves out all but
+    those functions, as `leading_functions` allows.
     """
     fields = fields_of(keys)
     if split:
@@ -76,10 +84,27 @@ def groups(
         )
     if keys and keys[0] in THREAD_KEYS:
         return _thread_groups(profile, fields)
-    found = _code_groups(profile, keys, by_call)
+    found = _code_groups(profile, keys, by_call, within or profile.functions)
     for group in found if has_iterations(profile, keys) else ():
         group.fields["iterations"] = group.loops[0].iterations if group.loops else None
     return found
+
+
+def leading_functions(profile: Profile, keys: Sequence[str], top: int) -> list[Function]:
+    """Those that can have one of an event's `top` rows, so that no others need lines or loops.
+
+    A line or a loop costs no more than its function. So the rows of a few hot functions show how
+    much the others would need.
+    """
+    if not top or needs_samples(keys) or {"line", "loop"}.isdisjoint(keys):
+        return profile.functions
+    hottest = {f for event in profile.events for f in ranked(profile.functions, event)[:top]}
+    found = _code_groups(profile, keys, False, [*hottest])
+    least = {}
+    for event in profile.events:
+        rows = ranked(found, event)
+        least[event] = rows[top - 1].period.get(event, 0) if len(rows) >= top else 0
+    return [f for f in profile.functions if any(f.period.get(e, 0) >= least[e] for e in f.samples)]
 
 
 def has_iterations(profile: Profile, keys: Sequence[str]) -> bool:
@@ -90,7 +115,9 @@ def has_iterations(profile: Profile, keys: Sequence[str]) -> bool:
 def _split_groups(
     profile: Profile, keys: Sequence[str], split: Split, by_call: bool
 ) -> list[Group]:
-    wholes = _code_groups(profile, [key for key in keys if key in CODE_KEYS], by_call)
+    wholes = _code_groups(
+        profile, [key for key in keys if key in CODE_KEYS], by_call, profile.functions
+    )
     owners = {n: number for number, whole in enumerate(wholes) for n in whole.members}
     owner_of = [owners.get(n, 0) for n in range(len(profile.tables["locations"]["address"]))]
     locations, columns, counts = split.sums(owner_of)
@@ -108,19 +135,26 @@ def _split_groups(
     return found
 
 
-def _code_groups(profile: Profile, keys: Sequence[str], by_call: bool) -> list[Group]:
+def _code_groups(
+    profile: Profile, keys: Sequence[str], by_call: bool, within: Sequence[Function]
+) -> list[Group]:
     fields = fields_of(keys)
     functions = profile.location_functions()
-    sampled = sorted(set(profile.tables["location_counts"]["row"]))
+    chosen = set(within)
+    sampled = sorted(
+        {n for n in profile.tables["location_counts"]["row"] if functions[n] in chosen}
+    )
     loops: Sequence[Sequence[Loop]] = [()] * len(functions)
     searched: set[Function] = set()
     if "loop" in keys:
         from cperf.model.loops import can_find_loops
 
-        loops = _source_loops(profile)
-        searched = {f for f in profile.functions if can_find_loops(f.listing)}
+        loops = _source_loops(profile, within)
+        searched = {f for f in within if can_find_loops(f.listing)}
     loop_sources = [own[0].source if own else None for own in loops]
-    sources = profile.location_sources() if "line" in keys or "inlined" in keys else loop_sources
+    sources = (
+        profile.location_sources(sampled) if "line" in keys or "inlined" in keys else loop_sources
+    )
     places = sources if "line" in keys else loop_sources
     names = function_names(profile, beside_binary="binary" in keys)
     binaries = _binary_names(profile.binaries)
@@ -179,7 +213,7 @@ def in_order(found: list[Group], keys: Sequence[str], top: int | None = None) ->
     return [group for time in times for group in intervals[time][: top or None]]
 
 
-def ranked(found: Iterable[Group], event: str) -> list[Group]:
+def ranked(found: Iterable[_Part], event: str) -> list[_Part]:
     """Those with samples of an event, the hottest first."""
     return sorted((g for g in found if event in g.samples), key=lambda g: -g.period.get(event, 0))
 
@@ -197,9 +231,10 @@ def _summed(
     members: dict[tuple[Hashable, ...], list[int]] = {}
     for n, *values in zip(rows, *columns, strict=True):
         members.setdefault(tuple(values), []).append(n)
-    owners = {n: number for number, own in enumerate(members.values()) for n in own}
-    sums = profile._table_of({"key": list(members)}, f"{kind}_counts", owners)
-    found = [Group(sums, number) for number in range(sums.size)]
+    owners = dict.fromkeys(profile.tables[f"{kind}_counts"]["row"], len(members))  # all the rest
+    owners |= {n: number for number, own in enumerate(members.values()) for n in own}
+    sums = profile._table_of({"key": [*members, None]}, f"{kind}_counts", owners)
+    found = [Group(sums, number) for number in range(len(members))]
     for group, (key, own) in zip(found, members.items(), strict=True):
         group.fields, group.members = dict(zip(fields, key, strict=True)), own
     return found
@@ -237,12 +272,12 @@ def _binary_names(binaries: Sequence[Binary]) -> dict[Binary, str]:
     }
 
 
-def _source_loops(profile: Profile) -> list[Sequence[Loop]]:
+def _source_loops(profile: Profile, functions: Sequence[Function]) -> list[Sequence[Loop]]:
     """For each location, the machine loops of its innermost source loop, the hottest first."""
     from cperf.model.loops import source_loops
 
-    prepare_listings(profile.functions)
-    looping = [f for f in profile.functions if any(loop.samples for loop in f.loops)]
+    prepare_listings(functions)
+    looping = [f for f in functions if any(loop.samples for loop in f.loops)]
     prepare_listings(looping, source=True)
     by_location: list[Sequence[Loop]] = [()] * len(profile.tables["locations"]["address"])
     for function in looping:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from cperf.model.call_paths import CallPaths
     from cperf.model.listings import Listing, Listings
     from cperf.model.loops import Loop
-    from cperf.model.profile import Profile
     from cperf.model.tables import Table
     from cperf.model.values import Frame
 
@@ -105,15 +104,6 @@ def prepare_listings(functions: Iterable[Function], *, source: bool = False) -> 
             for listings, rows in by_profile.items()
             for row in rows
         )
-
-
-def prepare_sources(profiles: Iterable[Profile]) -> None:
-    """Look up the lines of all their locations, at once for the runs of one build."""
-    look_up_lines(
-        (profile._listings, function, (address,))
-        for profile in profiles
-        for function, address in zip(*profile.tables["locations"].values(), strict=True)
-    )
 
 
 class Thread(Counted):

@@ -8,8 +8,8 @@ from cperf._core import HOT_SHARE
 from cperf.base.event_names import ByEvent
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
-from cperf.model.listings import Listings
-from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings, prepare_sources
+from cperf.model.listings import Listings, look_up_lines
+from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings
 from cperf.model.tables import Counted, Table, choose_event, lazy
 from cperf.model.values import Machine
 
@@ -148,11 +148,13 @@ class Profile(Counted):
         """The function of each location."""
         return list(map(self.all_functions.__getitem__, self.tables["locations"]["function"]))
 
-    def location_sources(self) -> list[Source | None]:
-        """The source of each location. It takes no listings."""
-        prepare_sources([self])
+    def location_sources(self, needed: Iterable[int] | None = None) -> list[Source | None]:
+        """The source of each location, or at least of those `needed`. It takes no listings."""
+        functions, addresses = self.tables["locations"].values()
+        rows = range(len(addresses)) if needed is None else needed
+        look_up_lines((self._listings, functions[n], (addresses[n],)) for n in rows)
         lines, binary_of = self._listings.lines, self._listings.binary_of
-        places = zip(*self.tables["locations"].values(), strict=True)
+        places = zip(functions, addresses, strict=True)
         return [lines[binary_of[function]].sources.get(address) for function, address in places]
 
     def group_locations(self, keys: Iterable[_Key]) -> dict[_Key, Counted]:

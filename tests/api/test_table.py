@@ -1,12 +1,15 @@
 import itertools
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import cperf
-from cperf.model.parts import prepare_sources
+from cperf.model.groups import leading_functions
+from cperf.model.parts import prepare_listings
 from cperf.reading.loading import Loader
+from support.command import cperf_command
 from support.nested import LINES, SOURCE, nested_recording
 from support.profiles import profile_of
 from support.scenes import Scene, busy_scene
@@ -151,10 +154,28 @@ def test_one_functions_lines_cost_no_others(nested, look_ups):
     assert look_ups == [tuple(each.address for each in flip.instructions)]
 
 
+@pytest.mark.parametrize("key", ["line", "loop"])
+def test_the_top_rows_are_those_of_the_whole_table(nested, key):
+    whole = cperf.load(nested).table(key)
+    for top in range(1, len(whole) + 2):
+        printed = cperf_command("report", nested, "--by", key, "-n", top, "--format=json").stdout
+        assert json.loads(printed) == whole[:top]
+
+
+def test_a_cooler_function_can_have_the_hottest_line(three_to_one, tmp_path):
+    scene = Scene(three_to_one)
+    code = cperf.load(Scene(three_to_one).hit("main").write(tmp_path / "a")).functions[0]
+    by_line = {(i.source.file, i.source.line): i.address - code.address for i in code.instructions}
+    for offset in list(by_line.values())[:3] * 2:
+        scene.sample(scene.at("main", offset))
+    profile = cperf.load(scene.hit("heavy", 5).hit("light", 1).write(tmp_path / "b"))
+    assert [f.name for f in leading_functions(profile, ["line"], 1)] == ["main", "heavy"]
+
+
 def test_runs_of_a_build_share_one_look_up(three_to_one, tmp_path, look_ups):
     paths = [Scene(three_to_one).hit(name).write(tmp_path / name) for name in ("heavy", "light")]
     profiles = list(cperf.load_many(paths))
-    prepare_sources(profiles)
+    prepare_listings([profile.functions[0] for profile in profiles], source=True)
     assert [profile.table("line")[0]["line"] for profile in profiles] == [6, 7]
     assert len(look_ups) == 1
 
