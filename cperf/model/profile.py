@@ -214,8 +214,10 @@ class Profile(Counted):
         """A part's share of an event's period, from 0 to 1. By default, its highest of any."""
         self._check_part(part)
         if event is None:
-            totals = self.period
-            return max([period / totals[name] for name, period in part.period.items()], default=0.0)
+            totals = self.period  # A damaged recording's total can wrap around to nothing.
+            return max(
+                [own / totals.get(name, own) for name, own in part.period.items()], default=0.0
+            )
         event = self.event(event)
         return part.period.get(event, 0) / (self.period.get(event) or 1)
 

@@ -142,3 +142,9 @@ def test_inclusive_without_stacks_warns(three_to_one, tmp_path):
     profile = cperf.load(busy_scene(three_to_one).write(tmp_path / "perf.data"))
     with pytest.warns(cperf.ProfileWarning, match="stacks=True"):
         profile.inclusive("faults")
+
+
+def test_a_share_of_a_total_that_wraps_around_is_no_crash(three_to_one, tmp_path):
+    scene = Scene(three_to_one).hit("heavy", period=2**63).hit("light", period=2**63)
+    profile = cperf.load(scene.write(tmp_path / "perf.data"))
+    assert [profile.share(function) for function in profile.functions] == [1, 1]
