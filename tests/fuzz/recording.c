@@ -84,10 +84,8 @@ static void check_sums(const Tally *tally, const Outcome *outcome, bool has_stac
     uint64_t in_stacks = 0;
     for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
         const Table *counters = &tally->stacks.workers[worker].counters;
-        for (size_t position = 0; position < counters->capacity; position++) {
-            const Counter *counter = table_at(counters, position);
+        FOR_EACH_ENTRY (Counter, counter, counters)
             in_stacks += counter ? counter->samples : 0;
-        }
     }
     CHECK(in_threads == outcome->samples && in_stacks == (has_stacks ? outcome->samples : 0));
 }

@@ -16,11 +16,8 @@ bool table_reserve(Task *task, Table *table, size_t size)
     for (grown.capacity = 64; grown.capacity / 2 < size;)
         grown.capacity *= 2;
     TRY(grown.entries = allocate(task, grown.capacity, grown.entry_size));
-    for (size_t position = 0; position < table->capacity; position++) {
-        const Key *entry = table_at(table, position);
-        if (entry)
-            memcpy(table_probe(&grown, *entry), entry, table->entry_size);
-    }
+    FOR_EACH_ENTRY (Key, entry, table)
+        memcpy(table_probe(&grown, *entry), entry, table->entry_size);
     free(table->entries);
     *table = grown;
     return true;

@@ -44,12 +44,20 @@ static inline size_t key_hash(Key key)
     return (size_t)(((mixed ^ (mixed >> 32)) * 0xd6e8feb86659fd93U) >> 32);
 }
 
-/* The entry at a position below `capacity`, or NULL if there is none. */
-static inline void *table_at(const Table *table, size_t position)
+/* The entry that follows another or, for NULL, the first. NULL after the last. */
+static inline void *table_after(const Table *table, const void *entry)
 {
-    Key *slot = (Key *)(table->entries + position * table->entry_size);
-    return slot->tag_plus_one ? slot : NULL;
+    size_t at = entry ? (size_t)((const char *)entry - table->entries) + table->entry_size : 0;
+    for (; at < table->capacity * table->entry_size; at += table->entry_size)
+        if (((const Key *)(table->entries + at))->tag_plus_one)
+            return table->entries + at;
+    return NULL;
 }
+
+/* Points `entry` at each entry, in the order of their hashes. The loop must add none. */
+#define FOR_EACH_ENTRY(Entry, entry, table)                                                        \
+    for (__typeof__(Entry) *(entry) = table_after(table, NULL); (entry);                           \
+         (entry) = table_after(table, entry))
 
 /* The key's entry, or the empty slot where it would go. */
 static inline Key *table_probe(const Table *table, Key key)

@@ -17,13 +17,11 @@ FoundFiles found_files_create(const Search *search, const Images *images)
 
 void found_files_destroy(FoundFiles *files)
 {
-    for (size_t position = 0; position < files->by_image.capacity; position++) {
-        FoundEntry *entry = table_at(&files->by_image, position);
-        if (entry && entry->found) {
+    FOR_EACH_ENTRY (FoundEntry, entry, &files->by_image)
+        if (entry->found) {
             elf_file_destroy(&entry->found->file);
             free(entry->found);
         }
-    }
     table_destroy(&files->by_image);
 }
 

@@ -61,10 +61,7 @@ static bool allocate_processes(Task *task, Spaces *spaces)
         process->map_count += change->kind == CHANGE_MAP;
         process->life_count += change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC;
     }
-    for (size_t position = 0; position < spaces->processes.capacity; position++) {
-        Process *process = table_at(&spaces->processes, position);
-        if (!process)
-            continue;
+    FOR_EACH_ENTRY (Process, process, &spaces->processes) {
         TRY(process->lives =
                 arena_allocate(task, &spaces->arena, process->life_count + 1, sizeof(Life)));
         TRY(process->maps =
@@ -138,12 +135,9 @@ bool spaces_build(Task *task, Spaces *spaces, const History *history)
     *spaces = (Spaces){history, .processes = TABLE_OF(Process)};
     AUTO_FREE Forks forks = {0};
     TRY(allocate_processes(task, spaces) && add_changes(task, spaces, &forks));
-    for (size_t position = 0; position < spaces->processes.capacity; position++) {
-        Process *process = table_at(&spaces->processes, position);
-        if (process)
-            TRY(task_poll(task) && overlay_build(task, &spaces->arena, &process->overlay,
-                                                 process->maps, process->map_count));
-    }
+    FOR_EACH_ENTRY (Process, process, &spaces->processes)
+        TRY(task_poll(task) && overlay_build(task, &spaces->arena, &process->overlay, process->maps,
+                                             process->map_count));
     return build_paths(task, spaces, &forks);
 }
 

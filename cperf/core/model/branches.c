@@ -62,10 +62,7 @@ static bool add_windows(Task *task, cperf_tables *tables, const Tally *tally,
 {
     const Table *counted = &tally->branches.workers->windows;
     AUTO_FREE Ranking ranking = {0};
-    for (size_t position = 0; position < counted->capacity; position++) {
-        const CountedWindows *windows = table_at(counted, position);
-        if (!windows)
-            continue;
+    FOR_EACH_ENTRY (CountedWindows, windows, counted) {
         ImageOffset place = {windows->key.value, (uint32_t)key_tag(windows->key)};
         TRY(vec_push(task, &ranking,
                      (Ranked){locations[counter_at(&tally->counters, place)], windows}));

@@ -98,10 +98,7 @@ bool model_add_stacks(Task *task, cperf_tables *tables, const Tally *tally,
     CLEANUP(table_destroy) Table merged = TABLE_OF(Counter);
     for (size_t worker = 0; worker < MAX_WORKERS; worker++) {
         const Table *counters = &tally->stacks.workers[worker].counters;
-        for (size_t position = 0; position < counters->capacity; position++) {
-            const Counter *counter = table_at(counters, position);
-            if (!counter)
-                continue;
+        FOR_EACH_ENTRY (Counter, counter, counters) {
             Key key =
                 counter_key(counter->key.value, numbers.of_stack[worker][counter_group(counter)],
                             counter_count(counter).event);

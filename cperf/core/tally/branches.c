@@ -270,11 +270,8 @@ static bool merge_worker(Task *task, WorkerBranches *into, const WorkerBranches 
     }
     /* Entries come in the order of their hashes, which would pile up in a smaller table. */
     TRY(table_reserve(task, &into->windows, from->windows.capacity / 2));
-    for (size_t position = 0; position < from->windows.capacity; position++) {
-        const CountedWindows *windows = table_at(&from->windows, position);
-        if (windows)
-            TRY(add_windows(task, into, *windows));
-    }
+    FOR_EACH_ENTRY (CountedWindows, windows, &from->windows)
+        TRY(add_windows(task, into, *windows));
     return task_poll(task);
 }
 

@@ -6,11 +6,8 @@ bool counters_merge(Task *task, Table *into, const Table *from)
 {
     /* Entries come in the order of their hashes, which would pile up in a smaller table. */
     TRY(table_reserve(task, into, from->capacity / 2));
-    for (size_t position = 0; position < from->capacity; position++) {
-        const Counter *counter = table_at(from, position);
-        if (counter)
-            TRY(counter_add(task, into, counter->key, counter->samples, counter->period));
-    }
+    FOR_EACH_ENTRY (Counter, counter, from)
+        TRY(counter_add(task, into, counter->key, counter->samples, counter->period));
     return true;
 }
 
@@ -18,12 +15,9 @@ bool counters_list(Task *task, const Table *table, Counters *list)
 {
     AUTO_FREE Counters unsorted = {0};
     uint32_t last_group = 0;
-    for (size_t position = 0; position < table->capacity; position++) {
-        const Counter *counter = table_at(table, position);
-        if (counter) {
-            TRY(vec_reserve(task, &unsorted, table->size) && vec_push(task, &unsorted, *counter));
-            last_group = MAX(last_group, counter_group(counter));
-        }
+    FOR_EACH_ENTRY (Counter, counter, table) {
+        TRY(vec_reserve(task, &unsorted, table->size) && vec_push(task, &unsorted, *counter));
+        last_group = MAX(last_group, counter_group(counter));
     }
     TRY(vec_reserve(task, list, unsorted.size));
     AUTO_FREE size_t *starts = allocate(task, (size_t)last_group + 2, sizeof *starts);

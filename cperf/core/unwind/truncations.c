@@ -67,10 +67,7 @@ bool unwinder_warn(Task *task, Unwinder *unwinder)
     NumberEntry most[CAUSE_COUNT] = {0}; /* the image that is most often to blame */
     for (WorkerUnwinder *own = unwinder->workers; own < unwinder->workers + MAX_WORKERS; own++) {
         samples += own->samples;
-        for (size_t position = 0; position < own->truncations.capacity; position++) {
-            const NumberEntry *entry = table_at(&own->truncations, position);
-            if (!entry)
-                continue;
+        FOR_EACH_ENTRY (NumberEntry, entry, &own->truncations) {
             NumberEntry *sum = table_insert(task, &merged, entry->key);
             TRY(sum);
             uint64_t cause = key_tag(entry->key);
