@@ -49,6 +49,14 @@ class RowFacts(TypedDict):  # as cperf_row_facts
     data_address: bool
     weight: bool
 
+class Files(TypedDict):  # as cperf_files
+    main: str | bytes | None  # a path, or the contents
+    debug: str | None
+    is_symbol_list: bool
+    has_recorded_id: bool
+    place: str | None
+    parts: list[tuple[str, str]]  # a path and a place for each
+
 HOT_SHARE: float  # A function with more than this share of any event is hot.
 
 @final
@@ -84,12 +92,9 @@ def lines(
     progress: Progress | None,
     /,
 ) -> list[tuple[FrameRow, ...]]: ...
-
-# A binary's file or its contents, its debug file, whether its id was recorded, its `place`, and
-# the path and place of each other part of its debug information.
 def files(
     handle: Handle, binary: int, warnings: list[str], progress: Progress | None, /
-) -> tuple[str | bytes | None, str | None, bool, str | None, list[tuple[str, str]]]: ...
+) -> Files: ...
 def fetch_source(
     build_id: str, path: bytes, warnings: list[str], progress: Progress | None, /
 ) -> str | None: ...

@@ -188,12 +188,17 @@ static PyObject *core_files(PyObject *module, PyObject *arguments)
     call_begin(&call);
     if (!call_end(&call, cperf_find_files(profile, binary, &files, &call.hooks, &call.error)))
         return NULL;
-    return Py_BuildValue("(NNNNN)",
-                         files.bytes
-                             ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
-                             : text_object(files.main),
-                         text_object(files.debug), PyBool_FromLong(files.has_recorded_id),
-                         text_object(files.place), parts_object(&files));
+    PyObject *file = files.bytes ? PyBytes_FromStringAndSize(files.bytes, (Py_ssize_t)files.size)
+                                 : text_object(files.main);
+    /* clang-format off */
+    return Py_BuildValue("{sN sN sN sN sN sN}",
+        "main", file,
+        "debug", text_object(files.debug),
+        "is_symbol_list", PyBool_FromLong(files.is_symbol_list),
+        "has_recorded_id", PyBool_FromLong(files.has_recorded_id),
+        "place", text_object(files.place),
+        "parts", parts_object(&files));
+    /* clang-format on */
 }
 
 static PyObject *core_fetch_source(PyObject *module, PyObject *arguments)

@@ -308,6 +308,7 @@ typedef struct {
     const char *debug;
     const void *bytes; /* in place of `main`, for this process's vdso */
     size_t size;
+    bool is_symbol_list; /* whether `main` is a kallsyms, a JIT map or a jitdump */
     bool has_recorded_id;
     const char *place; /* below a root, if neither its path nor its id would lead to it there */
     const cperf_debug_part *parts;

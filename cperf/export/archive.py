@@ -26,14 +26,15 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
 
     One root can serve many recordings. A second build of one path goes under its build id.
     """
-    files = profile.binary_files().items()
+    found = profile.binary_files()
     os.makedirs(folder, exist_ok=True)
     root = os.path.realpath(folder)
-    kernel = next((b for b, (_, _, has_id, *_) in files if b.kind == "kernel" and has_id), None)
-    for binary, (main, debug, has_recorded_id, own_place, parts) in files:
+    kernel = next((b for b in found if b.kind == "kernel" and found[b]["has_recorded_id"]), None)
+    for binary, files in found.items():
+        main, debug, has_recorded_id = files["main"], files["debug"], files["has_recorded_id"]
         if main is None:
             continue
-        if binary.kind in ("kernel", "module") and isinstance(main, str) and _is_text(main):
+        if binary.kind in ("kernel", "module") and files["is_symbol_list"]:
             # A kernel's and its modules' list of symbols. Its addresses are secrets.
             place = (
                 f"{_id_path(kernel)}/kallsyms" if kernel else _free_place(root, "kallsyms", main)
@@ -42,7 +43,7 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
                 _copy(main, root, place, private=True)
             yield os.path.join(root, place)
             continue
-        if own_place:
+        if own_place := files["place"]:
             place = _free_place(root, own_place, main)
         elif binary.kind == "vdso":
             place = _vdso_place(root, profile, binary, main, has_recorded_id)
@@ -53,7 +54,7 @@ def archive(profile: Profile, folder: str) -> Iterator[str]:
             yield _copy(debug, root, f"usr/lib/debug/{_id_path(binary)}.debug")
         elif debug:
             yield _copy(debug, root, os.path.join(os.path.dirname(place), os.path.basename(debug)))
-        for part, part_place in parts:
+        for part, part_place in files["parts"]:
             yield _copy(
                 part, root, part_place if binary.build_id else _free_place(root, part_place, part)
             )
@@ -128,12 +129,6 @@ def _is_copy(path: str, file: str | bytes) -> bool:
         return filecmp.cmp(file, path, shallow=False)
     with open(path, "rb") as stream:
         return stream.read(len(file) + 1) == file
-
-
-def _is_text(path: str) -> bool:
-    """A list of symbols starts with an address. An ELF file doesn't, compressed or not."""
-    with open(path, "rb") as stream:
-        return stream.read(4).removeprefix(b"\xef\xbb\xbf").isalnum()
 
 
 def _is_inside(root: str, path: str) -> bool:

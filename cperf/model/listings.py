@@ -16,11 +16,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Sequence
 
+    from cperf._core import Files
     from cperf._types import Columns, Progress, Tables
     from cperf.code.executions import Executions
-
-    #: What `_core.files` returns.
-    Files = tuple[str | bytes | None, str | None, bool, str | None, list[tuple[str, str]]]
 
 _MAX_BUILDS = 256
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Sequence
     from typing import Any
 
+    from cperf._core import Files
     from cperf._types import Columns, Tables
-    from cperf.model.listings import Files
     from cperf.model.parts import Binary, Function
     from cperf.model.tables import Counted
     from cperf.model.values import Source

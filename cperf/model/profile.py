@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterable
     from typing import Any, Literal, TypeVar, overload
 
+    from cperf._core import Files
     from cperf._types import Columns, Path
     from cperf.model.branches import Branch
     from cperf.model.call_paths import CallPath, CallPaths, Step
-    from cperf.model.listings import Files
     from cperf.model.tables import Rows
     from cperf.model.values import Source
 

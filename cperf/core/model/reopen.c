@@ -53,6 +53,7 @@ bool model_find_files(Task *task, Model *model, const Search *search, size_t bin
     *files =
         (cperf_files){loaded->table ? loaded->table->list_path : NULL, .bytes = loaded->memory.at,
                       .size = loaded->memory.left, .has_recorded_id = image->build_id.size > 0};
+    files->is_symbol_list = files->main;
     if (image->dump)
         return set_place(task, arena, image, image->replaced, files);
     if (!is_on_disk(loaded))
