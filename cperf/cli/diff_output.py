@@ -64,7 +64,8 @@ def add_output_flags(parser: Parser) -> None:
 
 def settle_output(options: Namespace, inputs: list[str]) -> None:
     """Choose the format, and refuse a bad name for the output before any work is done."""
-    options.format = options.format or format_for(options.output, SUFFIXES) or "text"
+    name = (options.output or "").lower().removesuffix(".gz")
+    options.format = options.format or format_for(name, SUFFIXES) or "text"
     if options.all and not options.function:
         raise UsageError("--all goes with --function; for all rows, give --top 0")
     if options.remarks and not options.new_remarks:

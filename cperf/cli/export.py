@@ -22,7 +22,7 @@ from __future__ import annotations
 import os
 import sys
 
-from cperf.base.files import compressed_pieces, write_file
+from cperf.base.files import write_file
 from cperf.base.suffixes import check_suffix
 from cperf.base.text import plural
 from cperf.cli import EXIT_ERROR
@@ -129,13 +129,7 @@ def main(arguments: list[str]) -> int:
         parser.error(f"{options.format} is not text; give -o OUT")
     check_output(output, files)
     check_suffix(output or "", options.format)
-    data = _convert(loader, files, options)
-    write_output(
-        output,
-        compressed_pieces(data)
-        if (output or "").endswith(".gz") and options.format != "pprof"
-        else data,
-    )
+    write_output(output, _convert(loader, files, options), is_compressed=options.format == "pprof")
     return 0
 
 

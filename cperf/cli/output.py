@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from cperf.base.files import pieces, write_file
+from cperf.base.files import compressed_pieces, pieces, write_file
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
 from cperf.reading.loading import is_recording_file
@@ -31,10 +31,13 @@ def check_output(output: str | None, inputs: list[str]) -> None:
         raise UsageError(f"{output} is a recording; choose another name for the output")
 
 
-def write_output(output: str | None, data: Contents) -> None:
+def write_output(output: str | None, data: Contents, *, is_compressed: bool = False) -> None:
+    """A name that ends in .gz gets gzip data."""
     PROGRESS.close()
     if output is None or output == "-":
         sys.stdout.buffer.writelines(pieces(data))
         sys.stdout.flush()
+    elif output.lower().endswith(".gz") and not is_compressed:
+        write_file(output, compressed_pieces(data))
     else:
         write_file(output, data)

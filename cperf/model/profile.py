@@ -290,7 +290,7 @@ class Profile(Counted):
 
         check_suffix(path, "json")
         data = self.to_bytes(source=source)
-        write_file(path, compress(data) if os.fsencode(path).endswith(b".gz") else data)
+        write_file(path, compress(data) if os.fsencode(path).lower().endswith(b".gz") else data)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Profile], tuple[bytes]]:
         return saved_profile, (self.to_bytes(),)

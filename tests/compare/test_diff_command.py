@@ -1,4 +1,5 @@
 import functools
+import gzip
 import itertools
 import json
 import os
@@ -89,6 +90,14 @@ def test_saved_profiles_compare_the_same(runs, tmp_path):
     for view in [], ["--function", "scaled"]:
         expected = cperf_command("diff", *runs, *view).stdout
         assert cperf_command("diff", *saved, *runs[3:], *view).stdout == expected
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.md", "out.txt", "OUT.HTML"])
+def test_a_name_that_ends_in_gz_gets_gzip(runs, tmp_path, name):
+    packed = tmp_path / (name + (".GZ" if name.isupper() else ".gz"))
+    for path in tmp_path / name, packed:
+        cperf_command("diff", *runs, "-o", path)
+    assert gzip.decompress(packed.read_bytes()) == (tmp_path / name).read_bytes()
 
 
 def test_markdown_keeps_names_as_code(three_to_one, tmp_path):
