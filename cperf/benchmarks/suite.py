@@ -7,7 +7,7 @@ import os
 from collections import Counter
 
 from cperf.base.event_names import ByEvent, plain_event
-from cperf.base.text import is_clock, plural, printable
+from cperf.base.text import is_clock, plural, printable, short_name
 from cperf.benchmarks.grouping import Side, load_sides, pair_groups
 from cperf.benchmarks.widespread import find_widespread
 from cperf.comparing.changes import Diff, diff_of_repeats
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from cperf.benchmarks.widespread import Widespread
     from cperf.comparing.changes import Change
     from cperf.comparing.loop_changes import LoopChange
+
+_NAME_WIDTH = 60
 
 
 class SuiteDiff:
@@ -144,6 +146,21 @@ def hidden_regression(diff: Diff, event: str) -> Change | None:
     """The function that got slower by the most, if `worst_change` is one that got faster."""
     slower = [c for c in diff.changes if c.event == event and c.stands_out and c.new > c.base]
     return slower[0] if slower and worst_change(diff, event) not in slower else None
+
+
+def cause(diff: Diff, event: str, quote: Callable[[str], str] = printable) -> str:
+    """What a benchmark's row says of its functions. `quote` makes a name safe to show."""
+
+    def named(change: Change) -> str:
+        return f"{quote(short_name(change.name, _NAME_WIDTH))} {change.describe()}"
+
+    parts = []
+    if change := worst_change(diff, event):
+        loop = worst_loop(change)
+        parts.append(named(change) + (f", {loop.title(quote)}" if loop else ""))
+    if slower := hidden_regression(diff, event):
+        parts.append(f"but {named(slower)}")
+    return "; ".join(parts)
 
 
 def worst_loop(change: Change) -> LoopChange | None:

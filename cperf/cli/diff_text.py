@@ -23,7 +23,7 @@ DEFAULT_ROWS = 20
 _FINDINGS, _FACTS, _PARTS = 10, 5, 3
 _NAME_WIDTH = 60
 _PLAIN_WORD = re.compile(r"([a-z0-9'-]+|\d[\d.,]*[%x]?)[,;:]?")
-_STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
+VERDICT_STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
 
 def _worth_showing(changes: list[Change], total: float) -> list[Change]:
@@ -76,7 +76,7 @@ class Plain:
                 yield self.item(1, f"and {plural(rest, f'more {noun}')}; see --function")
 
         name = self.name(short_name(change.name, _NAME_WIDTH))
-        yield self.item(0, f"{name}: {change.summary()}", _STYLES.get(change.verdict))
+        yield self.item(0, f"{name}: {change.summary()}", VERDICT_STYLES.get(change.verdict))
         yield from some("fact", [[self.item(1, self.sentence(f))] for f in change.facts], _FACTS)
         yield from some("loop", [list(self.loop(loop, 1)) for loop in loops], _PARTS)
         callers = [c for c in change.callers if c.stands_out or not (brief or c.is_pooled)]
@@ -98,7 +98,9 @@ class Plain:
     def changes(self, changes: list[Change]) -> list[str]:
         grid = [["verdict", "change", "95% interval", "base", "new", "binary", "function"]]
         grid += ([*_cells(c), self.name(c.binary), self.name(c.name)] for c in changes)
-        return self.table(grid, "<>>>><<", [_STYLES.get(change.verdict) for change in changes])
+        return self.table(
+            grid, "<>>>><<", [VERDICT_STYLES.get(change.verdict) for change in changes]
+        )
 
     def notes(self, changes: list[Change]) -> Iterator[str]:
         """Where functions were inlined, and what they include."""

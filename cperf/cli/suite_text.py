@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from cperf.base.text import amount, plural, short_name
-from cperf.benchmarks.suite import hidden_regression, worst_change, worst_loop
-from cperf.cli.diff_text import Markdown, figures
-from cperf.cli.terminal import DIM, GREEN, RED
+from cperf.benchmarks.suite import cause, hidden_regression, worst_change, worst_loop
+from cperf.cli.diff_text import VERDICT_STYLES, Markdown, figures
+from cperf.cli.terminal import RED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _FINDINGS = 5
 #: refuses a comment of over 65,536.
 _MARKDOWN_NAMES, _MARKDOWN_ROOM = 20, 45_000
 _NAME_WIDTH = 60
-_STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 _HEADINGS = ["verdict", "change", "95% interval", "base", "new", "benchmark", "function and loop"]
 _ALIGNMENTS = "<>>>><<"
 
@@ -61,30 +60,25 @@ def _findings(writer: Plain, suite: SuiteDiff, event: str) -> Iterator[str]:
     found = [(name, diff, c) for name, diff in diffs if (c := worst_change(diff, event))]
     for name, diff, change in found[:_FINDINGS]:
         whole = diff.whole[event]
-        yield writer.item(0, f"{writer.name(name)}: {whole.summary()}", _STYLES.get(whole.verdict))
+        yield writer.item(
+            0, f"{writer.name(name)}: {whole.summary()}", VERDICT_STYLES.get(whole.verdict)
+        )
         for moved in filter(None, (change, hidden_regression(diff, event))):
             loop = worst_loop(moved)
             yield from ("  " + line for line in writer.finding(moved, [loop] if loop else []))
 
 
 def _row(writer: Plain, name: str, diff: Diff, event: str) -> list[str]:
-    whole, cause = diff.whole[event], ""
-    if change := worst_change(diff, event):
-        cause = f"{writer.name(short_name(change.name, _NAME_WIDTH))} {change.describe()}"
-        if loop := worst_loop(change):
-            cause += f", {loop.title(writer.name)}"
-    if slower := hidden_regression(diff, event):
-        name_shown = writer.name(short_name(slower.name, _NAME_WIDTH))
-        cause += "; " * bool(cause) + f"but {name_shown} {slower.describe()}"
+    whole = diff.whole[event]
     periods = amount(event, whole.base), amount(event, whole.new)
     changes = whole.describe(), whole.describe_interval()
-    return [whole.verdict, *changes, *periods, writer.name(name), cause]
+    return [whole.verdict, *changes, *periods, writer.name(name), cause(diff, event, writer.name)]
 
 
 def _table(writer: Plain, diffs: list[tuple[str, Diff]], event: str) -> list[str]:
     rows = [_row(writer, name, diff, event) for name, diff in diffs]
     # A benchmark that is noise as a whole is not dimmed if one of its functions is not.
-    styles = [None if row[0] == "noise" and row[-1] else _STYLES.get(row[0]) for row in rows]
+    styles = [None if row[0] == "noise" and row[-1] else VERDICT_STYLES.get(row[0]) for row in rows]
     return writer.table([_HEADINGS, *rows], _ALIGNMENTS, styles)
 
 

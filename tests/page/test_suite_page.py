@@ -40,3 +40,14 @@ def test_a_row_leads_to_its_diff_and_back(visit, index, expect):
     expect(page.locator(NAMES)).to_have_count(3)
     page.go_back()
     expect(page.locator(".pane")).to_contain_text("imul")
+
+
+def test_a_faster_benchmark_names_the_function_that_got_slower(
+    visit, write, expect, three_to_one, tmp_path
+):
+    for name in "one", "other":
+        for side, heavy, light in ("base", 2000, 200), ("new", 1000, 400):
+            counts = {"heavy": heavy, "light": light}
+            write_runs(tmp_path / side, name + ".data.{}", three_to_one, counts)
+    page = visit(write("diff", tmp_path / "base", tmp_path / "new"))
+    expect(page.locator(".row .cause")).to_have_text(["heavy -50.0%; but light +100.0%"] * 2)

@@ -13,6 +13,7 @@ from cperf.comparing.alignment import Line, Row, align, align_loop, prepare
 from cperf.comparing.changes import Change, Diff
 from cperf.comparing.loop_changes import LoopChange
 from cperf.comparing.loop_text import loop_source, place_of
+from cperf.comparing.statistics import Comparison
 from cperf.export.html.code import address_steps, within_budget
 from cperf.export.html.diff_stacks import diff_stacks_data
 from cperf.export.html.document import document
@@ -77,14 +78,7 @@ def diff_data(
                 **name_data(change.name),
                 "binary": printable(change.binary),
                 "event": events.index(change.event),
-                "verdict": change.verdict,
-                "base": change.base,
-                "new": change.new,
-                "ratio": change.ratio,
-                "text": change.describe(),
-                "interval": change.interval
-                and [min(max(end, 1e-3), 1e3) for end in change.interval],
-                "intervalText": change.describe_interval(),
+                **comparison_data(change),
                 "facts": list(
                     map(printable, change.facts if change in code else change.unit.facts)
                 ),
@@ -92,6 +86,18 @@ def diff_data(
             }
             for change in changes
         ],
+    }
+
+
+def comparison_data(row: Comparison) -> dict[str, object]:
+    return {
+        "verdict": row.verdict,
+        "base": row.base,
+        "new": row.new,
+        "ratio": row.ratio,
+        "text": row.describe(),
+        "interval": row.interval and [min(max(end, 1e-3), 1e3) for end in row.interval],
+        "intervalText": row.describe_interval(),
     }
 
 

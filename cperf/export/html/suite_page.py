@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 
 from cperf.base.text import printable, short_name
-from cperf.benchmarks.suite import SuiteDiff, worst_change, worst_loop
+from cperf.benchmarks.suite import SuiteDiff, cause
 from cperf.code.source_text import SourceText
 from cperf.comparing.changes import Change, Diff
-from cperf.comparing.statistics import Comparison
 from cperf.export.html.code import CODE_BUDGET
-from cperf.export.html.diff_page import SCRIPTS, diff_data
+from cperf.export.html.diff_page import SCRIPTS, comparison_data, diff_data
 from cperf.export.html.document import document
 from cperf.export.html.facts import event_data
 
@@ -59,15 +58,15 @@ class SuitePage:
         suite = self._suite
         return {
             **event_data(event),
-            "mean": _figures(suite.mean[event]),
+            "mean": comparison_data(suite.mean[event]),
             "conclusion": suite.conclusion(event),
             "widespread": [
                 each.sentence(lambda name: printable(short_name(name)))
                 for each in suite.widespread(event)
             ],
             "benchmarks": [
-                {"name": printable(name), "cause": _cause(diff, event)}
-                | _figures(diff.whole[event])
+                {"name": printable(name), "cause": cause(diff, event)}
+                | comparison_data(diff.whole[event])
                 for name, diff in suite.having(event).items()
             ],
         }
@@ -78,27 +77,6 @@ def _title(*sides: list[str]) -> str:
     tops = [os.path.commonpath([os.path.abspath(path) for path in side]) for side in sides]
     common = os.path.commonpath([os.path.dirname(top) for top in tops])
     return " → ".join(printable(os.path.relpath(top, common)) for top in tops)
-
-
-def _figures(row: Comparison) -> dict[str, object]:
-    return {
-        "verdict": row.verdict,
-        "base": row.base,
-        "new": row.new,
-        "ratio": row.ratio,
-        "text": row.describe(),
-        "interval": row.interval and [min(max(end, 1e-3), 1e3) for end in row.interval],
-        "intervalText": row.describe_interval(),
-    }
-
-
-def _cause(diff: Diff, event: str) -> str:
-    if not (change := worst_change(diff, event)):
-        return ""
-    loop = worst_loop(change)
-    return f"{printable(short_name(change.name, 60))} {change.describe()}" + (
-        f", {loop.title()}" if loop else ""
-    )
 
 
 def _worth_listing(diffs: list[Diff], events: list[str]) -> dict[Diff, list[Change]]:
