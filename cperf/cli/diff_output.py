@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentTypeError
 
 from cperf.base.suffixes import check_suffix
 from cperf.cli import diff_text, silence_output
-from cperf.cli.options import Parser, chosen_events, count, source_text_for
+from cperf.cli.options import Parser, chosen_events, count, percentage, source_text_for
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import say
 from cperf.errors import UsageError
@@ -23,20 +22,11 @@ EXIT_GATE_TRIPPED = 1
 SUFFIXES = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
 
 
-def _percentage(text: str) -> float:
-    try:
-        if 0 <= (number := float(text.removesuffix("%"))) < float("inf"):
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"expected a percentage, as in 2.5, not {text!r}")
-
-
 def add_output_flags(parser: Parser) -> None:
     add = parser.add_argument
     add(
         "--fail-over",
-        type=_percentage,
+        type=percentage,
         metavar="PCT",
         help="exit with 1 if a run or a function is surely over PCT percent slower",
     )

@@ -208,6 +208,16 @@ def count(text: str) -> int:
     return int(text)
 
 
+def percentage(text: str, most: float = sys.float_info.max) -> float:
+    """The type of an argument such as `2.5` or `2.5%`."""
+    try:
+        if 0 <= (number := float(text.removesuffix("%"))) <= most:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a percentage, as in 2.5, not {text!r}")
+
+
 def loader_for(
     options: argparse.Namespace,
     *,

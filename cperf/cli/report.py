@@ -25,6 +25,7 @@ from cperf.cli.options import (
     count,
     loader_for,
     no_samples,
+    percentage,
 )
 from cperf.cli.pooled_input import load_pooled
 from cperf.cli.report_rows import Row
@@ -42,7 +43,7 @@ from cperf.cli.terminal import (
     table,
     terminal_width,
 )
-from cperf.model.names import label, numbers_of
+from cperf.model.names import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -196,7 +197,7 @@ def _add_call_flags(parser: Parser) -> None:
     add("--tree", action="store_true", help="all levels: from the roots, or from that function")
     add("--inline", action="store_true", help="show inlined calls too")
     add(
-        "--min-share", type=_percent, metavar="PERCENT",
+        "--min-share", type=lambda text: percentage(text, most=100), metavar="PERCENT",
         help="leave out what has less of the whole (default: 0.5 in a tree as text)",
     )  # fmt: skip
 
@@ -215,13 +216,6 @@ def _name(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("expected a function's name")
     return text.strip()
-
-
-def _percent(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (percent := float(text.removesuffix("%"))) <= 100:
-            return percent
-    raise ArgumentTypeError(f"expected a percentage, as in 0.5, not {text!r}")
 
 
 def _seconds(text: str) -> float:
@@ -254,13 +248,8 @@ def _layout(profile: Profile, options: Namespace, split: Split | None) -> Layout
     if options.by == ["binary"]:
         return ["binary", "path"], profile.all_binaries, lambda b, _: Row([b.name, b.path])
     # Namesakes in one binary are numbered, as annotate takes them.
-    functions = profile.all_functions
-    numbers = dict(zip(functions, numbers_of(functions), strict=True))
-    return (
-        ["binary", "function"],
-        functions,
-        lambda f, _: Row([f.binary.name, label(f.name, None, numbers[f])]),
-    )
+    names = unique_names(profile.all_functions, beside_binary=True)
+    return ["binary", "function"], list(names), lambda f, _: Row([f.binary.name, names[f]])
 
 
 def _leading(ranked: list[Any], options: Namespace) -> list[Any]:

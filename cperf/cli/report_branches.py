@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.base.text import plural, printable, short_name
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, table
 from cperf.errors import UsageError
-from cperf.model.groups import function_names
+from cperf.model.names import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def branch_lines(profile: Profile, options: Namespace) -> Iterator[str]:
     if not profile.branches:
         raise UsageError("there are no branch stacks; record with `perf record -b`")
     shown = profile.branches[: options.top or None]
-    names = function_names(profile, beside_binary=options.format != "text")
+    names = unique_names(profile.all_functions, beside_binary=options.format != "text")
     if options.format == "text":
         yield from _text(profile.branches, shown, names)
         return

@@ -12,7 +12,6 @@ from cperf.model.groups import (
     FIGURES,
     THREAD_KEYS,
     fields_of,
-    function_names,
     groups,
     has_iterations,
     in_order,
@@ -20,6 +19,7 @@ from cperf.model.groups import (
     ranked,
     row,
 )
+from cperf.model.names import unique_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def code_layout(profile: Profile, options: Namespace, split: Split | None = None
     if not frames and keys != ["loop"]:
         say("there are no source lines: build with -g")
     file_name = _file_names({frame.file or "?" for frame in frames})
-    names = function_names(profile, beside_binary=True)
+    names = unique_names(profile.all_functions, beside_binary=True)
     text = source_text_for(options, profile)
     remarks = _remarks(profile, found, options.remarks)
 

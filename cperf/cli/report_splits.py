@@ -8,7 +8,8 @@ from cperf.cli.options import source_for
 from cperf.cli.report_groups import code_layout
 from cperf.cli.report_rows import Row
 from cperf.errors import UsageError
-from cperf.model.groups import CODE_KEYS, function_names, groups
+from cperf.model.groups import CODE_KEYS, groups
+from cperf.model.names import unique_names
 from cperf.model.rows import RowReader
 from cperf.model.splits import Split
 
@@ -70,7 +71,7 @@ def layout(profile: Profile, options: Namespace, split: Split) -> Layout:
 def _plain_layout(profile: Profile, keys: list[str], split: Split) -> Layout:
     found = groups(profile, keys, split)
     if "function" in keys:
-        names = function_names(profile, beside_binary=True)
+        names = unique_names(profile.all_functions, beside_binary=True)
         return (
             ["binary", "function"],
             found,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cperf.errors import UsageError
-from cperf.model.names import label, numbers_of, parent_name
+from cperf.model.names import label, parent_name, unique_names
 from cperf.model.parts import prepare_listings
 from cperf.model.tables import Counted, Table
 
@@ -156,7 +156,7 @@ def _code_groups(
         profile.location_sources(sampled) if "line" in keys or "inlined" in keys else loop_sources
     )
     places = sources if "line" in keys else loop_sources
-    names = function_names(profile, beside_binary="binary" in keys)
+    names = unique_names(profile.all_functions, beside_binary="binary" in keys)
     binaries = _binary_names(profile.binaries)
 
     def inlined(n: int) -> str:
@@ -247,15 +247,6 @@ def _thread_groups(profile: Profile, fields: list[str]) -> list[Group]:
     for group in found:
         group.thread = profile.threads[group.members[0]]
     return found
-
-
-def function_names(profile: Profile, *, beside_binary: bool) -> dict[Function, str]:
-    """Labels that tell namesakes apart, and that `Profile.function` takes."""
-    functions = profile.all_functions
-    return {
-        f: label(f.name, None if beside_binary else f.binary.name, number) if number else f.name
-        for f, number in zip(functions, numbers_of(functions), strict=True)
-    }
 
 
 def _binary_names(binaries: Sequence[Binary]) -> dict[Binary, str]:

@@ -18,19 +18,24 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-__all__ = ["label", "look_up", "numbers_of", "parent_name", "spellings", "unique_names"]
+__all__ = ["label", "look_up", "parent_name", "spellings", "unique_names"]
 
 
-def numbers_of(functions: Sequence[Function]) -> list[int]:
+def _numbers_of(functions: Sequence[Function]) -> list[int]:
     """0 for a function with no namesake, and else its number among those in its binary."""
     return namesake_numbers([(f.name, f.binary.name, f.binary.path, f.address) for f in functions])
 
 
-def unique_names(functions: Sequence[Function]) -> dict[Function, str]:
-    """A name for each function, which tells it from its namesakes as `importPerf` does."""
+def unique_names(
+    functions: Sequence[Function], *, beside_binary: bool = False
+) -> dict[Function, str]:
+    """A name for each function, which tells it from its namesakes as `importPerf` does.
+
+    One that is shown beside its binary's name doesn't repeat that.
+    """
     return {
-        function: label(function.name, function.binary.name, number) if number else function.name
-        for function, number in zip(functions, numbers_of(functions), strict=True)
+        f: label(f.name, None if beside_binary else f.binary.name, number) if number else f.name
+        for f, number in zip(functions, _numbers_of(functions), strict=True)
     }
 
 
@@ -86,7 +91,7 @@ def inlined_hosts(profiles: Iterable[Profile]) -> dict[str, set[Function]]:
 
 def name_entries(functions: Sequence[Function]) -> dict[Function, tuple[str, Sequence[str]]]:
     """The candidates that `look_up` takes."""
-    numbered = zip(functions, numbers_of(functions), strict=True)
+    numbered = zip(functions, _numbers_of(functions), strict=True)
     return {f: (f.name, spellings(f.name, f.binary.name, number)) for f, number in numbered}
 
 

@@ -296,11 +296,11 @@ class Profile(Counted):
         return saved_profile, (self.to_bytes(),)
 
     def _repr_html_(self) -> str | None:
-        from cperf.model.names import label, numbers_of
+        from cperf.model.names import unique_names
         from cperf.model.notebook import hottest_table
 
-        numbered = zip(self.all_functions, numbers_of(self.all_functions), strict=True)
-        parts = [(f, f.binary.name, label(f.name, None, number)) for f, number in numbered]
+        names = unique_names(self.all_functions, beside_binary=True)
+        parts = [(function, function.binary.name, name) for function, name in names.items()]
         return "".join(hottest_table(self, parts, event) for event in self.events) or None
 
     def __repr__(self) -> str:
