@@ -15,7 +15,7 @@ typedef struct {
     const Image *kernel;
     const Image *image;
     SymbolSource *source;
-} Hunt;
+} KallsymsLookup;
 
 /* A line is "ADDRESS LETTER NAME [MODULE]". A module's lines come together. */
 static bool parse_line(Task *task, SymbolTable *table, char *line, Symbols *symbols)
@@ -106,18 +106,18 @@ static void module_name(const Image *module, char name[NAME_MAX])
 
 /* A module is loaded anywhere, so the list serves as it is only for the boot that it was made in.
  * For another boot it can be moved, if it is known to be of the same build of the module. */
-static bool place_module(const Hunt *hunt, const SymbolTable *table, bool is_same_build,
+static bool place_module(const KallsymsLookup *lookup, const SymbolTable *table, bool is_same_build,
                          uint64_t *shift)
 {
     char name[NAME_MAX];
-    module_name(hunt->image, name);
+    module_name(lookup->image, name);
     FOR_EACH (module, table->modules) {
         if (!equal(module->name, name))
             continue;
-        uint64_t distance = module->address - hunt->image->start;
-        if (*shift == 0 && distance < (is_same_build ? hunt->image->size : PAGE_MASK))
+        uint64_t distance = module->address - lookup->image->start;
+        if (*shift == 0 && distance < (is_same_build ? lookup->image->size : PAGE_MASK))
             return true;
-        *shift = (module->address & ~(uint64_t)PAGE_MASK) - hunt->image->start;
+        *shift = (module->address & ~(uint64_t)PAGE_MASK) - lookup->image->start;
         return is_same_build;
     }
     return false;
@@ -131,7 +131,7 @@ static bool read_list(Task *task, const void *path, SymbolTable **table)
     if (fd < 0)
         return true;
     TRY(*table = symbol_table_create(task));
-    TRY((*table)->list_path = arena_format(task, &(*table)->arena, "%s", (const char *)path));
+    TRY((*table)->list_path = arena_string(task, &(*table)->arena, path));
     return text_read(task, &(*table)->listing, fd, USUAL_SIZE, path) &&
            parse_kallsyms(task, *table);
 }
@@ -142,14 +142,14 @@ typedef enum {
     SAME_MODULES_TOO,
 } Trust;
 
-static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust)
+static bool try_list(Task *task, const KallsymsLookup *lookup, const char *path, Trust trust)
 {
-    SymbolSource *source = hunt->source;
+    SymbolSource *source = lookup->source;
     CLEANUP(symbol_table_release) SymbolTable *table = NULL;
     CacheKey key = {0};
     if (source->table || stat(path, &key.files[0]) != 0)
         return true;
-    TRY(cache_get(task, hunt->search->cache, &key, read_list, path, &table));
+    TRY(cache_get(task, lookup->search->cache, &key, read_list, path, &table));
     if (!table)
         return true;
     if (!table->functions.size) {
@@ -160,57 +160,58 @@ static bool try_list(Task *task, const Hunt *hunt, const char *path, Trust trust
         return true;
     }
     KernelBounds bounds = {table->text, table->stext, table->etext, table->edata};
-    if (hunt->kernel && trust != SAME_KERNEL &&
-        !kernel_fits(hunt->search->recording, hunt->kernel, bounds, path, &source->problem))
+    if (lookup->kernel && trust != SAME_KERNEL &&
+        !kernel_fits(lookup->search->recording, lookup->kernel, bounds, path, &source->problem))
         return true;
     uint64_t shift;
-    if (!kernel_shift(hunt->kernel, table, &shift, &source->problem) ||
+    if (!kernel_shift(lookup->kernel, table, &shift, &source->problem) ||
         (shift && trust == SAME_BOOT_ONLY) ||
-        (hunt->image != hunt->kernel &&
-         !place_module(hunt, table, trust == SAME_MODULES_TOO, &shift)))
+        (lookup->image != lookup->kernel &&
+         !place_module(lookup, table, trust == SAME_MODULES_TOO, &shift)))
         return true;
     source->table = symbol_table_share(table);
     source->shift = shift;
     return true;
 }
 
-static bool try_running_kernel(Task *task, const Hunt *hunt)
+static bool try_running_kernel(Task *task, const KallsymsLookup *lookup)
 {
     const char *list = "/proc/kallsyms";
-    const Image *kernel = hunt->kernel;
+    const Image *kernel = lookup->kernel;
     if (!kernel->build_id.size)
-        return !host_recorded(hunt->search->recording) || !*kernel->anchor ||
-               try_list(task, hunt, list, SAME_BOOT_ONLY);
+        return !host_recorded(lookup->search->recording) || !*kernel->anchor ||
+               try_list(task, lookup, list, SAME_BOOT_ONLY);
     BuildId id;
     TRY(host_build_id(task, NULL, &id));
     if (!build_id_matches(&id, &kernel->build_id))
         return true;
-    if (hunt->image == kernel || !hunt->image->build_id.size)
-        return try_list(task, hunt, list, SAME_KERNEL);
+    if (lookup->image == kernel || !lookup->image->build_id.size)
+        return try_list(task, lookup, list, SAME_KERNEL);
     char name[NAME_MAX];
-    module_name(hunt->image, name);
+    module_name(lookup->image, name);
     TRY(host_build_id(task, name, &id));
-    return !build_id_matches(&id, &hunt->image->build_id) ||
-           try_list(task, hunt, list, SAME_MODULES_TOO);
+    return !build_id_matches(&id, &lookup->image->build_id) ||
+           try_list(task, lookup, list, SAME_MODULES_TOO);
 }
 
 bool kallsyms_read(Task *task, const Search *search, const Image *kernel, SymbolSource *source)
 {
     const Image *image = source->image;
-    Hunt hunt = {search, kernel, image, source};
+    KallsymsLookup lookup = {search, kernel, image, source};
     char path[PATH_MAX];
-    TRY(!search->kallsyms || try_list(task, &hunt, search->kallsyms, SAME_MODULES_TOO));
+    if (search->kallsyms)
+        TRY(try_list(task, &lookup, search->kallsyms, SAME_MODULES_TOO));
     /* `perf record --kcore` saves a copy. */
     if (search->recording->folder &&
         format_path(path, "%s/kcore_dir/kallsyms", search->recording->folder))
-        TRY(try_list(task, &hunt, path, SAME_MODULES_TOO));
+        TRY(try_list(task, &lookup, path, SAME_MODULES_TOO));
     if (!kernel)
         return true;
     FOR_EACH (folder, search->id_dirs)
-        TRY(!build_id_path(path, *folder, &kernel->build_id, "/kallsyms") ||
-            try_list(task, &hunt, path, SAME_KERNEL));
+        if (build_id_path(path, *folder, &kernel->build_id, "/kallsyms"))
+            TRY(try_list(task, &lookup, path, SAME_KERNEL));
     /* `cperf archive` puts it here for a kernel that has no recorded id. */
     if (!kernel->build_id.size && search->root && format_path(path, "%s/kallsyms", search->root))
-        TRY(try_list(task, &hunt, path, SAME_BOOT_ONLY));
-    return source->table || try_running_kernel(task, &hunt);
+        TRY(try_list(task, &lookup, path, SAME_BOOT_ONLY));
+    return source->table || try_running_kernel(task, &lookup);
 }
