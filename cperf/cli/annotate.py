@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 
 from cperf._core import HOT_SHARE
 from cperf.base.text import instruction_text, plural, printable, short_name
@@ -199,10 +200,28 @@ def _heading(profile: Profile, excerpt: _Excerpt, sources: SourceText | None) ->
         yield paint(f"no code to show: {printable(reason)}", DIM)
     elif sources and not any(function.listing.sources):
         yield paint("no source lines: build with -g", DIM)
+    elif sources and (lack := _why_no_text(excerpt, sources)):
+        yield paint(printable(lack), DIM)
     if function.listing.executions:
         yield paint("beside the shares: executions in the branch stacks, and how often taken", DIM)
     elif function.listing.has_code and profile.has_executions():
         yield paint("no executions to show: the recorded branches don't fit this code", DIM)
+
+
+def _why_no_text(excerpt: _Excerpt, sources: SourceText) -> str | None:
+    """What is wrong with the file that has most of its samples, of those that have no text."""
+    listing = excerpt.function.listing
+    samples: Counter[tuple[str, str | None]] = Counter()
+    for row in sorted(excerpt.sampled):
+        if (source := listing.sources[row]) and source.line and source.file:
+            file = sources.file(source.file, source.checksum, source.built)
+            if not len(file):
+                samples[source.file, file.problem] += sum(listing.samples[row].values())
+    if not samples:
+        return None
+    (path, problem), _ = samples.most_common(1)[0]
+    more = f" and {plural(len(samples) - 1, 'other file')}" * (len(samples) > 1)
+    return f"no source text for {path} ({problem}){more}; see --source-dirs"
 
 
 def _listing(excerpt: _Excerpt, sources: SourceText | None) -> list[str]:

@@ -39,6 +39,16 @@ def test_source_lines_come_from_under_the_root():
     )
 
 
+def test_missing_source_text_is_explained(tmp_path):
+    source = tmp_path / "a.c"
+    source.write_text("int main(int c, char **v) { return c * c; }\n")
+    path = Scene(build(tmp_path / "app", source, "-g")).hit("main", 3).write(tmp_path / "a.data")
+    assert "no source text" not in annotated(path, "-s")
+    source.unlink()
+    assert f"no source text for {source} (it was not found);" in annotated(path, "-s")
+    assert "no source text" not in annotated(path)
+
+
 def test_a_lone_argument_may_be_the_function(busy):
     busy.with_name("light").mkdir()
     assert cperf_command("annotate", "light").stdout.startswith("light in three_to_one\n")
