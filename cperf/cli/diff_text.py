@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate, groupby
 from math import inf
 
 from cperf._core import HOT_SHARE
@@ -22,7 +23,7 @@ DEFAULT_ROWS = 20
 #: How many changes are explained above the table, and with how many facts and parts each.
 _FINDINGS, _FACTS, _PARTS = 10, 5, 3
 _NAME_WIDTH = 60
-_PLAIN_WORD = re.compile(r"([a-z0-9'-]+|\d[\d.,]*[%x]?)[,;:]?")
+_PLAIN_WORD = re.compile(r"([a-zµ0-9'-]+|\(inlined\)|\d[\d.,]*[%x]?)[,;:]?")
 VERDICT_STYLES = {"regressed": RED, "improved": GREEN, "noise": DIM}
 
 
@@ -155,14 +156,21 @@ class Markdown(Plain):
         return f"{'  ' * depth}- {text}"
 
     def sentence(self, text: str) -> str:
-        """From the first word to the last that could be taken for markup, it is code."""
+        """Words that could be taken for markup are code, and so is all within their brackets."""
         words = text.split(" ")
-        risky = [n for n, word in enumerate(words) if not _PLAIN_WORD.fullmatch(word)]
-        if risky:
-            code = " ".join(words[risky[0] : risky[-1] + 1])
-            name = code.rstrip(",;") or code
-            words[risky[0] : risky[-1] + 1] = [self.name(name) + code[len(name) :]]
-        return " ".join(words)
+        depths = accumulate(
+            sum(map(word.count, "(<")) - sum(map(word.count, ")>")) for word in words
+        )
+        is_code = [
+            depth > 0 or not _PLAIN_WORD.fullmatch(word)
+            for word, depth in zip(words, depths, strict=True)
+        ]
+        phrases = []
+        for is_quoted, group in groupby(zip(is_code, words, strict=True), lambda each: each[0]):
+            phrase = " ".join(word for _, word in group)
+            name = phrase.rstrip(",;") or phrase
+            phrases.append(self.name(name) + phrase[len(name) :] if is_quoted else phrase)
+        return " ".join(phrases)
 
     def verbatim(self, lines: list[str]) -> list[str]:
         """Fenced, since an indented block after a list would be part of its last item."""

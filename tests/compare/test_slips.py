@@ -51,6 +51,10 @@ def test_a_change_in_no_single_function_is_said_so():
 
 def test_markdown_quotes_only_the_name():
     assert Markdown().sentence("now calls f(int, char), twice") == "now calls `f(int, char)`, twice"
+    fact = "a_b (inlined) went from 650 µs to 3.75 ms, at k.c:4, in f(unsigned long long) @x"
+    assert Markdown().sentence(fact) == (
+        "`a_b` (inlined) went from 650 µs to 3.75 ms, at `k.c:4`, in `f(unsigned long long) @x`"
+    )
 
 
 def test_a_page_shows_no_scratch_path():
