@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from cperf.base.text import amount, printable
-from cperf.cli.terminal import BOLD, GREEN, RED, YELLOW
+from itertools import groupby
+
+from cperf.base.text import amount, plural, printable
+from cperf.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW
 from cperf.comparing.alignment import align, align_loop
 from cperf.comparing.loop_text import loop_source, place_of
 
@@ -24,7 +26,7 @@ _STYLES = {"+": GREEN, "-": RED, "~": YELLOW}
 def listings(
     writer: Plain, diff: Diff, changes: list[Change], text: SourceText | None, whole: bool
 ) -> Iterator[str]:
-    """Without `whole`, a function that has changed loops shows only those."""
+    """Without `whole`, it shows only changed loops if there are any, and no cold code."""
     for change in changes:
         yield from writer.heading(diff.headline(change.event, writer.name))
         yield from writer.finding(change, [], brief=False)
@@ -37,16 +39,23 @@ def listings(
             yield ""
             yield from _side_by_side(writer, align_loop(loop), change.event, loop)
         yield ""
-        if whole or not change.changed_loops:
-            yield from [*_side_by_side(writer, align(change), change.event, None), ""]
-        else:
+        rows = align(change) if whole or not change.changed_loops else []
+        if rows:
+            yield from [*_side_by_side(writer, rows, change.event, None, whole), ""]
+        if not whole and (change.changed_loops or any(map(_is_cold, rows))):
             yield from ["--all shows the whole function.", ""]
     yield "Costs are means of a run. Trust blocks over instructions: samples skid."
     if not diff.has_repeats:
         yield diff.conclusion(diff.events)
 
 
-def _side_by_side(writer: Plain, rows: list[Row], event: str, loop: LoopChange | None) -> list[str]:
+def _is_cold(row: Row) -> bool:
+    return all(line.is_cold and not line.heading for line in (row.base, row.new) if line)
+
+
+def _side_by_side(
+    writer: Plain, rows: list[Row], event: str, loop: LoopChange | None, whole: bool = False
+) -> list[str]:
     def cells(line: Line | None, side: int) -> list[str]:
         if line is None:
             return [""] * 5
@@ -67,14 +76,26 @@ def _side_by_side(writer: Plain, rows: list[Row], event: str, loop: LoopChange |
     titles = ["block", "cost", "line", "address"]
     grid = [[*titles, "base", "", *titles, "new"]]
     styles: list[str | None] = []
-    for row in rows:
-        old, new = (printable((line and line.heading) or "") for line in (row.base, row.new))
-        if old or new:
-            grid.append([*[""] * 4, old, *[""] * 5, new])
-            styles.append(BOLD)
-        mark = " " if row.same else "+" if not row.base else "-" if not row.new else "~"
-        grid.append([*cells(row.base, 0), mark, *cells(row.new, 1)])
-        styles.append(_STYLES.get(mark))
+
+    def add_note(old: str, new: str, style: str) -> None:
+        grid.append([*[""] * 4, old, *[""] * 5, new])
+        styles.append(style)
+
+    for is_gap, group in groupby(rows, lambda row: not whole and _is_cold(row)):
+        run = list(group)
+        if is_gap and len(run) > 1:
+            sizes = sum(bool(row.base) for row in run), sum(bool(row.new) for row in run)
+            old, new = (f"⋮ {plural(size, 'instruction')}" * bool(size) for size in sizes)
+            add_note(old, new, DIM)
+            places[:] = "", ""
+            continue
+        for row in run:
+            old, new = (printable((line and line.heading) or "") for line in (row.base, row.new))
+            if old or new:
+                add_note(old, new, BOLD)
+            mark = " " if row.same else "+" if not row.base else "-" if not row.new else "~"
+            grid.append([*cells(row.base, 0), mark, *cells(row.new, 1)])
+            styles.append(_STYLES.get(mark))
     kept = [n for n in range(len(grid[0])) if any(cells[n] for cells in grid[1:])]
     alignments = "".join(">>>><<>>>><"[n] for n in kept)
     return (

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from cperf.base.text import instruction_text, short_name
 from cperf.code.flow import block_starts
 from cperf.comparing.shapes import mnemonic, shape
+from cperf.model.excerpts import MAX_WHOLE, near_samples
 from cperf.model.names import parent_name
 from cperf.model.parts import prepare_listings
 
@@ -30,7 +31,7 @@ _WORTH_SHOWING = 1 / 20
 class Line:
     """An instruction with its mean cost in a run."""
 
-    __slots__ = ("address", "block_cost", "cost", "heading", "source", "text")
+    __slots__ = ("address", "block_cost", "cost", "heading", "is_cold", "source", "text")
 
     def __init__(self, address: int, text: str, source: Source | None) -> None:
         self.address = address
@@ -39,6 +40,7 @@ class Line:
         self.cost = 0.0
         self.block_cost: float | None = None  #: Set where a basic block starts.
         self.heading: str | None = None  #: Set where one of several pieces of code starts.
+        self.is_cold = False  #: Whether it is in a long piece of code, and far from any sample.
 
 
 class Row:
@@ -112,7 +114,10 @@ def _lines(body: Body, rows: Sequence[int] | None, event: str, runs: int) -> lis
         for row in rows
     }
     starts = block_starts(addresses, texts, body.function.listing.arch)
+    is_long = len(rows) > MAX_WHOLE and body.function.listing.has_code
+    near = set(near_samples(body.function, rows, body.hits.keys() & rows) if is_long else rows)
     for row, line in lines.items():
+        line.is_cold = row not in near
         line.cost = (
             sum([counts.period.get(event, 0) for _, counts in body.hits.get(row, ())]) / runs
         )

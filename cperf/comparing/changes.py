@@ -64,7 +64,7 @@ class Change(Comparison):
     @property
     def facts(self) -> list[str]:
         """Where it was inlined and what it includes; and why it changed, unless a loop tells."""
-        if not self.stands_out or self.changed_loops:
+        if not self.stands_out or self.unit.is_jit or self.changed_loops:
             return self.unit.facts
         from cperf.comparing.code_facts import function_facts
 

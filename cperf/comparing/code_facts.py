@@ -6,6 +6,8 @@ is in none of its blocks, since one without samples may have run too.
 
 from __future__ import annotations
 
+import re
+
 from cperf.base.text import plural, short_name
 from cperf.code.architectures import CALL, DIVISION, MAYBE_CALL, STACK_LOAD, STACK_STORE
 from cperf.code.flow import block_starts
@@ -28,6 +30,8 @@ _MOST_CALLEES, _MOST_MNEMONICS = 3, 8
 _CACHE_LINE = 64
 #: A block with fewer samples might as well have had none.
 _SURE_SAMPLES = 3
+#: x86's string instructions, which a compiler may put in place of a call to memcpy or strlen.
+_REPEATED = re.compile(r"\s*(rep\w*)\s+(movs|stos|cmps|scas)")
 _COUNTS = {
     "instruction": 0,
     "division": DIVISION,
@@ -130,6 +134,11 @@ class Code:
                 found[""] = "through a pointer or a nameless function"
         return found
 
+    @lazy
+    def repeats(self) -> set[str]:
+        """The kinds of instruction that are loops in themselves."""
+        return {" ".join(found.groups()) for found in map(_REPEATED.match, self.texts) if found}
+
     def is_same(self, other: Code) -> bool:
         """Whether the two differ in nothing but addresses and padding."""
         return len(self.work) == len(other.work) and self._shapes() == other._shapes()
@@ -151,11 +160,17 @@ def calls_differ(old: Sequence[Code], fresh: Sequence[Code]) -> bool:
 
 
 def call_facts(old: Sequence[Code], fresh: Sequence[Code]) -> Iterator[str]:
-    """The calls that each build's first piece of code made, and none of the other's has."""
+    """The calls that each build's first piece of code made, and none of the other's has.
+
+    A string instruction does a call's work, and so is told likewise.
+    """
     for words, these, others in ("now calls", fresh, old), ("no longer calls", old, fresh):
         callees = these[0].sampled.callees
         if names := [callees[key] for key in sorted(callees.keys() - _callees_of(others))]:
             yield f"{words} {_some(names, _MOST_CALLEES)}"
+    for words, these, others in ("now has", fresh, old), ("no longer has", old, fresh):
+        if kinds := these[0].sampled.repeats.difference(*(code.repeats for code in others)):
+            yield f"{words} {', '.join(sorted(kinds))}"
 
 
 def count_facts(
@@ -176,7 +191,7 @@ def last_facts(old: Code, fresh: Code) -> list[str]:
     """What is left to say of code that changed in cost, and in no other way that is told."""
     if old.is_same(fresh):
         before, now = (code.listing.addresses[code.rows[0]] % _CACHE_LINE for code in (old, fresh))
-        if before == now or old.body.function.binary.kind == "jit":
+        if before == now:
             return ["has the same instructions in both builds"]
         where = f"at byte {now} of a {_CACHE_LINE}-byte line, not at byte {before}"
         return [f"has the same instructions, but starts {where}"]

@@ -123,7 +123,9 @@ class LoopChange(Part):
 
     @lazy
     def facts(self) -> list[str]:
-        """What differs in its code, in sentences. A loop that changed has at least one."""
+        """What differs in its code, in sentences. One that changed has some, but not JIT code."""
+        if self._change.unit.is_jit:
+            return []
         facts = self.pair.facts
         if self.stands_out:
             facts = (

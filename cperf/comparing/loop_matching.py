@@ -54,6 +54,13 @@ class Version(Code):
             0 if bits and self.samples and not self.count(VECTOR_WORK | VECTOR_MOVE).seen else bits
         )
 
+    @property
+    def is_only_entered(self) -> bool:
+        """Whether its header has all its samples, as when a test at its top ends it at once."""
+        ran = [block for block in self.blocks if any(row in self.body.hits for row in block)]
+        starts = [self.listing.addresses[block[0]] for block in ran]
+        return len(self.blocks) > 1 and not self.code.children and starts == [self.loop.address]
+
     @cached_property
     def operations(self) -> set[tuple[str, int]]:
         """Each with a number that counts its repeats."""

@@ -48,6 +48,11 @@ class Unit:
         return next(f for side in self.match.runs for run in side for f in run).kind
 
     @property
+    def is_jit(self) -> bool:
+        """Such code differs from run to run, so no difference is known to be the build's."""
+        return self.match.binary == "[jit]"
+
+    @property
     def is_named(self) -> bool:
         """Whether it still stands for a symbol, and is no part of another."""
         return bool(self.members) and not self.title and self.kind == "symbol"

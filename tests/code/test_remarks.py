@@ -112,6 +112,17 @@ def test_a_templates_name_is_short_and_readable(tmp_path, compiler):
     assert "[with" not in line
 
 
+def test_a_loop_with_a_pragma_keeps_clangs_reason(tmp_path):
+    (tmp_path / "a.c").write_text(
+        """void search(int *a) {
+        #pragma clang loop vectorize(enable)
+            for (int i = 0; a[i]; i++) a[i] *= 3;
+        }"""
+    )
+    remarks = remarks_on(tmp_path, compile_in(tmp_path, "clang", "a.c"), "search")
+    assert re.search("number of loop iterations|early exit|uncountable", str(remarks))
+
+
 def test_an_inner_loop_keeps_the_verdict_on_a_line_that_was_moved_out_of_it(tmp_path):
     code = "outer: nop", "inc %eax", "inner: inc %ebx", "jne @inner", "jb @outer", "ret"
     chains = [[Frame("f", "a.c", line)] for line in (1, 3, 3, 2, 1, 5)]

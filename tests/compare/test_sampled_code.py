@@ -1,0 +1,161 @@
+"""A diff pairs, explains and lists the code that ran."""
+
+import re
+
+from support.command import cperf_command
+from support.jitdump import ClockedRecording, JitDump
+from support.rebuilt import diff_of, runs_of
+
+HALVED = """
+volatile unsigned k;
+#define STEP s = s * k + (s >> 3 ^ k);
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (k != 1) { WIDE } // wide
+    while (k != 2) { NARROW } // narrow
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_the_same_line_wins_over_the_same_code(tmp_path):
+    """The new build's first loop has the very code of the base's second."""
+    base, new = (
+        runs_of(tmp_path / name / "k", HALVED, {"wide": cost, "narrow": 1000}, *flags)
+        for name, cost, flags in (
+            ("base", 1000, ["-DWIDE=STEP STEP STEP STEP", "-DNARROW=STEP STEP"]),
+            ("new", 3000, ["-DWIDE=STEP STEP", "-DNARROW=STEP"]),
+        )
+    )
+    assert [(each.base_line, each.line, each.verdict) for each in diff_of(base, new).loops] == [
+        (5, 5, "regressed"),
+        (6, 6, "noise"),
+    ]
+
+
+RARE = """
+volatile unsigned k;
+__attribute__((noipa)) unsigned complain(unsigned s) { return s + k; }
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (k != 1) {
+        s = s * k; // hot
+        if (k == 5) s = RARELY; // rare
+    }
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_a_block_without_samples_gives_no_facts(tmp_path):
+    base = runs_of(tmp_path / "base" / "k", RARE, {"hot": 1000}, "-DRARELY=complain(s) + k")
+    told = []
+    for name, costs in ("idle", {}), ("busy", {"rare div": 500}):
+        flag = "-DRARELY=complain(s) / k"
+        new = runs_of(tmp_path / name / "k", RARE, {"hot": 3000} | costs, flag)
+        told.append("\n".join(diff_of(base, new).loops[0].facts))
+    assert "division" not in told[0]
+    assert "had no divisions, now 1" in told[1]
+
+
+COPY = """
+char a[4096], b[4096];
+__attribute__((noipa)) void copy(char *to, char *from, long n) { *to = from[n]; }
+__attribute__((noinline)) void work(long n, long k) {
+    char *to = a, *from = b;
+    n *= k; // size
+    COPY;
+}
+int main(int c, char **v) { work(c, c); }
+"""
+
+
+def test_a_string_instruction_in_place_of_a_call_is_named(tmp_path):
+    repeated = 'asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(n) :: "memory")'
+    base = runs_of(
+        tmp_path / "base" / "k", COPY, {"size": 1000}, "-DCOPY=copy(to, from, n); *a = 1"
+    )
+    new = runs_of(tmp_path / "new" / "k", COPY, {"size": 3000}, f"-DCOPY={repeated}")
+    (change,) = diff_of(base, new).function("work")
+    assert change.facts[:2] == ["no longer calls copy", "now has rep movs"]
+
+
+GUARDED = """
+volatile unsigned k;
+__attribute__((noinline)) unsigned work(unsigned s) {
+    s *= k; // before
+    while (k * k != 9) // test
+        k = s++ / k; // body
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_a_loop_that_was_only_entered_is_said_to_be(tmp_path):
+    """Unoptimized, the test is a block of its own, which runs even if the body never does."""
+    base = runs_of(tmp_path / "base" / "k", GUARDED, {"before": 1000}, "-O0")
+    for name, costs in ("entered", {}), ("repeated", {"body div": 500}):
+        new = runs_of(tmp_path / name / "k", GUARDED, {"before": 1000, "test": 900} | costs, "-O0")
+        (loop,) = diff_of(base, new).loops
+        assert ("may never have repeated" in loop.facts[-1]) == (name == "entered")
+
+
+BIG = """
+volatile unsigned k;
+#define INLINE static inline __attribute__((always_inline)) unsigned
+#define FILL asm volatile(".rept 300; clc; .endr")
+INLINE add(unsigned s) { return s * k + 1; } // add
+INLINE mix(unsigned s) { return s * k ^ 5; } // mix
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (k != 1) { FILL; s = add(s); FILL; s = mix(s); FILL; }
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def big_runs(folder):
+    return [
+        runs_of(folder / name / "k", BIG, {"add": cost, "mix": 1000})
+        for name, cost in (("base", 1000), ("new", 3000))
+    ]
+
+
+def test_a_big_loops_change_is_split_by_inlined_function(tmp_path):
+    (loop,) = diff_of(*big_runs(tmp_path)).loops
+    assert loop.facts == ["add (inlined) went from 1.00 µs to 3.00 µs, which is 100% of the change"]
+
+
+def test_long_code_is_listed_in_its_sampled_parts(tmp_path):
+    base, new = big_runs(tmp_path)
+    for other in new, base:  # with a changed loop, and with none
+        command = "diff", *base, "--vs", *other, "--function", "work"
+        short = cperf_command(*command).stdout
+        assert len(re.findall("imul .* imul", short)) == 2
+        gaps = re.findall(r"⋮ (\d+) instructions +⋮ \1 instructions", short)
+        assert 890 < sum(map(int, gaps)) < 920
+        assert len(short.splitlines()) < 40
+        assert "--all shows the whole function" in short
+        whole = cperf_command(*command, "--all").stdout
+        assert len(re.findall("clc .* clc", whole)) >= 900
+        assert "--all" not in whole
+
+
+def test_jit_code_gets_verdicts_but_no_facts(tmp_path):
+    pid = 2**22 + 1  # above any real one
+    sides = [], []
+    for side, (body, cost) in enumerate([("ffc8 75fc c3", 100), ("f7f1 75fc c3", 300)]):
+        for run in range(3):
+            (folder := tmp_path / f"{side}-{run}").mkdir()
+            dump = folder / f"jit-{pid}.dump"
+            dump.write_bytes(JitDump().load(2, 0x1000, "f", bytes.fromhex(body)).data)
+            recording = ClockedRecording()
+            recording.mmap(0x100000, 4096, dump, pid=pid, time=1, inode=dump.stat().st_ino)
+            recording.mmap(0x1000, 0x9000, "//anon", pid=pid, time=1)
+            for _ in range(cost + run):
+                recording.sample(0x1000, pid=pid, time=3)
+            sides[side].append(recording.write(folder / "perf.data"))
+    (change,) = diff_of(*sides).function("f")
+    assert (change.verdict, change.facts) == ("regressed", [])
+    assert [(loop.verdict, loop.facts) for loop in change.loops] == [("regressed", [])]
