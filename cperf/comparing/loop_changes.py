@@ -95,6 +95,20 @@ def _add_remarks(pairs: list[LoopPair], remarks: Sequence[Remarks]) -> None:
             said[pair][side] += own
     for pair, sides in said.items():
         pair.facts += remark_facts(*sides)
+    if any(_are_swapped(pair, sides) for pair, sides in said.items()):
+        warn(
+            ["each build's remarks fit the other's code; are --remarks and --new-remarks swapped?"]
+        )
+
+
+def _are_swapped(pair: LoopPair, said: list[list[Remark]]) -> bool:
+    """Whether one build has vector code for a loop, and only the other is said to."""
+    base, new = pair.sides
+    if not base or not new:
+        return False
+    has = [any(each.code.vector_bits for each in loop.all_versions) for loop in (base, new)]
+    claims = [any(remark.kind == "vectorized" for remark in remarks) for remarks in said]
+    return has[0] != has[1] and claims == has[::-1]
 
 
 class LoopChange(Part):

@@ -154,6 +154,12 @@ def test_only_the_remarks_that_differ_are_shown(tmp_path):
     assert [loop.facts for loop in others] == [[], []]
     assert "--new-remarks" in error_of("diff", sides[0][0], sides[1][0], "--remarks", records[0])
 
+    old, fresh = (record.read_text() for record in records)
+    records[0].write_text(fresh.replace("/new/k.c", "/base/k.c"))
+    records[1].write_text(old.replace("/base/k.c", "/new/k.c"))
+    with pytest.warns(match="swapped"):
+        assert diff_of(*sides, remarks=records[0], new_remarks=records[1]).loops
+
 
 BY_HAND = """
 typedef float four __attribute__((vector_size(16)));

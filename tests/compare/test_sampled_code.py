@@ -10,8 +10,8 @@ HALVED = """
 volatile unsigned k;
 #define STEP s = s * k + (s >> 3 ^ k);
 __attribute__((noinline)) unsigned work(unsigned s) {
-    while (k != 1) { WIDE } // wide
-    while (k != 2) { NARROW } // narrow
+    while (k) { WIDE } // wide
+    while (k) { NARROW } // narrow
     return s;
 }
 int main(int c, char **v) { return work(c); }
