@@ -43,8 +43,11 @@ check: develop $(addprefix tidy/,$(filter-out %.h,$(C_FILES)))
 
 PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
+# RapidJSON, which a benchmark uses, has errors in templates that nothing instantiates.
+CPP_FLAGS := -std=c++14 -fdelayed-template-parsing
+
 tidy/%: develop
-	@$(BIN)/clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(CORE_FLAGS),-std=c++17) $(WARNINGS) \
+	@$(BIN)/clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(CORE_FLAGS),$(CPP_FLAGS)) $(WARNINGS) \
 		-isystem $(PYTHON_HEADERS)
 
 format: develop

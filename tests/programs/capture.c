@@ -2,7 +2,9 @@
  *
  * Each is a line of JSON: the registers in perf's order, the stack, the callers that libgcc finds,
  * and the code that a signal handler returns to. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <execinfo.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -50,10 +52,12 @@ __attribute__((force_align_arg_pointer)) /* which qemu 7 fails to align */
 #endif
 static void take_sample(int number, siginfo_t *info, void *context)
 {
+    (void)number;
+    (void)info;
     static int taken;
     const mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
 #if defined __x86_64__
-    const greg_t *g = saved->gregs;
+    const uintptr_t *g = (const uintptr_t *)saved->gregs;
     uintptr_t registers[] = {g[REG_RAX], g[REG_RBX], g[REG_RCX], g[REG_RDX], g[REG_RSI],
                              g[REG_RDI], g[REG_RBP], g[REG_RSP], g[REG_RIP], [16] = g[REG_R8],
                              g[REG_R9],  g[REG_R10], g[REG_R11], g[REG_R12], g[REG_R13],
@@ -78,6 +82,7 @@ static void take_sample(int number, siginfo_t *info, void *context)
     printf("[");
     print_numbers(registers, COUNT);
     print_numbers((uintptr_t *)callers + 1, depth - 1);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the register is an address. */
     print_bytes((unsigned char *)registers[SP], (unsigned char *)environ, ",");
     print_bytes(callers[1], (unsigned char *)callers[1] + 8, "]\n");
     if (++taken < SAMPLES)

@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
 /* Both kinds of table, so that a test can take one away. */
@@ -82,7 +86,7 @@ APART static void *work(void *argument)
 {
     for (long turn = 0; turn < *(volatile long *)&turns; turn++) {
         sink += recurse(10, turn, 1);
-        realigned(100 + turn % 50);
+        realigned((int)(100 + turn % 50));
         through_libc();
         interrupted();
     }
@@ -91,7 +95,7 @@ APART static void *work(void *argument)
 
 int main(int count, char **arguments)
 {
-    turns = atol(arguments[1]);
+    turns = strtol(arguments[1], NULL, 10);
     signal(SIGUSR1, handler);
     pthread_t thread;
     if (count > 2 && pthread_create(&thread, NULL, work, NULL) == 0)

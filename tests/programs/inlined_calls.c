@@ -1,6 +1,7 @@
 /* Calls from inlined code, and from two lines. Tests find lines by their comments. */
 volatile long sink;
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): gcc builds this. */
 __attribute__((noipa)) void leaf(void)
 {
     sink++; /* in leaf */

@@ -93,6 +93,7 @@ KEEP int many_ways_round(const int *a, int n)
     case 7: x &= step(9 * k); break;
 /* clang-format on */
 
+/* NOLINTBEGIN(bugprone-*-paths,bugprone-switch-*): a default would change the jumps. */
 KEEP int two_switches(int a, int b, int x)
 {
     switch (a) {
@@ -184,3 +185,4 @@ divide:
 stop:
     return x;
 }
+/* NOLINTEND(bugprone-*-paths,bugprone-switch-*) */

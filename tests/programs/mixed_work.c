@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef SALT
+#define SALT 0
+#endif
 #define SIZE 4096
 
 static float input[SIZE], output[SIZE];

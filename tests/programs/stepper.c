@@ -22,7 +22,7 @@ int main(int count, char **words)
     pid_t child = count > 1 ? fork() : -1;
     if (child == 0) {
         if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
-            execv(words[1], words + 1);
+            execv(words[1], words + 1); /* NOLINT(*GenericTaint): running it is the job. */
         perror(words[1]);
         _exit(1);
     }

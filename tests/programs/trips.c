@@ -2,7 +2,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#ifdef __clang__
+#define ALONE __attribute__((noinline))
+#else
 #define ALONE __attribute__((noinline, noclone))
+#endif
 
 static volatile int sink;
 
@@ -56,7 +60,7 @@ ALONE void recursive(int depth, int count)
 
 int main(int count, char **words)
 {
-    int length = count > 1 ? atoi(words[1]) : 200;
+    int length = count > 1 ? (int)strtol(words[1], NULL, 10) : 200;
     raise(SIGSTOP);
     for (int round = 0; round < 4; round++) {
         brief(3 + 2 * round);
