@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cperf.cli.terminal import say
-from cperf.code import flow
+from cperf.model.excerpts import near_samples
 from cperf.model.names import containing, inlined_hosts, matching, name_entries, not_found
 
 TYPE_CHECKING = False
@@ -14,9 +14,6 @@ if TYPE_CHECKING:
 
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
-
-_CONTEXT = 2  # instructions
-_MAX_WHOLE = 100  # A longer loop, such as an interpreter's, or block is shown only in parts.
 
 
 def select(profile: Profile, typed: str) -> dict[Function, list[str]]:
@@ -65,12 +62,4 @@ def hot_rows(function: Function, rows: Sequence[int], events: list[str]) -> list
     """Of these rows, those in or next to the loops and basic blocks that have samples."""
     listing = function.listing
     sampled = {row for row in rows if not listing.samples[row].keys().isdisjoint(events)}
-    starts = sorted(flow.block_starts(listing.addresses, listing.texts, listing.arch))
-    blocks = map(range, starts, [*starts[1:], listing.size])
-    kept = set(sampled)
-    for part in *blocks, *(loop.code.rows for loop in function.loops):
-        if len(part) <= _MAX_WHOLE and not sampled.isdisjoint(part):
-            kept.update(part)
-    kept = {row + step for row in kept for step in range(-_CONTEXT, _CONTEXT + 1)}
-    # A gap of one row would take a line too.
-    return [row for row in rows if row in kept or {row - 1, row + 1} <= kept]
+    return near_samples(function, rows, sampled)
