@@ -59,6 +59,9 @@ def built(tmp_path_factory):
     run("dwz", "-m", folder / "common.debug", "-M", "/where/it/was/common.debug", *programs)
     run("objcopy", "--only-keep-debug", folder / "program", folder / "program.debug")
     run("strip", folder / "program")
+    # The server finds the source of a program that dwz has touched only if it happens to scan the
+    # common file first.
+    build(folder / "plain", source, "-gdwarf-4", "-O3")
     return folder
 
 
@@ -75,6 +78,7 @@ def server(tmp_path_factory, built):
         for kind in ("executable", "debuginfo")
     ]
     wanted.append(f"/buildid/{binutils.build_id(built / 'common.debug')}/debuginfo")
+    wanted.append(f"/buildid/{binutils.build_id(built / 'plain')}/source{built}/inlined.c")
     with started(*command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
         wait_until(lambda: all(status_of(port, path) == 200 for path in wanted))
         tables = (table.read_text() for table in Path("/proc/net").glob("tcp*"))
@@ -171,7 +175,8 @@ def test_progress_is_shown_and_can_stop_a_fetch(tmp_path, built, silent_server):
 
 
 def test_source_text(tmp_path, built):
-    path = recorded(tmp_path, built)
+    recording = sampled(built / "plain", {"main": 4}, path=tmp_path / "program")
+    path = recording.write(tmp_path / "perf.data")
     os.utime(path, (time.time() - 3600,) * 2)  # so the source on this machine is too new
     result = cperf_command("annotate", "-i", path, "main", "--source", "--debuginfod")
     assert "/* in step */" in result.stdout
