@@ -7,7 +7,8 @@ import os
 from collections import Counter
 
 from cperf.base.event_names import ByEvent, plain_event
-from cperf.base.text import is_clock, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import is_clock, plural, printable
 from cperf.benchmarks.grouping import Side, load_sides, pair_groups
 from cperf.benchmarks.widespread import find_widespread
 from cperf.comparing.changes import Diff, diff_of_repeats

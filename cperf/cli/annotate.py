@@ -18,7 +18,8 @@ import re
 from collections import Counter
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import instruction_text, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import instruction_text, plural, printable
 from cperf.cli.arrows import Margin
 from cperf.cli.options import (
     Parser,

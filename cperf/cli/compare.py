@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import os
 
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.benchmarks.doubt import doubt
 from cperf.benchmarks.turns import DEFAULT_EVENT, record_in_turns
 from cperf.cli.diff_output import EXIT_GATE_TRIPPED, add_output_flags, settle_output, show

@@ -7,7 +7,8 @@ from itertools import accumulate, groupby
 from math import inf
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import amount, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import amount, plural, printable
 from cperf.cli.terminal import BOLD, DIM, GREEN, RED, fit, paint, table
 
 TYPE_CHECKING = False

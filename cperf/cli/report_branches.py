@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cperf.base.text import plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import plural, printable
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, table
 from cperf.errors import UsageError
 from cperf.model.names import unique_names

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from cperf.base.text import amount, is_clock, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import amount, is_clock, plural, printable
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, say, table, terminal_width
 from cperf.errors import FunctionLookupError
 from cperf.model.call_paths import StandIn, step_names
 from cperf.model.call_tree import CallTree, Node
-from cperf.model.names import look_up, name_entries, parent_name
+from cperf.model.name_lookup import look_up, name_entries
+from cperf.model.names import parent_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

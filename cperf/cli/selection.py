@@ -6,7 +6,7 @@ import re
 
 from cperf.cli.terminal import say
 from cperf.model.excerpts import near_samples
-from cperf.model.names import containing, inlined_hosts, matching, name_entries, not_found
+from cperf.model.name_lookup import containing, inlined_hosts, matching, name_entries, not_found
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

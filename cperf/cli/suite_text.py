@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cperf.base.text import amount, plural, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import amount, plural
 from cperf.benchmarks.suite import cause, hidden_regression, worst_change, worst_loop
 from cperf.cli.diff_text import VERDICT_STYLES, Markdown, figures
 from cperf.cli.terminal import RED

@@ -6,7 +6,8 @@ import os
 import sys
 import time
 
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import re
 import zlib
 from dataclasses import dataclass, field
 
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.errors import FormatError, ToolError, UsageError
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from cperf.base.text import short_name
+from cperf.base.short_names import own_name, short_name
 from cperf.code.remark_files import NAME_WIDTH, Filter, files_at, read_records
 
 TYPE_CHECKING = False
@@ -112,7 +112,7 @@ class _Site:
         self._callee = callee
         self._callers = [frame.function or "" for frame in chain]
         #: An inliner may have settled a call before the function that makes it was inlined itself.
-        self.inlined = [_own_name(f.function or "") for f in chain[:-1]] if callee else []
+        self.inlined = [own_name(f.function or "") for f in chain[:-1]] if callee else []
 
     def remarks(self, index: Index) -> list[Remark]:
         ranked = [
@@ -134,9 +134,7 @@ class _Site:
     def _demangled(self, text: str, record: Record) -> str:
         """clang quotes a call's two symbols. The listing and the inline chain have their names."""
         for symbol, names in (record.callee, [self._callee or ""]), (record.symbol, self._callers):
-            fitting = [
-                name for name in names if (own := _own_name(name)) and _mentions(symbol, own)
-            ]
+            fitting = [name for name in names if (own := own_name(name)) and _mentions(symbol, own)]
             if self._callee and symbol.startswith("_Z") and len(fitting) == 1:
                 name = short_name(fitting[0].removesuffix("@plt"), NAME_WIDTH)
                 text = text.replace(f"'{symbol}'", f"'{name}'")
@@ -148,7 +146,7 @@ class _Site:
             (record.kind == "not inlined") == bool(self._callee)
             and _shared_parts(given, full) == min(len(given), len(full))
             and record.call_lines == self._call_lines[: len(record.call_lines)]
-            and (not self._callee or _mentions(record.callee, _own_name(self._callee)))
+            and (not self._callee or _mentions(record.callee, own_name(self._callee)))
             and (self._is_host(record) or any(_mentions(record.symbol, n) for n in self.inlined))
         )
 
@@ -180,19 +178,9 @@ def _original(symbol: str) -> str:
     return symbol[: found.start()] if (found := re.search(r"(?<!\.)\.(?!\.)", symbol)) else symbol
 
 
-def _own_name(function: str) -> str:
-    """`push_back` for `std::vector<int>::push_back(int&&)`. An operator has none."""
-    if re.search(r"\boperator\b", function):
-        return ""
-    while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]", "", function)) != function:
-        function = shorter
-    words = re.findall(r"\w+", _original(function.rpartition("::")[2]).removesuffix(" const"))
-    return words[-1] if words else ""
-
-
 def _mentions(function: str, name: str) -> bool:
     """Whether a function, as a remark spells it, may have this name."""
     if function.startswith(("_Z", "_R")):
         return not name or name == function or f"{len(name)}{name}" in function
-    own = _own_name(function)
+    own = own_name(function)
     return own == name or (name.startswith("_Z") and f"{len(own)}{own}" in name)

@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import stat
 
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 from cperf.code.source_search import SourceSearch
 from cperf.errors import warn
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from cperf.base.text import instruction_text, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import instruction_text
 from cperf.code.flow import block_starts
 from cperf.comparing.shapes import mnemonic, shape
 from cperf.model.excerpts import MAX_WHOLE, near_samples

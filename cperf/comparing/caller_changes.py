@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 from cperf.comparing.parts import Part
 
 TYPE_CHECKING = False

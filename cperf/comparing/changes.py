@@ -13,7 +13,8 @@ from cperf.comparing.pairs import in_pairs
 from cperf.comparing.statistics import Comparison, judge, whole_run
 from cperf.errors import UsageError, warn
 from cperf.model.events import with_common_events
-from cperf.model.names import inlined_hosts, label, look_up, matching, spellings
+from cperf.model.name_lookup import inlined_hosts, look_up, matching, spellings
+from cperf.model.names import label
 from cperf.model.programs import repeat_runs, warn_of_other_work
 from cperf.model.tables import choose_event, lazy
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 
-from cperf.base.text import plural, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import plural
 from cperf.code.architectures import CALL, DIVISION, MAYBE_CALL, STACK_LOAD, STACK_STORE
 from cperf.code.flow import block_starts
 from cperf.code.instructions import Traits, architecture_of, callee, control_rows

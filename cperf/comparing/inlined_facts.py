@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cperf.base.text import amount, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import amount
 from cperf.comparing.parts import Part
 from cperf.comparing.stems import stem
 

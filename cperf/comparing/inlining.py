@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from itertools import groupby, pairwise
 
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.comparing.keys import match_key
 from cperf.comparing.statistics import FEWEST_SAMPLES
 from cperf.comparing.stems import has_parameters, stem

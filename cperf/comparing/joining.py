@@ -11,7 +11,7 @@ from collections import Counter
 from functools import cached_property
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.code.instructions import callee
 from cperf.comparing.keys import match_key
 from cperf.comparing.nameless import sum_nameless

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 from cperf.comparing.code_facts import calls_differ, last_facts
 from cperf.comparing.inlined_facts import inlined_facts
 from cperf.comparing.loop_facts import loop_facts, remark_facts

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from cperf.base.text import plural, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import plural
 from cperf.comparing.code_facts import call_facts, count_facts
 from cperf.comparing.units import SIDES
 

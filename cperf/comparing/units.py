@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.model.names import label
 from cperf.model.places import copy_to_list, sources_at
 from cperf.model.tables import Counted, lazy

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from html import escape
 
-from cperf.base.text import amount, is_clock, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import amount, is_clock, plural, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

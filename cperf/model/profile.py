@@ -257,7 +257,7 @@ class Profile(Counted):
         `name (binary)`, and within one binary as `name (binary) #2`, in address order. Raises
         `FunctionLookupError`, a `KeyError`, with near names or with the candidates.
         """
-        from cperf.model.names import look_up, name_entries
+        from cperf.model.name_lookup import look_up, name_entries
 
         return look_up(name, name_entries(self.all_functions))
 

@@ -7,7 +7,8 @@ import re
 from dataclasses import replace
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 from cperf.code.remark_files import NAME_WIDTH
 from cperf.code.remarks import find_remarks
 from cperf.errors import warn

@@ -4,7 +4,7 @@ import pytest
 
 import cperf
 from cperf.base.perf_words import without_scratch
-from cperf.base.text import short_name
+from cperf.base.short_names import short_name
 from cperf.cli.diff_text import Markdown
 from support.command import cperf_command, error_of
 from support.profiles import profile_of

@@ -6,7 +6,8 @@ import shlex
 
 from cperf._core import HOT_SHARE
 from cperf.base.perf_words import without_scratch
-from cperf.base.text import is_clock, plural, printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import is_clock, plural, printable
 from cperf.model.profile import Profile
 from cperf.model.tables import Counted
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cperf.base.text import printable, short_name
+from cperf.base.short_names import short_name
+from cperf.base.text import printable
 from cperf.benchmarks.suite import SuiteDiff, cause
 from cperf.code.source_text import SourceText
 from cperf.comparing.changes import Change, Diff
