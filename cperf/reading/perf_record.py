@@ -17,6 +17,7 @@ from cperf.base.perf_words import SCRATCH
 from cperf.base.signals import on_stop_signals
 from cperf.base.text import is_clock
 from cperf.errors import ToolError, UsageError, warn
+from cperf.reading.command_line import write_command_line
 from cperf.reading.loading import Loader
 from cperf.reading.perf_cache import cache_binaries, load_quietly
 from cperf.reading.perf_options import (
@@ -95,13 +96,18 @@ class PerfRecord:
         start = os.path.join(folder, name) if os.path.islink(path) else path
         with self.postponing_signals(), _scratch_beside(path, mark) as scratch:
             output = os.path.join(scratch, name)
-            status, said = self._wait_for_perf(output, self._commands[which])
+            command = self._commands[which]
+            arguments = [*self._perf, "record", "--quiet", "-o", output, *self._options]
+            arguments += ["--", *command] if command else []
+            status, said = self._wait_for_perf(arguments)
             entries = [e for e in sorted(os.listdir(scratch)) if _head(os.path.join(scratch, e))]
             is_finished = bool(entries) and all(
                 any(_head(os.path.join(scratch, entry))[_DATA_SIZE]) for entry in entries
             )
             if is_finished:
-                failure = self._command_failure(self._commands[which], status, said, in_series)
+                for entry in entries:
+                    write_command_line(os.path.join(scratch, entry), arguments)
+                failure = self._command_failure(command, status, said, in_series)
             else:
                 failure = self._perf_failure(status, output, wrote=bool(entries))
 
@@ -160,7 +166,7 @@ class PerfRecord:
                 with suppress(OSError):
                     os.kill(pid, signal.SIGTERM)
 
-    def _wait_for_perf(self, output: str, command: list[str]) -> tuple[int, str]:
+    def _wait_for_perf(self, arguments: list[str]) -> tuple[int, str]:
         """Its exit status, and the last words of a silent command."""
         prctl = ctypes.CDLL(None).prctl
 
@@ -170,8 +176,6 @@ class PerfRecord:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
 
-        arguments = [*self._perf, "record", "--quiet", "-o", output, *self._options]
-        arguments += ["--", *command] if command else []
         with ExitStack() as stack:
             log = stack.enter_context(tempfile.TemporaryFile()) if self._silent else None
             null = subprocess.DEVNULL if self._silent else None
