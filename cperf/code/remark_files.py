@@ -92,19 +92,20 @@ class Filter:
         return any(file in text and function in text for file, function in self.lines.get(line, ()))
 
 
-def read_records(path: str, wanted: Filter) -> list[Record]:
+def read_records(path: str, wanted: Filter) -> tuple[str, list[Record]]:
+    """The compiler that wrote a file, "clang" or "gcc", and its records."""
     try:
         text = _unpack(path)
         if not text or text.isspace():  # clang writes an empty file if it has nothing to say.
-            return []
+            return "clang", []
         if _YAML_START.match(text):
-            records = _clang_records(text, wanted)
+            compiler, records = "clang", _clang_records(text, wanted)
         elif start := _JSON_START.match(text):
-            records = _gcc_records(text, start.end(), wanted.lines)
+            compiler, records = "gcc", _gcc_records(text, start.end(), wanted.lines)
         else:
             cure = "; use =yaml, not =bitstream" if text.startswith("RMRK") else ""
             raise FormatError(f"{path} is not from -fsave-optimization-record{cure}")
-        return list(records) if wanted.admits_file(text) else []
+        return compiler, list(records) if wanted.admits_file(text) else []
     except (EOFError, zlib.error, gzip.BadGzipFile, ValueError, RecursionError) as error:
         raise FormatError(f"{path} is damaged or cut short: {error}") from None
     except (LookupError, TypeError, AttributeError):

@@ -11,7 +11,7 @@ from cperf.code.remark_files import NAME_WIDTH, Filter, files_at, read_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
 
     from cperf._types import Path
     from cperf.code.loop_source import Chain
@@ -35,30 +35,31 @@ class Remark:
 
 
 def find_remarks(
-    path: Path, wanted: Iterable[tuple[str, Sequence[MachineLoop]]]
+    path: Path, wanted: Sequence[tuple[str, str, Sequence[MachineLoop]]]
 ) -> list[list[Remark]]:
-    """The remarks for each source loop, given as its function's symbol and its machine loops.
+    """The remarks for each source loop, given as its compiler, its symbol and its machine loops.
 
+    A compiler is "clang" or "gcc", and what the other says of the same line is left out.
     `path` is a file of remarks, or a folder that has some. It is read once, so ask for all at once.
     """
-    groups = [[_Loop(symbol, loop) for loop in loops if loop.source] for symbol, loops in wanted]
+    groups = [[_Loop(symbol, loop) for loop in loops if loop.source] for _, symbol, loops in wanted]
     lines = Filter()
     for loop in (loop for group in groups for loop in group):
         for site in (*loop.own, *loop.above, *loop.calls):
             for function in _original(site.symbol), *site.inlined:
                 lines.add(os.path.basename(site.file), site.line, function)
-    index: Index = {}
+    indexes: dict[str, Index] = {"clang": {}, "gcc": {}}
     for file in files_at(os.fsdecode(path)):
-        for record in read_records(file, lines):
-            index.setdefault((os.path.basename(record.file), record.line), []).append(
-                (file, record)
-            )
+        compiler, records = read_records(file, lines)
+        for record in records:
+            place = os.path.basename(record.file), record.line
+            indexes[compiler].setdefault(place, []).append((file, record))
     return [
         sorted(
-            dict.fromkeys(remark for loop in group for remark in loop.remarks(index)),
+            dict.fromkeys(remark for loop in group for remark in loop.remarks(indexes[compiler])),
             key=lambda remark: (remark.kind == "not inlined", remark.line),
         )
-        for group in groups
+        for (compiler, _, _), group in zip(wanted, groups, strict=True)
     ]
 
 

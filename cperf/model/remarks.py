@@ -40,12 +40,16 @@ def remarks_for(
     profile: Profile, path: str, wanted: Sequence[tuple[Function, Sequence[Loop]]]
 ) -> list[list[Remark]]:
     """For each source loop: the verdicts on it, then those on its sampled calls, hottest first."""
-    answers = find_remarks(
-        path, [(f.symbol or f.name, [loop.code for loop in loops]) for f, loops in wanted]
-    )
+    asked = [
+        (_compiler_of(function), function.symbol or function.name, [loop.code for loop in loops])
+        for function, loops in wanted
+    ]
+    answers = find_remarks(path, asked)
     if wanted and not any(answers):
-        has_lines = any(loop.source for _, loops in wanted for loop in loops)
-        cause = "are they of this build?" if has_lines else "build with -g, to give them lines"
+        cause = "build with -g, to give them lines"
+        if any(loop.source for _, loops in wanted for loop in loops):
+            compilers = " and ".join(sorted({compiler for compiler, _, _ in asked}))
+            cause = f"are they of this build, which seems to be by {compilers}?"
         warn([f"no remark in {path} is about these loops; {cause}"])
     names = {f.symbol: short_name(f.name, NAME_WIDTH) for f in profile.all_functions if f.symbol}
 
@@ -61,6 +65,12 @@ def remarks_for(
         verdicts = [remark for remark in remarks if remark.kind != "not inlined"]
         chosen.append(list(map(demangled, verdicts + calls)))
     return chosen
+
+
+def _compiler_of(function: Function) -> str:
+    """Only LLVM notes checksums of source files."""
+    sources = filter(None, function.listing.sources)
+    return "clang" if any(source.checksum for source in sources) else "gcc"
 
 
 def _samples_at_calls(function: Function, loops: Sequence[Loop]) -> dict[tuple[str, int], int]:
@@ -84,6 +94,6 @@ def sentences(remarks: Sequence[Remark]) -> list[str]:
         if remark.kind == "not inlined":
             return f"{remark.kind} at {os.path.basename(remark.file)}:{remark.line}: {remark.text}"
         text = remark.text if remark.kind in remark.text else f"{remark.kind}: {remark.text}"
-        return f"line {remark.line}: " * (len(verdict_lines) > 1) + text
+        return f"line {remark.line}: {text}" if len(verdict_lines) > 1 else text
 
     return list(dict.fromkeys(printable(sentence(remark)) for remark in remarks))

@@ -50,8 +50,8 @@ extern "C" void repeat(int n) {
 COMPILERS = ["gcc", "clang", "g++", "clang++"]
 
 
-def compile_in(folder, compiler, name):
-    options = "-O3", "-g", "-fPIC", "-fsave-optimization-record"
+def compile_in(folder, compiler, name, debug="-g"):
+    options = "-O3", *debug.split(), "-fPIC", "-fsave-optimization-record"
     language = "c++" if "++" in compiler else "c"
     run(compiler, *options, "-x", language, "-c", name, "-o", "out.o", cwd=folder)
     run("gcc", "-shared", "out.o", "-o", "out.so", cwd=folder)
@@ -61,8 +61,8 @@ def compile_in(folder, compiler, name):
 def remarks_on(path, loops, name):
     (symbol,) = [symbol for symbol in loops if name in symbol]
     (group,) = source_loops(loops[symbol])
-    (remarks,) = find_remarks(path, [(symbol, group)])
-    return remarks
+    by_clang, by_gcc = find_remarks(path, [("clang", symbol, group), ("gcc", symbol, group)])
+    return by_clang + by_gcc
 
 
 @pytest.fixture(scope="module", params=COMPILERS)
@@ -98,14 +98,35 @@ def test_only_calls_that_are_left_in_the_loop(built):
     assert "\n" not in call.text
 
 
+def sampled_at_call(folder):
+    listing = listings(folder / "out.so")["repeat"]
+    (call,) = [address for address, text in zip(*listing, strict=True) if "call" in text]
+    return Scene(folder / "out.so").sample(BASE + call).write(folder / "perf.data")
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "debug"), [("g++", "clang++", "-g"), ("clang++", "g++", "-gdwarf-5")]
+)
+def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
+    (tmp_path / "a.cc").write_text(TEMPLATE)
+    for compiler in own, other:
+        (tmp_path / compiler).mkdir()
+        compile_in(tmp_path / compiler, compiler, "../a.cc", debug)
+    recording = sampled_at_call(tmp_path / own)
+    right, wrong, both = (
+        cperf_command("report", recording, "--remarks", tmp_path / f) for f in (own, other, "")
+    )
+    assert "not inlined" in right.stdout
+    assert both.stdout == right.stdout
+    assert "not " not in wrong.stdout
+    assert f"seems to be by {'gcc' if own == 'g++' else 'clang'}?" in wrong.stderr
+
+
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_a_templates_name_is_short_and_readable(tmp_path, compiler):
     (tmp_path / "a.cc").write_text(TEMPLATE)
     compile_in(tmp_path, compiler, "a.cc")
-    scene = Scene(tmp_path / "out.so")
-    listing = listings(tmp_path / "out.so")["repeat"]
-    (call,) = [address for address, text in zip(*listing, strict=True) if "call" in text]
-    recording = scene.sample(BASE + call).write(tmp_path / "perf.data")
+    recording = sampled_at_call(tmp_path)
     shown = cperf_command("report", recording, "--remarks", tmp_path).stdout
     (line,) = [line for line in shown.splitlines() if "not inlined at a.cc:5" in line]
     assert re.search(r"Box<.{1,20}>::open\(", line)
@@ -131,7 +152,7 @@ def test_an_inner_loop_keeps_the_verdict_on_a_line_that_was_moved_out_of_it(tmp_
         "--- !Missed\nPass: loop-vectorize\nName: MissedDetails\n"
         "DebugLoc: { File: a.c, Line: 3, Column: 1 }\nFunction: f\nArgs:\n  - String: no\n...\n"
     )
-    answers = find_remarks(tmp_path, [("f", [outer]), ("f", [inner])])
+    answers = find_remarks(tmp_path, [("clang", "f", [outer]), ("clang", "f", [inner])])
     assert answers == [[], [Remark("not vectorized", "a.c", 3, "no")]]
 
 
@@ -205,4 +226,4 @@ def test_a_folder_needs_remarks_but_a_file_may_be_empty(tmp_path):
     with pytest.raises(cperf.UsageError, match="compile with -fsave-optimization-record"):
         find_remarks(tmp_path, [])
     (tmp_path / "a.opt.yaml").touch()
-    assert find_remarks(tmp_path, [("f", [])]) == [[]]
+    assert find_remarks(tmp_path, [("clang", "f", [])]) == [[]]
