@@ -4,7 +4,6 @@ import csv
 import gzip
 import sys
 
-import duckdb
 import pyarrow.parquet
 import pytest
 
@@ -13,6 +12,7 @@ from cperf.export import dataset
 from support import writer
 from support.command import DEMO, cperf_command, error_of
 from support.rows import rows_of, samples
+from support.sql import duckdb
 from support.writer import KERNEL, Event, Recording
 
 pytestmark = pytest.mark.filterwarnings("ignore::cperf.ProfileWarning")
@@ -25,7 +25,7 @@ def export(*arguments):
 
 
 def query(path, columns):
-    return duckdb.execute(f"select {columns} from '{path}'").fetchall()
+    return duckdb(f"select {columns} from '{path}'")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
-import duckdb
-
 from cperf.cli import main
 from support import binutils
+from support.sql import duckdb
 from support.tools import REPOSITORY, build
 from support.writer import Recording
 
@@ -18,7 +17,7 @@ def test_the_query_finds_what_differs_between_builds(tmp_path, monkeypatch, thre
         made.sample(at["heavy"], count=heavy).sample(at["light"], count=light)
         made.write(tmp_path / "recordings" / f"{host}.data")
     assert main(["export", "recordings/", "-o", "fleet.parquet"]) == 0
-    rows = duckdb.execute((REPOSITORY / "examples" / "fleet.sql").read_text()).fetchall()
+    rows = duckdb((REPOSITORY / "examples" / "fleet.sql").read_text())
     old, new = map(binutils.build_id, (old, new))
     assert [row[2:] for row in rows] == [
         ("heavy", old, 2, 15, 75, 35),
