@@ -130,7 +130,7 @@ def test_remarks_are_under_their_loops_and_only_for_sampled_calls(nested):
 
 
 def test_remarks_of_another_program_are_noticed(nested):
-    assert "of this build?" in cperf_command("report", *DEMO, "--remarks", nested.parent).stderr
+    assert "of this build" in cperf_command("report", *DEMO, "--remarks", nested.parent).stderr
 
 
 @pytest.mark.parametrize("keys", ["function", "binary,inlined", "loop", "process,comm"])
