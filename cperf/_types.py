@@ -44,3 +44,17 @@ class LoadOptions(TypedDict, total=False):
     branches: bool
     partial: bool
     progress: Progress | None
+
+
+class Needs(TypedDict, total=False):
+    """What a command needs of the core, beyond what its user asked for."""
+
+    stacks: bool  #: If there are any.
+    shows_callers: bool  #: As `load`'s stacks=True, which warns if a saved profile lacks them.
+    stacks_by_thread: bool
+    stacks_by_period: bool
+    branches: bool
+    rows: bool  #: Single samples, for a RowReader.
+    hides_kernel: bool  #: In those rows.
+    hot_code: bool  #: Only the hot functions that have code, which is quicker.
+    many_sources: bool  #: So each warning must say which it is about.

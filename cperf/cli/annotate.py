@@ -21,14 +21,16 @@ from cperf._core import HOT_SHARE
 from cperf.base.short_names import short_name
 from cperf.base.text import instruction_text, plural, printable
 from cperf.cli.arrows import Margin
-from cperf.cli.options import (
-    Parser,
+from cperf.cli.inputs import (
     chosen_events,
+    is_input,
+    load_pooled,
     loader_for,
     no_samples,
+    run_files,
     source_text_for,
 )
-from cperf.cli.pooled_input import is_input, load_pooled
+from cperf.cli.options import Parser
 from cperf.cli.terminal import BOLD, CYAN, DIM, heat, paint, say, show
 from cperf.code.source_text import SourceText, describe
 from cperf.model.parts import prepare_listings
@@ -70,9 +72,10 @@ def main(arguments: list[str]) -> int:
     if (len(files) > 1 and not is_input(files[-1])) or (is_alone and _is_function(files[0])):
         options.function = files.pop()
 
-    loader = loader_for(options, branches=True)
-    loader.core_options["hot_code"] = options.function is None
-    profile = load_pooled(loader, files or ["perf.data"])
+    files = run_files(files or ["perf.data"])
+    # What is hot in a sum of runs may be cold in some of them.
+    hot_code = options.function is None and len(files) == 1
+    profile = load_pooled(loader_for(options, branches=True, hot_code=hot_code), files)
     events = chosen_events(profile.events, options.event)
     if options.function is not None:
         from cperf.cli.selection import select

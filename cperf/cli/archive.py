@@ -9,7 +9,8 @@ examples:
 from __future__ import annotations
 
 from cperf.base.text import plural, printable
-from cperf.cli.options import Parser, loader_for, source_for, source_text_for
+from cperf.cli.inputs import loader_for, source_for, source_text_for
+from cperf.cli.options import Parser
 from cperf.cli.terminal import say, show
 from cperf.export.archive import archive, archive_sources
 
@@ -24,8 +25,7 @@ def main(arguments: list[str]) -> int:
     parser.add_source_dirs()
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
-    loader = loader_for(options)
-    loader.core_options["stacks"] = True  # Callers need their binaries too.
+    loader = loader_for(options, stacks=True)  # Callers need their binaries too.
     profile = loader.load(source_for(options.file))
     copies = list(archive(profile, options.folder))
     if options.sources or options.source_dirs:

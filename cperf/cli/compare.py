@@ -17,7 +17,8 @@ from cperf.base.short_names import short_name
 from cperf.benchmarks.doubt import doubt
 from cperf.benchmarks.turns import DEFAULT_EVENT, record_in_turns
 from cperf.cli.diff_output import EXIT_GATE_TRIPPED, add_output_flags, settle_output, show
-from cperf.cli.options import Parser, count, join_stacks_flag, loader_for
+from cperf.cli.inputs import loader_for
+from cperf.cli.options import Parser, count, join_stacks_flag
 from cperf.cli.terminal import PROGRESS, say
 from cperf.comparing.changes import Diff
 from cperf.errors import FunctionLookupError

@@ -18,7 +18,8 @@ from __future__ import annotations
 from cperf.benchmarks.files import is_folder_of_runs
 from cperf.benchmarks.grouping import Side, kept_sides, load_sides
 from cperf.cli.diff_output import add_output_flags, settle_output, show
-from cperf.cli.options import Parser, loader_for, source_for
+from cperf.cli.inputs import loader_for, source_for
+from cperf.cli.options import Parser
 from cperf.cli.output import check_output
 from cperf.cli.terminal import PROGRESS
 from cperf.comparing.changes import diff_of_repeats
@@ -39,9 +40,9 @@ def main(arguments: list[str]) -> int:
         raise UsageError(
             "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
         )
-    loader = loader_for(options, branches=True)
     # Callers are shown if they were recorded, but not for a whole suite.
-    loader.core_options["stacks"] |= not (base.may_be_suite() or new.may_be_suite())
+    may_be_suite = base.may_be_suite() or new.may_be_suite()
+    loader = loader_for(options, branches=True, stacks=not may_be_suite)
 
     def load(file: str) -> Profile:
         run = loader.load(source_for(file))

@@ -6,7 +6,8 @@ import os
 
 from cperf.base.suffixes import check_suffix
 from cperf.cli import diff_text, silence_output
-from cperf.cli.options import Parser, chosen_events, count, percentage, source_text_for
+from cperf.cli.inputs import chosen_events, source_text_for
+from cperf.cli.options import Parser, count, percentage
 from cperf.cli.output import check_output, format_for, write_output
 from cperf.cli.terminal import say
 from cperf.errors import UsageError

@@ -26,16 +26,17 @@ from cperf.base.files import write_file
 from cperf.base.suffixes import check_suffix
 from cperf.base.text import plural
 from cperf.cli import EXIT_ERROR
-from cperf.cli.options import (
-    Parser,
+from cperf.cli.inputs import (
     chosen_events,
+    load_pooled,
     loader_for,
     no_samples,
+    run_files,
     source_for,
     source_text_for,
 )
+from cperf.cli.options import Parser
 from cperf.cli.output import check_output, format_for, write_output
-from cperf.cli.pooled_input import load_pooled
 from cperf.cli.terminal import PROGRESS, say
 from cperf.errors import Error, UsageError, describe
 
@@ -43,6 +44,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
 
+    from cperf._types import Needs
     from cperf.base.files import Contents
     from cperf.reading.loading import Loader
 
@@ -52,10 +54,21 @@ SUFFIXES = {
     ".pb": "pprof", ".folded": "folded", ".folded.gz": "folded", ".html": "html", ".htm": "html",
     ".lntprof": "lnt", ".parquet": "parquet", ".csv": "csv", ".csv.gz": "csv",
 }  # fmt: skip
-_DATASETS = "parquet", "csv"
 
 
 def main(arguments: list[str]) -> int:
+    options = _parse(arguments)
+    if options.to_folder:
+        return _convert_all(_loader(options, pools=False), options.files, options)
+    files = run_files(options.files)
+    check_output(options.output, files)
+    check_suffix(options.output or "", options.format)
+    data = _convert(_loader(options, pools=len(files) > 1), files, options)
+    write_output(options.output, data, is_compressed=options.format == "pprof")
+    return 0
+
+
+def _parse(arguments: list[str]) -> Namespace:
     parser = Parser("export", "[FILE...] [--format FORMAT] [-o OUT] [options]", __doc__)
     add = parser.add_argument
     add(
@@ -87,7 +100,8 @@ def main(arguments: list[str]) -> int:
     add("--base64", action="store_true", help="lnt: write the string for a report's profile field")
     parser.add_load_flags()
     options = parser.parse_intermixed_args(arguments)
-    files, output = options.files or ["perf.data"], options.output
+    files = options.files = options.files or ["perf.data"]
+    output = options.output
     options.format = options.format or format_for(output, SUFFIXES) or (options.base64 and "lnt")
     if not options.format:
         parser.error("choose a --format, or an output with a suffix that tells it")
@@ -106,38 +120,42 @@ def main(arguments: list[str]) -> int:
     if options.remarks and options.no_source:
         parser.error("--remarks needs source lines, so it can't go with --no-source")
 
-    to_folder = bool(output and (output.endswith("/") or os.path.isdir(output)))
+    is_stream = output in (None, "-")
     # Several files are pooled if the output's name is that of one file.
-    to_folder |= len(files) > 1 and output not in (None, "-") and not format_for(output, SUFFIXES)
-    loader = loader_for(
-        options,
-        stacks=options.format == "folded",
-        branches=options.format in ("json", "html"),
-        quiet=to_folder,
+    options.to_folder = not is_stream and (
+        output.endswith("/")
+        or os.path.isdir(output)
+        or (len(files) > 1 and not format_for(output, SUFFIXES))
     )
-    loader.core_options["stacks"] |= options.format in ("json", "pprof", "html")
-    loader.core_options["stacks_by_thread"] = options.format == "pprof" or options.thread_names
-    loader.core_options["hot_code"] = options.format == "lnt"
-    loader.core_options["rows"] = _has_rows(options, files, to_folder)
-    loader.core_options["hides_kernel"] = True
-    if to_folder:
-        if "-" in files:
-            parser.error("standard input can't be converted into a folder")
-        return _convert_all(loader, files, options)
+    if options.to_folder and "-" in files:
+        parser.error("standard input can't be converted into a folder")
     is_binary = options.format in ("pprof", "lnt", "parquet") and not options.base64
-    if is_binary and output in (None, "-") and sys.stdout.isatty():
+    if is_binary and is_stream and sys.stdout.isatty():
         parser.error(f"{options.format} is not text; give -o OUT")
-    check_output(output, files)
-    check_suffix(output or "", options.format)
-    write_output(output, _convert(loader, files, options), is_compressed=options.format == "pprof")
-    return 0
+    return options
+
+
+def _loader(options: Namespace, *, pools: bool) -> Loader:
+    """`pools` says that several runs go into one output."""
+    needs: dict[str, Needs] = {
+        "json": {"stacks": True, "branches": True},
+        "pprof": {"stacks": True, "stacks_by_thread": True},
+        "folded": {"shows_callers": True, "stacks_by_thread": options.thread_names},
+        "html": {"stacks": True, "branches": True, "rows": not pools},  # for a timeline
+        "lnt": {"hot_code": not pools},  # What is hot in a sum may be cold in some runs.
+        "parquet": {"rows": True, "many_sources": pools},
+        "csv": {"rows": True, "many_sources": pools},
+    }
+    own = needs[options.format] | {"hides_kernel": True}
+    return loader_for(options, quiet=options.to_folder, **own)
 
 
 def _convert(loader: Loader, files: list[str], options: Namespace) -> Contents:
-    if options.format in _DATASETS:
+    if options.format in ("parquet", "csv"):
         return _dataset(loader, files, options)
     profile = load_pooled(loader, files)
-    file = files[0] + f" and {len(files) - 1} more" * (len(files) > 1)
+    given = files if options.to_folder else options.files
+    file = f"{given[0]} and {len(given) - 1} more" if len(given) > 1 else given[0]
     if options.format == "lnt":
         from binascii import b2a_base64
 
@@ -167,14 +185,10 @@ def _convert(loader: Loader, files: list[str], options: Namespace) -> Contents:
     return folded(profile, event, inline=options.inline, by_thread=options.thread_names)
 
 
-def _dataset(loader: Loader, paths: list[str], options: Namespace) -> Contents:
+def _dataset(loader: Loader, files: list[str], options: Namespace) -> Contents:
     """Recordings are read one at a time, as the output is written."""
-    from cperf.benchmarks.files import runs_among
     from cperf.export import dataset
     from cperf.model.rows import RowReader
-
-    files = runs_among(paths)
-    loader.has_many_sources |= len(files) > 1
 
     def read(file: str) -> tuple[str, RowReader]:
         profile = loader.load(source_for(file))
@@ -184,15 +198,6 @@ def _dataset(loader: Loader, paths: list[str], options: Namespace) -> Contents:
 
     write = dataset.parquet if options.format == "parquet" else dataset.csv
     return write(map(read, files), stacks=options.stacks)
-
-
-def _has_rows(options: Namespace, files: list[str], to_folder: bool) -> bool:
-    """A page has a timeline, unless it is of pooled runs."""
-    if options.format != "html":
-        return options.format in _DATASETS
-    from cperf.benchmarks.files import runs_among
-
-    return to_folder or len(runs_among(files)) == 1
 
 
 def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
@@ -213,7 +218,8 @@ def _outputs(files: list[str], options: Namespace) -> dict[str, str]:
         top = os.path.commonpath([os.path.dirname(path) for path in paths.values()])
         names = {file: os.path.relpath(path, top) for file, path in paths.items()}
     suffix = next(suffix for suffix, kind in SUFFIXES.items() if kind == options.format)
-    suffix += ".b64" * options.base64
+    if options.base64:
+        suffix += ".b64"
     return {file: os.path.join(options.output, name + suffix) for file, name in names.items()}
 
 

@@ -1,4 +1,4 @@
-"""Parsing arguments, and the flags that stand for `load`'s keywords."""
+"""Parsing arguments, with the flags that several commands share."""
 
 from __future__ import annotations
 
@@ -6,19 +6,11 @@ import argparse
 import os
 import sys
 
-from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
-from cperf.model.tables import choose_event
-from cperf.reading.loading import Loader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import NoReturn
-
-    from cperf._types import Source
-    from cperf.code.source_text import SourceText
-    from cperf.model.profile import Profile
 
 
 _MOST_CPUS = 2**16
@@ -216,63 +208,3 @@ def percentage(text: str, most: float = sys.float_info.max) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"expected a percentage, as in 2.5, not {text!r}")
-
-
-def loader_for(
-    options: argparse.Namespace,
-    *,
-    stacks: bool = False,
-    branches: bool = False,
-    quiet: bool = False,
-) -> Loader:
-    return Loader(
-        {
-            "root": options.root, "nm": options.nm, "objdump": options.objdump,
-            "debug_dirs": options.debug_dirs, "vmlinux": options.vmlinux,
-            "kallsyms": options.kallsyms, "pid": options.pid, "tid": options.tid,
-            "comm": options.comm, "time": options.time, "stacks": stacks or bool(options.stacks),
-            "partial": options.partial, "progress": None if quiet else PROGRESS,
-            "debuginfod": options.debuginfod, "cpu": options.cpu, "binary": options.binary,
-            "branches": branches,
-        }
-    )  # fmt: skip
-
-
-def source_text_for(
-    options: argparse.Namespace, profile: Profile, *, for_sharing: bool = False
-) -> SourceText:
-    from cperf.code.source_by_id import SourcesById
-    from cperf.code.source_text import SourceText
-
-    def paths() -> Iterator[str]:
-        for source in set(filter(None, profile.location_sources())):
-            yield from (frame.file for frame in source.inline_chain if frame.file)
-
-    by_id = SourcesById(profile, options.root, options.debuginfod, PROGRESS)
-    return SourceText(
-        options.root, options.source_dirs, for_sharing=for_sharing, paths=paths(), by_id=by_id
-    )
-
-
-def source_for(file: str) -> Source:
-    if file != "-":
-        return file
-    if sys.stdin.isatty():
-        raise UsageError("standard input is a terminal; pipe a recording in, or name a file")
-    return sys.stdin.buffer
-
-
-def has_filter(options: argparse.Namespace) -> bool:
-    return any((options.pid, options.tid, options.comm, options.cpu, options.binary, options.time))
-
-
-def no_samples(profile: Profile) -> str:
-    if profile.filter_hint is not None:
-        hint = profile.filter_hint or "`cperf report --by thread` lists the threads"
-        return f"no samples pass the filter; {hint}"
-    return "the recording has no samples; record for longer, or with a higher -F"
-
-
-def chosen_events(events: list[str], wanted: list[str] | None) -> list[str]:
-    """`cycles` will do for `cycles:u`, if that leaves no doubt."""
-    return list(dict.fromkeys(choose_event(events, name) for name in wanted or events))

@@ -19,15 +19,8 @@ from argparse import ArgumentTypeError
 from contextlib import suppress
 
 from cperf.base.text import amount, is_clock, plural, printable
-from cperf.cli.options import (
-    Parser,
-    chosen_events,
-    count,
-    loader_for,
-    no_samples,
-    percentage,
-)
-from cperf.cli.pooled_input import load_pooled
+from cperf.cli.inputs import chosen_events, load_pooled, loader_for, no_samples, run_files
+from cperf.cli.options import Parser, count, percentage
 from cperf.cli.report_rows import Row
 from cperf.cli.terminal import (
     BOLD,
@@ -54,7 +47,6 @@ if TYPE_CHECKING:
     from cperf.cli.report_rows import Layout
     from cperf.model.profile import Profile
     from cperf.model.splits import Split
-    from cperf.reading.loading import Loader
 
 _PERF_KEYS = {
     "dso": "binary", "sym": "function", "symbol": "function", "srcline": "line",
@@ -68,10 +60,7 @@ _NAME_WIDTH, _SOURCE_WIDTH = 72, 32
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    shows_calls = _shows_calls(options)
-    loader = loader_for(options, stacks=options.children or shows_calls)
-    loader.core_options["branches"] = options.branches or "loop" in options.by
-    profile, split = _load(loader, options)
+    profile, split = _load(options)
     if options.branches:
         from cperf.cli.report_branches import branch_lines
 
@@ -89,15 +78,23 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _load(loader: Loader, options: Namespace) -> tuple[Profile, Split | None]:
+def _load(options: Namespace) -> tuple[Profile, Split | None]:
+    is_split = False
     if not _is_plain(options.by):
         from cperf.model.groups import needs_samples
 
-        if needs_samples(options.by):
-            from cperf.cli.report_splits import load_split
+        is_split = needs_samples(options.by)
+    loader = loader_for(
+        options,
+        shows_callers=options.children or _shows_calls(options),
+        branches=options.branches or "loop" in options.by,
+        rows=is_split,
+    )
+    if not is_split:
+        return load_pooled(loader, run_files(options.files)), None
+    from cperf.cli.report_splits import load_split
 
-            return load_split(loader, options)
-    return load_pooled(loader, options.files), None
+    return load_split(loader, run_files(options.files), options)
 
 
 def _shows_calls(options: Namespace) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cperf.base.text import plural
-from cperf.cli.options import source_text_for
+from cperf.cli.inputs import source_text_for
 from cperf.cli.report_rows import Row
 from cperf.cli.terminal import INLINED_IN, say
 from cperf.model.groups import (

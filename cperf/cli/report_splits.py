@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cperf.base.text import duration
-from cperf.benchmarks.files import runs_among
-from cperf.cli.options import source_for
+from cperf.cli.inputs import source_for
 from cperf.cli.report_groups import code_layout
 from cperf.cli.report_rows import Row
 from cperf.errors import UsageError
@@ -26,13 +25,12 @@ if TYPE_CHECKING:
 _BAR_WIDTH = 40
 
 
-def load_split(loader: Loader, options: Namespace) -> tuple[Profile, Split]:
-    if len(files := runs_among(options.files)) > 1:
+def load_split(loader: Loader, files: list[str], options: Namespace) -> tuple[Profile, Split]:
+    if len(files) > 1:
         raise UsageError(
             f"--by {','.join(options.by)} takes one recording; to query several, make one table "
             "of them with `cperf export -o all.parquet`"
         )
-    loader.core_options["rows"] = True
     profile = loader.load(source_for(files[0]))
     place = None if CODE_KEYS.keys().isdisjoint(options.by) else "location"
     return profile, Split(RowReader(profile, files[0]), options.by, options.interval, place=place)

@@ -17,7 +17,8 @@ from argparse import ArgumentTypeError, Namespace
 from itertools import islice
 
 from cperf.base.text import printable
-from cperf.cli.options import Parser, count, has_filter, loader_for, source_for
+from cperf.cli.inputs import has_filter, loader_for, source_for
+from cperf.cli.options import Parser, count
 from cperf.cli.terminal import say, show
 from cperf.comparing import resample
 from cperf.errors import UsageError
@@ -77,8 +78,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _read(options: Namespace) -> list[resample.Location]:
-    loader = loader_for(options)
-    loader.core_options |= {"stacks": True, "stacks_by_period": True}
+    loader = loader_for(options, stacks=True, stacks_by_period=True)
     source = source_for(options.file)
     if not isinstance(source, str):
         assert isinstance(source, io.BufferedReader)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.benchmarks.suite import SuiteDiff, worst_change, worst_loop
 from cperf.cli import suite_text
 from cperf.cli.diff_output import deliver, show, text_of, writer_for
-from cperf.cli.options import chosen_events, source_text_for
+from cperf.cli.inputs import chosen_events, source_text_for
 from cperf.cli.terminal import PROGRESS
 from cperf.errors import UsageError
 from cperf.reading.workers import map_on_all_cores

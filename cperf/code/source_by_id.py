@@ -10,8 +10,9 @@ from cperf.errors import warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cperf._types import Progress
-    from cperf.model.profile import Profile
 
 
 def source_place(build_id: str, path: str) -> str:
@@ -20,12 +21,19 @@ def source_place(build_id: str, path: str) -> str:
 
 
 class SourcesById:
-    """Each method takes a file as `Source` gives it, and returns a path to try, or None."""
+    """Each method takes a file as `Source` gives it, and returns a path to try, or None.
+
+    `build_id_of` takes the same, and gives its binary's id, if just one binary can be meant.
+    """
 
     def __init__(
-        self, profile: Profile, root: str | None, fetches: bool, progress: Progress | None = None
+        self,
+        build_id_of: Callable[[str, float | None], str | None],
+        root: str | None,
+        fetches: bool,
+        progress: Progress | None = None,
     ) -> None:
-        self._profile = profile
+        self._build_id = build_id_of
         self._root = root
         self._fetches = fetches
         self._progress = progress
@@ -45,12 +53,3 @@ class SourcesById:
         self._fetches = not warnings
         warn(warnings)
         return found
-
-    def _build_id(self, path: str, built: float | None) -> str | None:
-        """None unless just one binary can be meant."""
-        ids = {
-            binary.build_id
-            for binary, sources in self._profile.known_sources().items()
-            if any(s.built == built and path in (f.file for f in s.inline_chain) for s in sources)
-        }
-        return ids.pop() if len(ids) == 1 else None

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from cperf._types import LoadOptions, Path, Progress, Source
+    from cperf._types import LoadOptions, Needs, Path, Progress, Source
 
 _HEAD_SIZE = 4096
 _LAST_NANOSECOND = 2**64 - 1
@@ -76,9 +76,7 @@ def load_many(sources: Iterable[Source], **options: Unpack[LoadOptions]) -> Iter
     """`load` each source in turn, with the same keywords. Symbols and lines are read only once."""
     if isinstance(sources, (str, bytes, os.PathLike)):
         raise TypeError("load_many takes several sources; for one, call load")
-    loader = Loader(options)
-    loader.has_many_sources = True
-    return map(loader.load, sources)
+    return map(Loader(options, many_sources=True).load, sources)
 
 
 class Loader:
@@ -87,16 +85,16 @@ class Loader:
     Several threads may use it at once.
     """
 
-    def __init__(self, options: LoadOptions) -> None:
+    def __init__(self, options: LoadOptions, **needs: Unpack[Needs]) -> None:
         for name in options.keys() - load.__kwdefaults__.keys():  # type: ignore[union-attr]
             raise TypeError(f"unexpected keyword argument {name!r}")
         self.options = options
-        self.has_many_sources = False  #: So each warning must say which it is about.
+        self._has_many_sources = needs.get("many_sources", False)
+        self._shows_callers = options.get("stacks", False) or needs.get("shows_callers", False)
         self._progress = options.get("progress")
         self._lines = LineCache()
         start, end = _span(options.get("time"))
-        #: Commands may change these before they load.
-        self.core_options: _core.Options = {
+        self._core_options: _core.Options = {
             "root": encode_path(options.get("root")),
             "nm": encode_tool(options.get("nm")),
             "objdump": encode_tool(options.get("objdump")),
@@ -113,14 +111,19 @@ class Loader:
             "start": start,
             "end": end,
             "cache": _core.new_cache(),
-            "stacks": options.get("stacks", False),
-            "branches": options.get("branches", False),
             "partial": options.get("partial", False),
+            "stacks": self._shows_callers or needs.get("stacks", False),
+            "branches": options.get("branches", False) or needs.get("branches", False),
+            "stacks_by_thread": needs.get("stacks_by_thread", False),
+            "stacks_by_period": needs.get("stacks_by_period", False),
+            "rows": needs.get("rows", False),
+            "hides_kernel": needs.get("hides_kernel", False),
+            "hot_code": needs.get("hot_code", False),
         }
 
     def share_between_threads(self, progress: Progress) -> None:
         """Let them share runs of nm and objdump too, and report to `progress` from now on."""
-        self.has_many_sources = self.core_options["shares_tools"] = True
+        self._has_many_sources = self._core_options["shares_tools"] = True
         self._progress = progress
 
     def load(self, source: Source) -> Profile:
@@ -153,21 +156,21 @@ class Loader:
                     f"{name} is a saved profile, whose samples are already summed, so it can't be "
                     f"filtered by {option}; filter the recording, and save that"
                 )
-        if self.core_options.get("stacks_by_period"):
+        if self._core_options.get("stacks_by_period"):
             raise UsageError(
                 f"{name} is a saved profile, with no single samples; give the recording"
             )
-        if self.options.get("stacks") and profile.samples and not profile.tables["stacks"]["depth"]:
+        if self._shows_callers and profile.samples and not profile.tables["stacks"]["depth"]:
             warn([f"{name} was saved without stacks; save it again from the recording, with them"])
-        if self.options.get("stacks") and (note := profile.truncation_note()):
+        if self._shows_callers and (note := profile.truncation_note()):
             warn([f"{name}: {note}"])
         return profile
 
     def _read(self, source: bytes | int | Callable[[int], bytes], name: bytes) -> Profile:
         warnings: list[str] = []
-        handle = _core.read(source, name, self.core_options, warnings, self._progress)
+        handle = _core.read(source, name, self._core_options, warnings, self._progress)
         tables, filter_hint = _core.tables(handle)
-        start = f"{os.fsdecode(name)}: " * self.has_many_sources
+        start = f"{os.fsdecode(name)}: " if self._has_many_sources else ""
         warn([start + message.removeprefix(start) for message in warnings])
         profile = Profile(CoreListings(tables, handle, self._progress, self._lines))
         profile.filter_hint = filter_hint

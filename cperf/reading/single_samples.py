@@ -15,6 +15,4 @@ if TYPE_CHECKING:
 
 def samples(source: Source, **options: Unpack[LoadOptions]) -> Samples:
     """Every sample of a recording, as columns in order of time. The keywords are `load`'s."""
-    loader = Loader(options)
-    loader.core_options["rows"] = True
-    return Samples(RowReader(loader.load(source)))
+    return Samples(RowReader(Loader(options, rows=True).load(source)))

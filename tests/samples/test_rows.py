@@ -170,8 +170,7 @@ def test_a_saved_profile_has_no_rows():
 @pytest.mark.parametrize("size", [0, 3_000_000])
 def test_a_file_that_is_cut_between_batches_is_an_error(tmp_path, size):
     path = Recording().sample(1, count=80_000).write(tmp_path / "perf.data")
-    loader = Loader({})
-    loader.core_options["rows"] = True
+    loader = Loader({}, rows=True)
     batches = RowReader(loader.load(path)).batches(["time"], 1000, "reading")
     next(batches)
     os.truncate(path, size)
