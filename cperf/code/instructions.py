@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from cperf.code.architectures import (
     FAMILIES,
@@ -25,10 +25,12 @@ if TYPE_CHECKING:
 #: `traits` gives a vector instruction's width above this many bits.
 WIDTH_SHIFT = 8
 
-# The name in a label, without what a linker put around it, as in `<001a.plt_call.memcpy@@GLIBC>`.
-_CALLEE = (
-    r" <(?:\w+\.(?:plt_call|long_branch\w*)\.)?(.+?)(?:@[\w@.]+)?(\+0x[0-9a-f]+)?>(?:\s+@.*)?$"
+# A label's name, without what a linker put around it, as in `<001a.plt_call.memcpy@@GLIBC>`.
+_LABEL = re.compile(
+    r"(?:\w+\.(?:plt_call|long_branch\w*)\.)?(.+?)(?:@[\w@.]+)?(\+0x[0-9a-f]+)?>(?:\s+@.*)?$"
 )
+# Most labels are those of jumps within a function, and have an offset.
+_LABEL_OF_A_START = re.compile(r" <(?![^+\n]*\+0x(?!8>))(.*)")
 
 
 def architecture_of(family: str | None, texts: Texts) -> Architecture:
@@ -51,7 +53,18 @@ def jump_target(operands: str) -> int | None:
 
 def callee(text: str) -> str | None:
     """The name of what a call calls, if its label tells."""
-    found = re.search(_CALLEE, text)
+    return _function_at(text.partition(" <")[2])
+
+
+def named_functions(texts: Texts) -> list[str]:
+    """Each mention of a function, or of data, by these instructions."""
+    labels = _LABEL_OF_A_START.findall("\n".join(filter(None, texts)))
+    return list(filter(None, map(_function_at, labels)))
+
+
+@lru_cache(maxsize=1 << 14)
+def _function_at(label: str) -> str | None:
+    found = _LABEL.match(label)
     # On ppc64le, calls enter a function 8 bytes in. Other offsets are from some earlier symbol.
     return found[1] if found and found[2] in (None, "+0x8") else None
 

@@ -130,7 +130,7 @@ class Diff:
         self._units = units = find_units(match_functions(sides), sides, main_event)
         self._families = families = among * len(self.events)
         for event in self.events:
-            changes = [change for u in units if any((change := Change(self, u, event)).samples)]
+            changes = [Change(self, unit, event) for unit in units if any(unit.samples(event))]
             self.pooled[event] = judge(changes, paired=paired, families=families)
             self.changes += changes
             self.whole[event] = whole_run(

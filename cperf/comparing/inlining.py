@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import groupby, pairwise
+from itertools import islice, pairwise
 
 from cperf.base.short_names import short_name
 from cperf.comparing.keys import match_key
@@ -15,18 +15,17 @@ from cperf.model.places import sources_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Container, Hashable, Sequence
 
     from cperf.code.loop_source import Chain
     from cperf.comparing.matching import Match
     from cperf.comparing.units import Unit
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
-    from cperf.model.tables import Counted
-    from cperf.model.values import Source
 
     #: An inlined function's name and file, and its caller's name.
     Call = tuple[str | None, str | None, str | None]
+    _Count = tuple[int, str, int, int]  # an address, an event, samples and period
 
 # All instances of a generic function have one name in this mangling.
 _OLD_RUST = re.compile(r"_ZN.*17h[0-9a-f]{16}E")
@@ -40,66 +39,66 @@ def follow_inlining(
     programs: Sequence[list[Unit]], sides: Sequence[Sequence[Profile]]
 ) -> set[Unit]:
     """Move counts between each program's units. Returns those that have source lines."""
-    match_of = {
-        function: unit.match
-        for units in programs
-        for unit in units
-        for side in (0, 1)
-        for function in unit.functions(side)
-    }
-    by_match: dict[Match, list[_Piece]] = {}
-    for piece in _pieces(sides, match_of):
-        by_match.setdefault(piece.match, []).append(piece)
+    sampled = {unit.match: _Sampled() for units in programs for unit in units}
+    _read_samples(sampled, sides)
     with_lines: set[Unit] = set()
     for units in programs:
-        pieces = [piece for unit in units for piece in by_match.get(unit.match, ())]
-        program = _Program(pieces)
+        program = _Program({unit.match: sampled[unit.match] for unit in units})
         with_lines |= {unit for unit in units if unit.match in program.files}
         if not program.claims:
             continue
         unit_of = {unit.match: unit for unit in units}
         for unit in units:
             unit.owner = program.owner
-            unit.parts = [[[] for _ in side] for side in unit.parts]
-        for piece in pieces:
-            unit = unit_of[piece.owner]
-            for run, counts in piece.counts:
-                unit.parts[piece.side][run].append(counts)
-            if piece.owner is not piece.match:
-                unit.hosts[piece.match] = None
+        for piece in program.moved:
+            host, owner = unit_of[piece.match], unit_of[piece.owner]
+            owner.hosts[piece.match] = None
+            for event, run, samples, period in piece.counts:
+                host.count(event, piece.side, run, -samples, -period)
+                owner.count(event, piece.side, run, samples, period)
         program.say_where(unit_of)
         _sum_pools(program.pools, unit_of)
     return with_lines
 
 
-def _pieces(sides: Sequence[Sequence[Profile]], match_of: dict[Function, Match]) -> list[_Piece]:
-    """Those of the functions in `match_of`."""
-    runs = [(side, n, run) for side in (0, 1) for n, run in enumerate(sides[side])]
-    addresses: dict[Function, list[int]] = {function: [] for function in match_of}
-    for run in {id(run): run for _, _, run in runs}.values():
-        located = zip(run.location_functions(), run.tables["locations"]["address"], strict=True)
-        for function, address in located:
-            if function in addresses:
-                addresses[function].append(address)
-    sources = sources_at(addresses)
-    pieces: dict[tuple[int, Match, int], _Piece] = {}
+def _read_samples(sampled: dict[Match, _Sampled], sides: Sequence[Sequence[Profile]]) -> None:
+    """Fill in `sampled`, from the source lines of those functions' sampled addresses."""
+    match_of = {f: match for match in sampled for side in match.runs for run in side for f in run}
+    runs = [
+        (side, number, _counts_by_function(run, match_of))
+        for side in (0, 1)
+        for number, run in enumerate(sides[side])
+    ]
+    sources = sources_at(
+        {f: [count[0] for count in own] for _, _, counts in runs for f, own in counts.items()}
+    )
+    for side, run, counts in runs:
+        for function, own in counts.items():
+            match = match_of[function]
+            into = sampled[match]
+            for source, (_, event, samples, period) in zip(sources[function], own, strict=True):
+                into.samples[side] += samples
+                if source is None:
+                    continue
+                chain = source.inline_chain
+                into.files[side].add(chain[-1].file)
+                if len(chain) > 1:
+                    key = side, id(source)  # Hashing a Source by its value is slow.
+                    if not (piece := into.inlined.get(key)):
+                        piece = into.inlined[key] = _Piece(side, match, chain)
+                    piece.samples += samples
+                    piece.counts.append((event, run, samples, period))
 
-    def keys(side: int, run: Profile) -> Iterator[_Piece | None]:
-        """One for each location. Those of a function are adjacent."""
-        for function, own in groupby(run.location_functions()):
-            if not (match := match_of.get(function)):
-                yield from (None for _ in own)
-                continue
-            for source in sources[function]:
-                key = side, match, id(source)  # Hashing a Source by its value is slow.
-                yield pieces.get(key) or pieces.setdefault(key, _Piece(side, match, source))
 
-    for side, number, run in runs:
-        for piece, counts in run.group_locations(keys(side, run)).items():
-            if piece:
-                piece.samples += sum(counts.samples.values())
-                piece.counts.append((number, counts))
-    return [piece for piece in pieces.values() if piece.samples]
+def _counts_by_function(run: Profile, wanted: Container[Function]) -> dict[Function, list[_Count]]:
+    rows, events, samples, periods = run.tables["location_counts"].values()
+    addresses = map(run.tables["locations"]["address"].__getitem__, rows)
+    names = map(run.tables["events"].__getitem__, events)
+    counts = zip(addresses, names, samples, periods, strict=True)
+    # Those of a function are adjacent.
+    sizes = Counter(map(run.location_functions().__getitem__, rows))
+    found = {function: list(islice(counts, size)) for function, size in sizes.items()}
+    return {function: own for function, own in found.items() if function in wanted}
 
 
 def _sum_pools(pools: list[list[Match]], unit_of: dict[Match, Unit]) -> None:
@@ -114,37 +113,44 @@ def _sum_pools(pools: list[list[Match]], unit_of: dict[Match, Unit]) -> None:
             )
 
 
+class _Sampled:
+    """Where one compiled function's samples are in the source."""
+
+    __slots__ = ("files", "inlined", "samples")
+
+    def __init__(self) -> None:
+        self.samples = [0, 0]  #: For each side.
+        self.files: list[set[str | None]] = [set(), set()]  #: Likewise, those of its own lines.
+        self.inlined: dict[Hashable, _Piece] = {}
+
+
 class _Piece:
-    """The samples of one side that have one compiled function and one inline chain."""
+    """The samples of one side that have one compiled function, and one chain of inlined calls."""
 
     __slots__ = ("chain", "counts", "match", "owner", "samples", "side")
 
-    def __init__(self, side: int, match: Match, source: Source | None) -> None:
+    def __init__(self, side: int, match: Match, chain: Chain) -> None:
         self.side = side
         self.match = self.owner = match
-        self.chain = source.inline_chain if source else ()
+        self.chain = chain
         self.samples = 0
-        self.counts: list[tuple[int, Counted]] = []  #: Each with its run.
+        self.counts: list[tuple[str, int, int, int]] = []  #: Event, run, samples and period.
 
 
 class _Program:
     """Decides which inlined functions are units. Each decision holds for both builds alike."""
 
-    def __init__(self, pieces: list[_Piece]) -> None:
-        #: For each function that has lines in all builds that ran it, the names of its files.
-        self.files: dict[Match, list[set[str]]] = {}
-        self._samples: dict[Match, list[int]] = {}
-        for piece in pieces:
-            self._samples.setdefault(piece.match, [0, 0])[piece.side] += piece.samples
-            if piece.chain:
-                files = self.files.setdefault(piece.match, [set(), set()])
-                files[piece.side].add(_base_name(piece.chain[-1].file))
-        for match, files in list(self.files.items()):
-            if any(self._samples[match][side] and not files[side] for side in (0, 1)):
-                del self.files[match]
-        self._pieces = [piece for piece in pieces if piece.match in self.files]
-        if len({piece.side for piece in self._pieces}) < 2:
-            self.files, self._pieces = {}, []
+    def __init__(self, sampled: dict[Match, _Sampled]) -> None:
+        self._samples = {match: own.samples for match, own in sampled.items()}
+        #: For each function that has lines in all builds that ran it, the paths of its files.
+        self.files = {
+            match: own.files
+            for match, own in sampled.items()
+            if list(map(bool, own.files)) == list(map(bool, own.samples))
+        }
+        if not all(any(files[side] for files in self.files.values()) for side in (0, 1)):
+            self.files = {}
+        pieces = [piece for match in self.files for piece in sampled[match].inlined.values()]
 
         self.claims: dict[Call, Match] = {}
         self.pools: list[list[Match]] = []  #: Functions that an inlined one may be any of.
@@ -152,15 +158,17 @@ class _Program:
         for match in self.files:
             by_name.setdefault(_last(stem(match.parent)), []).append(match)
         calls: dict[str, dict[Call, list[tuple[_Piece, int]]]] = {}
-        for piece in self._pieces:
+        for piece in pieces:
             for frame, caller in pairwise(piece.chain):
                 if (name := _last(stem(frame.function or ""))) in by_name:
                     call = frame.function, frame.file, caller.function
                     calls.setdefault(name, {}).setdefault(call, []).append((piece, caller.line))
         for name, own in calls.items():
             self._claim(by_name[name], own)
-        for piece in self._pieces:
+        for piece in pieces:
             piece.owner = self.owner(piece.match, piece.chain)
+        #: The pieces that count for another function than the one that they were compiled into.
+        self.moved = [piece for piece in pieces if piece.owner is not piece.match]
 
     def owner(self, match: Match, chain: Chain) -> Match:
         if match in self.files:
@@ -182,7 +190,7 @@ class _Program:
         for call in calls:
             name, file = call[0] or "", _base_name(call[1])
             found = [m for m in matches if _may_be(name, m.parent, vague)]
-            candidates = [m for m in found if any(file in own for own in self.files[m])] or [
+            candidates = [m for m in found if file in map(_base_name, set.union(*self.files[m]))] or [
                 m
                 for m in found  # It moved to another file, unless one build has it in both.
                 if stem(m.parent) == stem(name)
@@ -203,12 +211,11 @@ class _Program:
     def say_where(self, unit_of: dict[Match, Unit]) -> None:
         """Give a fact to each function that only one build inlined somewhere."""
         hosts: dict[Match, list[Counter[Match]]] = {}
-        for piece in self._pieces:
-            if piece.owner is not piece.match:
-                outer = (self.owner(piece.match, piece.chain[n:]) for n in range(len(piece.chain)))
-                host = next(each for each in outer if each is not piece.owner)
-                counts = hosts.setdefault(piece.owner, [Counter(), Counter()])
-                counts[piece.side][host] += piece.samples
+        for piece in self.moved:
+            outer = (self.owner(piece.match, piece.chain[n:]) for n in range(len(piece.chain)))
+            host = next(each for each in outer if each is not piece.owner)
+            counts = hosts.setdefault(piece.owner, [Counter(), Counter()])
+            counts[piece.side][host] += piece.samples
         for match, counts in hosts.items():
             for side, own in enumerate(counts):
                 least = _WORTH_NAMING * (own.total() + self._samples[match][side])

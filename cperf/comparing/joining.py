@@ -6,13 +6,12 @@ information. A sum is coarse but never wrong, so it takes less evidence than a f
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from functools import cached_property
 
 from cperf._core import HOT_SHARE
 from cperf.base.short_names import short_name
-from cperf.code.instructions import callee
+from cperf.code.instructions import named_functions
 from cperf.comparing.keys import match_key
 from cperf.comparing.nameless import sum_nameless
 from cperf.comparing.shapes import operation, shape
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
     #: For the key of a name, the units that call it in either build.
     _Callers = dict[str, list["_Cost"]]
 
-# Most labels are those of jumps within a function, and have an offset.
-_MAY_CALL = re.compile(r" <[^+]*(?:\+0x8)?>|operator\+")
 #: Shorter functions are often alike by chance.
 _FEWEST_INSTRUCTIONS = 8
 #: Of a function's samples, how many must be on kinds of instruction that its likely host runs.
@@ -64,7 +61,8 @@ class _Cost:
         return [[body for body in self.unit.bodies(side) if not body.is_host] for side in (0, 1)]
 
     def texts(self, side: int) -> list[str]:
-        return [text for body in self.bodies[side] for text in body.function.listing.texts if text]
+        listings = [body.function.listing for body in self.bodies[side]]
+        return [text for listing in listings if listing.has_code for text in listing.texts]
 
     def inlined(self, side: int) -> set[str]:
         """The stems of the functions that its code has lines of."""
@@ -90,9 +88,7 @@ class _Cost:
     def calls(self) -> list[Counter[str] | None]:
         """For each side that has a listing, how often it names each function."""
         return [
-            Counter(map(match_key, filter(None, map(callee, filter(_MAY_CALL.search, texts)))))
-            if texts
-            else None
+            Counter(map(match_key, named_functions(texts))) if texts else None
             for texts in map(self.texts, (0, 1))
         ]
 
@@ -167,7 +163,7 @@ def _blurred(costs: dict[Unit, _Cost]) -> Iterator[Join]:
 def _renames(costs: list[_Cost]) -> Iterator[Join]:
     by_code: dict[tuple[str, ...], list[list[_Cost]]] = {}
     for cost in costs:
-        if not any(cost.unit.parts[1 - cost.side]) and (bodies := cost.bodies[cost.side]):
+        if not cost.unit.has_samples(1 - cost.side) and (bodies := cost.bodies[cost.side]):
             hottest = max(bodies, key=lambda body: body.samples).function
             code = tuple(shape(text or "").partition("<")[0] for text in hottest.listing.texts)
             if len(code) >= _FEWEST_INSTRUCTIONS and hottest.listing.has_code:

@@ -20,7 +20,7 @@ def sum_nameless(units: list[Unit], event: str) -> None:
     nameless: list[list[Unit]] = [[], []]
     named: list[list[Unit]] = [[], []]
     for unit in units:
-        has = [any(side) for side in unit.parts]
+        has = unit.has_samples(0), unit.has_samples(1)
         if unit.members and has[0] != has[1]:
             is_nameless = unit.kind in ("nameless", "unknown")
             (nameless if is_nameless else named)[has[1]].append(unit)

@@ -31,12 +31,18 @@ class Unit:
         self.members = [match]  #: The compiled functions that it is the sum of.
         self.hosts: dict[Match, None] = {}  #: Others, into which it was inlined.
         self.inlined_once: list[Match] = []  #: Those that have it inlined in one build only.
-        #: For each side and run, the counts that it is the sum of.
-        self.parts: list[list[list[Counted]]] = [[[*run] for run in side] for side in match.runs]
         self.facts: list[str] = []
         self.host_facts: list[str] = []  #: On what only one build inlined into it.
         #: Gives the function that counts an instruction, from its compiled function and its chain.
         self.owner: Callable[[Match, Chain], Match] | None = None
+        # For each event, as `periods` and `samples` give them.
+        self._counts: dict[str, tuple[list[list[int]], list[int]]] = {}
+        for side, runs in enumerate(match.runs):
+            for run, functions in enumerate(runs):
+                for function in functions:
+                    period = function.period
+                    for event, samples in function.samples.items():
+                        self.count(event, side, run, samples, period.get(event, 0))
 
     @property
     def name(self) -> str:
@@ -67,16 +73,34 @@ class Unit:
             f"{short_name(other.name)} is {f}" if f.startswith("inlined") else f
             for f in other.facts
         ]
-        for own, more in zip(self.parts, other.parts, strict=True):
-            for run, parts in zip(own, more, strict=True):
-                run += parts
+        for event, (periods, samples) in other._counts.items():
+            for side in 0, 1:
+                self.count(event, side, 0, samples[side], 0)
+                for run, period in enumerate(periods[side]):
+                    self.count(event, side, run, 0, period)
         other.members = []
 
+    def count(self, event: str, side: int, run: int, samples: int, period: int) -> None:
+        """Add to its counts or, with negative figures, take from them."""
+        own = self._counts.get(event) or self._counts.setdefault(event, self._no_counts())
+        own[0][side][run] += period
+        own[1][side] += samples
+
+    def _no_counts(self) -> tuple[list[list[int]], list[int]]:
+        base, new = self.match.runs
+        return [[0] * len(base), [0] * len(new)], [0, 0]
+
     def periods(self, event: str) -> list[list[int]]:
-        return [[sum([p.period.get(event, 0) for p in run]) for run in side] for side in self.parts]
+        """For each side, those of its runs."""
+        return (self._counts.get(event) or self._no_counts())[0]
 
     def samples(self, event: str) -> list[int]:
-        return [sum([p.samples.get(event, 0) for run in side for p in run]) for side in self.parts]
+        """For each side, those of all its runs together."""
+        return self._counts[event][1] if event in self._counts else [0, 0]
+
+    def has_samples(self, side: int) -> bool:
+        """Of any event."""
+        return any(samples[side] for _, samples in self._counts.values())
 
     def functions(self, side: int) -> list[Function]:
         return [function for match in self.members for run in match.runs[side] for function in run]
@@ -94,9 +118,7 @@ class Unit:
                     address = each.address if each.binary.kind == "file" else 0
                     key = ".cold" in each.name, each.name, each.size, address
                     clones.setdefault(key, []).append((run, each))
-            bodies += [
-                Body(self, match, clones[key], len(self.parts[side])) for key in sorted(clones)
-            ]
+            bodies += [Body(self, match, clones[key], len(match.runs[side])) for key in sorted(clones)]
         return bodies
 
 
