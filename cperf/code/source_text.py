@@ -1,7 +1,7 @@
 """The text of source lines, from the files that debug information names.
 
 Wrong text beside a hot instruction is worse than none, so a file is shown only if something says
-that it is the one that was compiled. docs/source.md has the rules.
+that it is the one that was compiled. docs/internals/source.md has the rules.
 """
 
 from __future__ import annotations

@@ -2,7 +2,7 @@
 
 Each side's mean gets limits on a scale that is logarithmic for many samples and a square root for
 few, which suits counts whose rate varies from run to run. The two sides' limits are then combined
-into limits for their ratio. docs/verdicts.md has the reasons and the measured error rates.
+into limits for their ratio. docs/internals/verdicts.md has the reasons and the error rates.
 """
 
 from __future__ import annotations

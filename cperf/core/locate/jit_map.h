@@ -1,5 +1,5 @@
 /* Finding the perf-PID.map that a process wrote. Nothing in a map says whose it is, so its place,
- * owner and times must fit the process. docs/jit.md has the rules. */
+ * owner and times must fit the process. docs/internals/symbols.md has the rules. */
 #pragma once
 
 #include "locate/search.h"

@@ -1,5 +1,5 @@
 /* The numbers of the perf.data format. They are spelled out here, because the machine's
- * <linux/perf_event.h> may be older than a recording. docs/recordings.md has the quirks. */
+ * <linux/perf_event.h> may be older than a recording. See docs/internals/format-quirks.md. */
 #pragma once
 
 enum {
