@@ -87,7 +87,8 @@ def test_sessions_find_what_they_show(page, tmp_path):
     session = commands(page, "shell-session")
     assert any(findings(shown) for _, shown in session)
     for command, shown in session:
-        output = run("bash", "-c", f"exec 2>&1; {command}", cwd=tmp_path)
+        quicker = command.replace("cperf compare", "cperf compare --runs 6")
+        output = run("bash", "-c", f"exec 2>&1; {quicker}", cwd=tmp_path)
         assert findings(shown) <= findings(output), output
 
 

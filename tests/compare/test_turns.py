@@ -3,9 +3,7 @@
 import json
 import os
 import random
-import re
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +13,7 @@ from cperf.benchmarks.doubt import doubt
 from support.command import CPERF, cperf_command, error_of, started
 from support.native import wait_until
 from support.profiles import profile_of
-from support.tools import REPOSITORY, need, run, script
+from support.tools import need, script
 
 
 @pytest.fixture(autouse=True)
@@ -109,19 +107,3 @@ def test_the_runs_that_are_asked_for_settle_a_doubt():
     assert sum(not doubt(simulated(noise, runs, 1.08)) for runs in asked) > 0.7 * len(asked)
     assert doubt(simulated(noise, 10, 2)) is None
     assert doubt(simulated(random.Random(1), 10, 2), 100)[0] == "the whole run"
-
-
-def test_the_readmes_first_example_says_what_it_shows(tmp_path, monkeypatch):
-    """Only the figures may differ."""
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    (tmp_path / "examples").symlink_to(REPOSITORY / "examples")
-    block = (REPOSITORY / "README.md").read_text().partition("```shell-session\n")[2]
-    lines = block.partition("\n\n")[0].splitlines()
-    commands = [line[2:] for line in lines if line.startswith("$ ")]
-    output = run("sh", "-ec", "\n".join(commands) + " --runs 6").splitlines()
-
-    def words(some):
-        return [re.sub(r"(?<=[ (])[-+]?[\d.]+(%|x| m?s)", "N", line) for line in some]
-
-    shown = words(lines[len(commands) :])
-    assert words(output[: len(shown)]) == shown
