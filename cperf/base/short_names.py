@@ -44,8 +44,8 @@ def without_own_arguments(name: str) -> str:
 
 def without_types(name: str) -> str:
     """`ns::List::add` for `void ns::List<int>::add<char>(char) const`."""
-    if name.isidentifier():
-        return name
+    if not re.search(r"::|[ <]|\)$|\[abi:", name):  # C's, or Go's `main.(*List).Add`
+        return parent_name(name)
     name = _outline(_nested_pieces(parent_name(name).replace("(anonymous namespace)::", "")), 0)
     name = re.sub(r"(?:::| )?<…?>|(?<!\boperator)\(…?\)(?: const| volatile| &&?)*", "", name)
     # What is left of a return type, or of "virtual thunk to".

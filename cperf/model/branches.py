@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 
+from cperf.base.columns import part_with, rows_with
 from cperf.code.executions import OTHER_FUNCTION, OTHER_MODE, SAME_FUNCTION, Executions, Run
 from cperf.code.trips import count_trips
 
@@ -55,12 +56,8 @@ def branches_of(tables: Tables, functions: Sequence[Function]) -> list[Branch]:
     return sorted(found, key=lambda branch: -branch.count)
 
 
-def _rows_of(keys: Sequence[int], wanted: range) -> range:
-    return range(bisect_left(keys, wanted.start), bisect_left(keys, wanted.stop))
-
-
 def _locations_of(tables: Tables, function: int) -> range:
-    return _rows_of(tables["locations"]["function"], range(function, function + 1))
+    return rows_with(tables["locations"]["function"], range(function, function + 1))
 
 
 def _runs_in(tables: Tables, function: int) -> Iterator[Run]:
@@ -75,10 +72,9 @@ def _runs_in(tables: Tables, function: int) -> Iterator[Run]:
         is_same_mode = _MODES.get(kinds[binary_of[owners[location]]]) == mode
         return OTHER_FUNCTION if is_same_mode else OTHER_MODE, addresses[location]
 
-    runs = tables["straight_runs"]
-    rows = _rows_of(runs["later"], _rows_of(sources, _locations_of(tables, function)))
-    columns = [values[rows.start : rows.stop] for values in runs.values()]
-    for later, earlier, *counts in zip(*columns, strict=True):
+    branches = rows_with(sources, _locations_of(tables, function))
+    runs = part_with(tables["straight_runs"], "later", branches)
+    for later, earlier, *counts in zip(*runs.values(), strict=True):
         start, end = addresses[targets[earlier]], addresses[sources[later]]
         yield Run(place(sources[earlier]), start, end, place(targets[later]), *counts)
 
@@ -96,7 +92,7 @@ def trips_in(
     count = 0
     for tables, function in places:
         windows, addresses = tables["windows"], tables["locations"]["address"]
-        for n in _rows_of(windows["location"], _locations_of(tables, function)):
+        for n in rows_with(windows["location"], _locations_of(tables, function)):
             row = bisect_right(listing.addresses, addresses[windows["location"][n]]) - 1
             runs[row] = runs.get(row, 0) + windows["runs"][n]
             count += windows["count"][n]

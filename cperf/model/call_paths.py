@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import accumulate, chain, pairwise, repeat
 
 from cperf._core import group_stacks
+from cperf.base.columns import columns_of
 from cperf.errors import ToolError, warn
 from cperf.model.names import unique_names
 from cperf.model.tables import Counted, Table, lazy
@@ -57,7 +58,8 @@ class LocationSteps:
                 self.steps[row] += (inlined.get(key) or inlined.setdefault(key, StandIn(*key)),)
         #: All that a path may have besides functions.
         self.stand_ins = [*inlined.values()]
-        self.stand_ins += [TRUNCATED] * any(profile.tables["stacks"]["truncated"])
+        if any(profile.tables["stacks"]["truncated"]):
+            self.stand_ins.append(TRUNCATED)
 
 
 def grouped(
@@ -108,8 +110,8 @@ class CallPaths(Table):
             for row, *figures in zip(*self.counts.values(), strict=True)
             for key in own[self.rows[row]]
         ]
-        counts = {name: [row[n] for row in rows] for n, name in enumerate(self.counts)}
-        sums = Table({}, len(numbers), self.events, dict(counts), range(len(numbers)))
+        counts = columns_of(self.counts, rows)
+        sums = Table({}, len(numbers), self.events, counts, range(len(numbers)))
         return {key: Counted(sums, row) for key, row in numbers.items() if sums.samples[row]}
 
     @lazy

@@ -18,7 +18,7 @@ def with_common_events(runs: list[Profile]) -> tuple[list[str], list[Profile]]:
         _renamed(run, [names.get(event_key(e), e) for e in run.tables["events"]]) for run in runs
     ]
     events = list(dict.fromkeys(event for run in runs for event in run.events))
-    common = [event for event in events if all(event in run.samples for run in runs)]
+    common = [event for event in events if all(event in run.events for run in runs)]
     if not common:
         kinds = " and ".join(dict.fromkeys(", ".join(run.events) for run in runs))
         raise UsageError(f"the runs have no event in common ({kinds}); record all with the same -e")

@@ -23,24 +23,18 @@ if TYPE_CHECKING:
 _MAX_BUILDS = 256
 
 
-def _rows_between(columns: Columns, key: str, first: int, end: int) -> Columns:
-    """The rows whose key, by which they are sorted, is from `first` up to `end`."""
-    from bisect import bisect_left
-
-    rows = slice(bisect_left(columns[key], first), bisect_left(columns[key], end))
-    return {name: values[rows] for name, values in columns.items()}
-
-
 class Listing(Table):
     """A function's instructions, or only its sampled addresses, whose texts are None."""
 
     def __init__(self, listings: Listings, function: int, code: Columns | None) -> None:
-        from bisect import bisect_left, bisect_right
+        from bisect import bisect_right
+
+        from cperf.base.columns import part_with, rows_with
 
         tables = listings.tables
         owners, addresses = tables["locations"]["function"], tables["locations"]["address"]
-        locations = bisect_left(owners, function), bisect_right(owners, function)
-        counts = _rows_between(tables["location_counts"], "row", *locations)
+        locations = rows_with(owners, range(function, function + 1))
+        counts = part_with(tables["location_counts"], "row", locations)
         if code is None:
             sampled = sorted({addresses[location] for location in counts["row"]})
             code = {"address": sampled, "text": [None] * len(sampled)}
@@ -141,7 +135,9 @@ class Listings:
 
     def code(self, function: int) -> Columns:
         """Its instructions' addresses and texts. There are none if its code can't be shown."""
-        return _rows_between(self.tables["instructions"], "function", function, function + 1)
+        from cperf.base.columns import part_with
+
+        return part_with(self.tables["instructions"], "function", range(function, function + 1))
 
     def listing(self, function: int) -> Listing:
         code = self.code(function)

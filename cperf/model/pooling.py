@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from itertools import accumulate, pairwise, repeat
 
+from cperf.base.columns import columns_of
 from cperf.base.event_names import event_key
 from cperf.model.listings import Lines, Listings, look_up_lines
 from cperf.model.profile import Profile
@@ -190,15 +191,15 @@ def _counted_tables(runs: list[Profile], functions: _Merged, bounds: Columns) ->
         "lost": sum(tables["lost"] for tables in own),
         "throttled": sum(tables["throttled"] for tables in own),
         "partial": any(tables["partial"] for tables in own),
-        "totals": _columns(figures, sums("totals", [[0]] * len(runs))),
-        "locations": _columns(own[0]["locations"], locations.keys),
-        "location_counts": _columns(figures, sums("location_counts", locations.rows)),
-        "threads": _columns(own[0]["threads"], threads.keys),
-        "thread_counts": _columns(figures, sums("thread_counts", threads.rows)),
-        "stacks": _columns(own[0]["stacks"], [facts for _, facts in stacks.keys]),
+        "totals": columns_of(figures, sums("totals", [[0]] * len(runs))),
+        "locations": columns_of(own[0]["locations"], locations.keys),
+        "location_counts": columns_of(figures, sums("location_counts", locations.rows)),
+        "threads": columns_of(own[0]["threads"], threads.keys),
+        "thread_counts": columns_of(figures, sums("thread_counts", threads.rows)),
+        "stacks": columns_of(own[0]["stacks"], [facts for _, facts in stacks.keys]),
         "frames": {"location": memoryview(b"".join(chain for chain, _ in stacks.keys)).cast("I")},
-        "stack_counts": _columns(figures, stack_sums),
-        "stack_threads": _columns(("pid", "tid"), [row[4:] for row in stack_sums if by_thread]),
+        "stack_counts": columns_of(figures, stack_sums),
+        "stack_threads": columns_of(("pid", "tid"), [row[4:] for row in stack_sums if by_thread]),
     } | _branch_tables(own, locations.rows)
 
 
@@ -218,7 +219,7 @@ def _branch_tables(own: list[Tables], locations: list[list[int]]) -> Tables:
             (*key, *map(sum, zip(*each, strict=True)))
             for key, each in zip(merged.keys, figures, strict=True)
         ]
-        return _columns(own[0][name], sums), merged
+        return columns_of(own[0][name], sums), merged
 
     branches, merged = summed("branches", locations, 2)
     return {
@@ -226,10 +227,6 @@ def _branch_tables(own: list[Tables], locations: list[list[int]]) -> Tables:
         "straight_runs": summed("straight_runs", merged.rows, 2)[0],
         "windows": summed("windows", locations, 1)[0],
     }
-
-
-def _columns(names: Iterable[str], rows: Sequence[Sequence[Any]]) -> Columns:
-    return {name: [row[n] for row in rows] for n, name in enumerate(names)}
 
 
 def _event_keys(names: Sequence[str]) -> Sequence[Hashable]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from cperf._core import HOT_SHARE
-from cperf.base.event_names import ByEvent
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
 from cperf.model.listings import Listings, look_up_lines
@@ -43,8 +42,6 @@ class Profile(Counted):
         self._listings = listings
         self.tables = tables = listings.tables
         super().__init__(Table({}, 1, tables["events"], tables["totals"], [0]), 0)
-        for counts in self._table.samples, self._table.period:
-            counts[0] = ByEvent(counts[0])
         self.events = list(self.samples)  #: Those with samples, in the recording's order.
         self.lost: int = tables["lost"]  #: How many samples the kernel dropped.
         #: For how many seconds the kernel stopped sampling, as it came too often.

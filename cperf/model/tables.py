@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cperf.base.event_names import counts_type, events_meant
 from cperf.errors import UsageError
 
 TYPE_CHECKING = False
@@ -61,27 +62,26 @@ class Table:
 
     def _sum(self, figure: str) -> list[Counts]:
         counts, rows, events = self._counts, self._rows, self.events
+        kind = counts_type(tuple(events))
         if len(events) == 1:
             (name,), totals = events, [0] * self.size
             for row, value in zip(counts["row"], counts[figure], strict=True):
                 totals[rows[row]] += value
-            return [{name: total} if total else {} for total in totals]
-        sums: list[Counts] = [{} for _ in range(self.size)]
+            return [kind({name: total}) if total else kind() for total in totals]
+        sums: list[Counts] = [kind() for _ in range(self.size)]
         # Sorting puts the events of each dict in the profile's order.
         for event, row, value in sorted(
             zip(counts["event"], counts["row"], counts[figure], strict=True)
         ):
             if value:
                 own, name = sums[rows[row]], events[event]
-                own[name] = own.get(name, 0) + value
+                own[name] = dict.get(own, name, 0) + value
         return sums
 
 
 def choose_event(events: Sequence[str], name: str) -> str:
     """The one of these that a name means. `cycles` will do for `cycles:u` or `cpu_core/cycles/`."""
-    if name in events:
-        return name
-    near = [event for event in events if name in event.replace("/", ":").split(":")]
+    near = events_meant(events, name)
     if len(near) != 1:
         problem = "several events match" if near else "no samples of"
         raise UsageError(f"{problem} {name!r}; choose from: {', '.join(near or events) or 'none'}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cperf.base.columns import columns_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
@@ -66,7 +68,7 @@ _MAX_INLINE_DEPTH = 1000
 
 
 def table_of(name: str, rows: Collection[Sequence[Any]]) -> Columns:
-    return {column: [row[n] for row in rows] for n, column in enumerate(TABLES[name])}
+    return columns_of(TABLES[name], rows)
 
 
 def checked(document: dict[str, Any]) -> Tables:

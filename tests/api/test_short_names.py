@@ -53,6 +53,7 @@ def test_any_text_fits(piece):
         ("A::operator unsigned long()", "A::operator unsigned long", ""),
         ("bool operator< <int>(A<int>)", "operator<", ""),
         ("core::ptr::drop_in_place::<Vec<u8>>", "core::ptr::drop_in_place", "drop_in_place"),
+        ("main.(*List).Add", "main.(*List).Add", "main"),
         ("sqrt@plt", "sqrt@plt", "sqrt"),
         ("f.constprop.0", "f", "f"),
     ],
