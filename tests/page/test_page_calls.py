@@ -58,3 +58,10 @@ def test_without_source_nothing_is_inlined(visit, write, inlined, expect):
     for _ in range(2):
         page.keyboard.press("ArrowDown")
     expect(page.locator(".flame footer")).to_contain_text("leaf")
+
+
+def test_the_legend_has_binaries_that_only_call(visit, write, program, tmp_path, expect):
+    made = program.recording().mmap(0x7000_0000, 0x1000, "/absent/libcaller.so")
+    made.sample(leaf := program.symbols["leaf"], chain=[leaf, 0x7000_0010])
+    page = visit(write("export", made.write(tmp_path / "perf.data")), "#view=flame")
+    expect(page.locator(".flame .legends > *")).to_have_text(["program 100.00%", "libcaller.so"])

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from support import binutils
 from support.nested import LINES, nested_recording
-from support.tools import PROGRAMS
+from support.tools import PROGRAMS, run
 
 NAMES = ".table .row .name"
 SHARES = ".table .row div.self"
@@ -127,7 +128,7 @@ def test_names_stay_in_sight_on_a_narrow_screen(visit, full, tab, expect):
     try:
         page = visit(full, "#by=loop")
         expect(page.locator(NAMES).first).to_be_in_viewport(ratio=1)
-        expect(page.locator(NAMES).first).to_have_text(place("inner"), **SHOWN)
+        expect(page.locator(NAMES).first).to_have_text(f"{place('inner')} in sweep")
         page.locator(NAMES).first.click()
         expect(page.get_by_role("button", name="Close")).to_be_in_viewport(ratio=1)
     finally:
@@ -146,3 +147,16 @@ def test_markup_in_the_source_view_stays_text(visit, report, program, expect):
     page = visit(report, "#show=source")
     page.locator(NAMES, has_text=program.MARKUP).click()
     expect(page.locator(CURRENT)).to_contain_text("/* </script><i>y</i> */")
+
+
+def test_a_loops_name_fills_its_column(visit, write, make_program, tmp_path, expect):
+    program, scope = make_program(), "general_matrix_vector_product_of_floats"
+    run("objcopy", f"--redefine-sym=looper=_ZN5Eigen{len(scope)}{scope}3runEv", program.path)
+    address = program.symbols["looper"]
+    code = binutils.disassembly(program.path, "objdump")
+    call = next(at for at, text in code.items() if at > address and "call" in text)
+    made = program.recording().sample(call, chain=[call])
+    page = visit(write("export", made.write(tmp_path / "perf.data")), "#by=loop")
+    expect(page.locator(NAMES)).to_contain_text(f" in Eigen::{scope}::run()")
+    page.locator(NAMES).click()
+    expect(page.locator(NAMES)).to_have_text(re.compile(r" in …\w+::run\(\)$"))

@@ -13,7 +13,7 @@ from string import Template
 from cperf import __version__
 
 _ASSETS = Path(__file__).with_name("assets")
-_STYLES = "theme.css", "shell.css", "rows.css", "flame.css"
+_STYLES = "theme.css", "shell.css", "rows.css", "code.css", "flame.css"
 # All of a page's scripts share one scope, in this order. The last one starts the page.
 _SCRIPTS = "dom.js", "route.js", "rows.js", "table.js", "code.js", "overview.js", "shell.js"
 

@@ -71,6 +71,14 @@ function amount(period, event) {
 const shortName = (item) => item.short ?? item.name;
 const briefName = (item) => item.brief ?? shortName(item);
 
+// As much of a name as fits in so many characters. Its scopes go first, from the left.
+function fittedName(item, room) {
+  const [short, brief] = [shortName(item), briefName(item)];
+  if (short.length <= room) return short;
+  const lacksOnlyScopes = brief.startsWith("…") && short.endsWith(brief.slice(1));
+  return lacksOnlyScopes && room > brief.length ? `…${short.slice(1 - room)}` : brief;
+}
+
 // Undoes address_steps in code.py.
 function readAddresses(steps) {
   let address = 0n;

@@ -56,7 +56,8 @@ class FlameView {
   }
 
   legendOf(event) {
-    return binaryLegend(this.profile, event);
+    const inStacks = this.profile.functions.filter((fn) => fn.inclusive[event]);
+    return binaryLegend(this.profile, event, inStacks.map((fn) => fn.binary));
   }
 
   binaryName(item) {
@@ -65,7 +66,7 @@ class FlameView {
 
   // Gives a function from a node to its colour, or to null for a plain one.
   palette() {
-    const fills = Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
+    const fills = binaryFills();
     return (node) => {
       const { binary } = this.tree.itemOf(node);
       return binary === null ? null : fills[binaryColor(binary)];

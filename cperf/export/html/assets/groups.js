@@ -5,10 +5,7 @@
 
 const MOST_HOSTS = 6;
 
-// The wide form gives way to the narrow one while a listing is open, or the screen is narrow.
-const namesCell = (wide, narrow) =>
-  wide === narrow ? wide : [el("span.wide", wide), el("span.narrow", narrow)];
-const fittedName = { ...nameColumn, cell: (item) => namesCell(shortName(item), briefName(item)) };
+const fittedColumn = { ...nameColumn, cell: fittedName };
 
 const binariesOf = (profile) =>
   binaryColumn(
@@ -20,7 +17,7 @@ function byFunction(profile, event) {
   const items = profile.functions.filter((f) => f.samples[event] || f.inclusive[event]);
   const totalHint = profile.stacks && "With all that it calls";
   const counts = countColumns(profile, event, items, "In the function itself", totalHint);
-  const columns = [...counts, fittedName, binariesOf(profile)];
+  const columns = [...counts, fittedColumn, binariesOf(profile)];
   return { noun: "function", items, columns };
 }
 
@@ -65,7 +62,7 @@ function byInlined(profile, event) {
   };
   const columns = [
     ...countColumns(profile, event, items, "In its own lines, wherever they were inlined"),
-    fittedName,
+    fittedColumn,
     { id: "host", title: "Inlined into", cell: hostsCell },
   ];
   return { noun: "function", items, columns };
@@ -87,8 +84,10 @@ function loopItem(profile, event, loop) {
     host,
     frame,
     name: `${place} in ${fn.name}` + (fn === host ? "" : `, inlined into ${host.name}`),
-    short: `${place} in ${briefName(fn)}`,
-    brief: frame ? place : `${place} in ${briefName(fn)}`,
+    label(room) {
+      const text = `${place} in ${fittedName(fn, room - `${place} in `.length)}`;
+      return frame && text.length > room ? place : text;
+    },
     binary: host.binary,
     link: { fn: host.key, part: key },
     memberTest(open) {
@@ -125,7 +124,7 @@ function byLoop(profile, event) {
   const counts = countColumns(profile, event, items, "Without inner loops", "With inner loops");
   const columns = [
     ...counts.filter((column) => column.id !== "samples"),
-    { ...fittedName, title: "Loop" },
+    { ...nameColumn, title: "Loop", cell: (item, room) => item.label(room) },
     { id: "vector", title: "Vector", value: (item) => item.vectorBits, cell: vectorLabel },
     items.some((item) => item.trips) && {
       id: "iterations",

@@ -3,6 +3,8 @@
 // The hottest binaries have a colour each, and the rest share the last.
 const BINARY_COLORS = 7;
 const binaryColor = (number) => Math.min(number, BINARY_COLORS - 1);
+const binaryFills = () =>
+  Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
 const inColorOf = (number, node) =>
   styled(node, { "--color": `var(--binary-${binaryColor(number)})` });
 
@@ -18,10 +20,15 @@ const binaryShares = (profile, event) =>
     .filter(([number]) => profile.binaries[number].samples[event])
     .sort((a, b) => b[1] - a[1]);
 
-const binaryLegend = (profile, event) =>
-  binaryShares(profile, event)
-    .slice(0, BINARY_COLORS - 1)
-    .map(([n, share]) => el("span", binaryLabel(profile, n), " ", el("b", percent(share))));
+// `callers` are binaries that are on show even if they have no samples of their own.
+function binaryLegend(profile, event, callers = []) {
+  const shares = new Map(binaryShares(profile, event));
+  const hottest = [...shares.keys()].slice(0, BINARY_COLORS - 1);
+  const colored = callers.filter((number) => number < BINARY_COLORS - 1);
+  return [...new Set([...hottest, ...colored])].map((n) =>
+    el("span", binaryLabel(profile, n), shares.has(n) && [" ", el("b", percent(shares.get(n)))]),
+  );
+}
 
 function profileHeadline(profile, event) {
   const about = profile.events[event];

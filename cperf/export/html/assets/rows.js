@@ -29,6 +29,10 @@ class Rows {
     this.body.style.height = `${count * this.height}px`;
     for (const heading of headings) heading.role = "columnheader";
     this.head.replaceChildren(...headings);
+    this.redraw();
+  }
+
+  redraw() {
     for (const row of this.shown.values()) row.remove();
     this.shown.clear();
     this.update();

@@ -1,7 +1,11 @@
 // The view that a page opens with: a table to search and sort, and the open row's listing.
 
+const NAME_PADDING = 32; // pixels, at most, as in rows.css
+const CHARACTER_WIDTH = 7.6;
+
 class TableView {
-  // A column: {id, title, hint, cell(item), value(item), ascending}. Items have a key for links.
+  // A column: {id, title, hint, cell(item, room), value(item), ascending}. `room` is how many
+  // characters fit in the column of names. Items have a key for links.
   // An item that isn't a function has a link: what the address becomes when it is opened.
   // content(event) gives {items, columns, headline}, and perhaps another noun, a scope to follow
   // it, and what to say in the absence of items. Items come in their default order.
@@ -13,6 +17,7 @@ class TableView {
       render: (index) => this.row(index),
       onOpen: (index) => this.open(index),
     });
+    this.resizes = new ResizeObserver(([{ target }]) => this.fitNames(target));
     this.summary = el(".summary");
     this.empty = el("p.empty");
     this.status = el("footer", { role: "status" });
@@ -51,12 +56,21 @@ class TableView {
     const hadFocus = this.rows.head.contains(document.activeElement);
     const headings = this.columns.map((column) => this.heading(column, column === sorted && sign));
     this.rows.reset(this.shown.length, headings);
+    this.resizes.disconnect();
+    this.resizes.observe(this.rows.head.querySelector(".name"));
     if (hadFocus) this.rows.head.querySelector("[aria-sort] button")?.focus();
     const all = counted(this.items.length, this.noun) + this.scope;
     const count = this.shown.length;
     this.status.textContent = count < this.items.length ? `${whole(count)} of ${all}` : all;
     this.empty.hidden = count > 0;
     this.empty.textContent = this.items.length ? `No ${this.noun} fits the search.` : this.absence;
+  }
+
+  fitNames(heading) {
+    const room = Math.floor((heading.offsetWidth - NAME_PADDING) / CHARACTER_WIDTH);
+    if (room === this.room) return;
+    this.room = room;
+    this.rows.redraw();
   }
 
   heading(column, sign) {
@@ -70,7 +84,7 @@ class TableView {
 
   row(index) {
     const item = this.shown[index];
-    const cells = this.columns.map((column) => el(`.${column.id}`, column.cell(item)));
+    const cells = this.columns.map((column) => el(`.${column.id}`, column.cell(item, this.room)));
     const row = el("", { title: item.name, onclick: () => this.open(index) }, cells);
     if (this.rowClass) row.classList.add(this.rowClass(item));
     return row;

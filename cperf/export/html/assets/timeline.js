@@ -101,7 +101,7 @@ class Timeline {
     if (!width || !this.bars) return;
     const { laneHeight, count } = this;
     const context = freshContext(this.canvas, width, this.lanes.length * laneHeight);
-    const fills = Array.from({ length: BINARY_COLORS }, (_, n) => themeColor(`--binary-${n}`));
+    const fills = binaryFills();
     const rule = themeColor("--rule");
     const peak = largest(this.totals.flat());
     const edge = (interval) => Math.round((interval * width) / count);
