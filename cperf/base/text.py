@@ -59,3 +59,20 @@ def is_clock(event: str) -> bool:
     """Whether an event's period is in nanoseconds."""
     name = event.replace("/", ":").partition(":")[0]
     return name in ("cpu-clock", "task-clock", "offcpu-time")
+
+
+# Messages give their cures as `load`'s keywords. Each has enough words to be no part of a path.
+_FLAGS = {
+    "folder to debug_dirs": "folder to --debug-dirs",
+    "pass debuginfod=True": "pass --debuginfod",
+    "with partial=True (--partial)": "with --partial",
+    "which partial=True reads": "which --partial reads",
+    ", and load with stacks=True": "",
+}
+
+
+def with_flags(message: str) -> str:
+    """A message for someone who ran a command."""
+    for keyword, flag in _FLAGS.items():
+        message = message.replace(keyword, flag)
+    return message

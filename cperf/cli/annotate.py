@@ -19,7 +19,7 @@ from collections import Counter
 
 from cperf._core import HOT_SHARE
 from cperf.base.short_names import short_name
-from cperf.base.text import instruction_text, plural, printable
+from cperf.base.text import instruction_text, plural, printable, with_flags
 from cperf.cli.arrows import Margin
 from cperf.cli.inputs import (
     chosen_events,
@@ -201,7 +201,7 @@ def _heading(profile: Profile, excerpt: _Excerpt, sources: SourceText | None) ->
         yield f"{share:.2%} of {printable(event)}, {plural(excerpt.samples[event], 'sample')}"
     if not function.listing.has_code:
         reason = function.binary.problem or "only its sampled addresses are known"
-        yield paint(f"no code to show: {printable(reason)}", DIM)
+        yield paint(f"no code to show: {printable(with_flags(reason))}", DIM)
     elif sources and not any(function.listing.sources):
         yield paint("no source lines: build with -g", DIM)
     elif sources and (lack := _why_no_text(excerpt, sources)):

@@ -7,7 +7,7 @@ import sys
 import time
 
 from cperf.base.short_names import short_name
-from cperf.base.text import printable
+from cperf.base.text import printable, with_flags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def say(message: str) -> None:
     """One line on standard error. If that can't be written, the command's result still stands."""
     try:
         PROGRESS.close()
-        print(f"cperf: {printable(message)}", file=sys.stderr)
+        print(f"cperf: {printable(with_flags(message))}", file=sys.stderr)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Python would try again as it exits.
 

@@ -190,7 +190,9 @@ class _Program:
         for call in calls:
             name, file = call[0] or "", _base_name(call[1])
             found = [m for m in matches if _may_be(name, m.parent, vague)]
-            candidates = [m for m in found if file in map(_base_name, set.union(*self.files[m]))] or [
+            candidates = [
+                m for m in found if file in map(_base_name, set.union(*self.files[m]))
+            ] or [
                 m
                 for m in found  # It moved to another file, unless one build has it in both.
                 if stem(m.parent) == stem(name)

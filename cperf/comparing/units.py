@@ -118,7 +118,9 @@ class Unit:
                     address = each.address if each.binary.kind == "file" else 0
                     key = ".cold" in each.name, each.name, each.size, address
                     clones.setdefault(key, []).append((run, each))
-            bodies += [Body(self, match, clones[key], len(match.runs[side])) for key in sorted(clones)]
+            bodies += [
+                Body(self, match, clones[key], len(match.runs[side])) for key in sorted(clones)
+            ]
         return bodies
 
 

@@ -126,7 +126,7 @@ class PerfRecord:
         if not failure:
             return profile
         if kept:
-            cure = "" if is_finished else ", which --partial reads"
+            cure = "" if is_finished else ", which partial=True reads"
             failure += f" (what was recorded is in {', '.join(kept)}{cure})"
         raise ToolError(failure)
 

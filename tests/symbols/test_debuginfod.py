@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import cperf
+from cperf.base.text import with_flags
 from support import binutils
 from support.chains import CHAIN, chains
 from support.checks import counts
@@ -107,11 +108,16 @@ def recorded(folder, built, **how):
 
 
 def test_nothing_is_fetched_unasked(tmp_path, built):
-    load_with_warning(recorded(tmp_path, built), "is missing.*; or pass --debuginfod")
+    load_with_warning(recorded(tmp_path, built), "is missing.*; or pass debuginfod=True")
     copy_to(tmp_path / "program", built / "program")
     (binary,) = cperf.load(tmp_path / "perf.data").binaries
     assert "is stripped" in binary.problem
-    assert "--debuginfod" in binary.problem
+    assert "debug_dirs; or pass debuginfod=True" in binary.problem
+    assert "--debug-dirs; or pass --debuginfod" in with_flags(binary.problem)
+    (tmp_path / "program").unlink()
+    shown = cperf_command("annotate", "-i", tmp_path / "perf.data", "[unknown]")
+    for text in shown.stdout, shown.stderr:
+        assert "; or pass --debuginfod," in text
     assert not (tmp_path / "cache").exists()
 
 

@@ -40,12 +40,12 @@ static const char *debuginfod_hint(const AttributionContext *context, const Symb
     if (!has_id || search->debuginfod || context->scope.needs_code)
         return "";
     if (search->has_servers)
-        return "; or pass --debuginfod, to fetch it by its build id";
+        return "; or pass debuginfod=True, to fetch it by its build id";
     bool is_packaged =
         image->kind != IMAGE_FILE || starts_with(image->path, "/lib") ||
         (starts_with(image->path, "/usr/") && !starts_with(image->path, "/usr/local/"));
     return is_packaged
-               ? "; or set DEBUGINFOD_URLS to your distribution's server, and pass --debuginfod"
+               ? "; or set DEBUGINFOD_URLS to your distribution's server, and pass debuginfod=True"
                : "";
 }
 

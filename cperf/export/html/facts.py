@@ -7,7 +7,7 @@ import shlex
 from cperf._core import HOT_SHARE
 from cperf.base.perf_words import without_scratch
 from cperf.base.short_names import short_name
-from cperf.base.text import is_clock, plural, printable
+from cperf.base.text import is_clock, plural, printable, with_flags
 from cperf.model.profile import Profile
 from cperf.model.tables import Counted
 
@@ -66,7 +66,7 @@ def warnings(runs: list[Profile]) -> list[str]:
         found.append(f"The kernel dropped {plural(lost, 'sample')}, so counts are too low.")
     found += [f"{note}." for run in runs if (note := run.truncation_note())]
     found += [
-        printable(f"{binary.name}: {binary.problem}")
+        printable(f"{binary.name}: {with_flags(binary.problem)}")
         for run in runs
         for binary in run.binaries
         if binary.problem and run.share(binary) > HOT_SHARE

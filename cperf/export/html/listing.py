@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 
 from cperf._core import HOT_SHARE
-from cperf.base.text import instruction_text, printable
+from cperf.base.text import instruction_text, printable, with_flags
 from cperf.code import flow
 from cperf.code.source_text import SourceText
 from cperf.export.html.code import address_steps, within_budget
@@ -59,7 +59,7 @@ class ListingWriter:
             data |= self._code(function)
         elif function in self._listed:
             reason = function.binary.problem or "only its sampled addresses are known"
-            data["note"] = printable(f"No code to show: {reason}")
+            data["note"] = printable(f"No code to show: {with_flags(reason)}")
         else:
             data["note"] = _NO_ROOM if sampled else _ONLY_A_CALLER
         if self.sources and sampled:
