@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from cperf.code.instructions import Texts
     from cperf.code.loop_source import Chain
 
-    Chains = Sequence[Chain | None]
+    Chains = Iterable[Chain | None]
 
 #: The least part of a loop that must be vector instructions. Less is a stray pair of fields.
 _MIN_VECTOR_SHARE = 1 / 10
@@ -101,11 +101,15 @@ class _Function:
     ) -> None:
         self.addresses = addresses
         self.texts = texts
-        self.chains = chains
+        self._chains = chains
         self.graph = Graph(addresses, texts, architecture)
         self._architecture = architecture
         self.loop_of: dict[int, MachineLoop] = {}  # the innermost, by block
         self.loops: list[MachineLoop] = []
+
+    @cached_property
+    def chains(self) -> Sequence[Chain | None]:
+        return [None] * len(self.texts) if self._chains is None else list(self._chains)
 
     @cached_property
     def traits(self) -> Traits:
@@ -208,14 +212,13 @@ class MachineLoop:
     def source(self) -> Chain | None:
         """The inline chain of its `for` or `while`, innermost first; None without line numbers."""
         function = self._function
-        if function.chains is None:
-            return None
         chains, texts, traits = function.chains, function.texts, function.traits
         # Copies and spills are the compiler's own, and get the line of whatever is near.
         body = [
             chains[row]
             for row, meaning in zip(self.rows, self._meanings, strict=True)
-            if meaning != PADDING and not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
+            if chains[row] and meaning != PADDING
+            if not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
         ]
         source = locate([chains[row] for row in self._control_rows()], body)
         # A vectorizer makes a new counter, which may get a line of the body. The scalar remainder
@@ -270,7 +273,7 @@ class MachineLoop:
         return (file, line) != self.key and (file, line) in self._function.keys
 
     def chain(self, row: int) -> Chain | None:
-        return None if self._function.chains is None else self._function.chains[row]
+        return self._function.chains[row]
 
     @cached_property
     def _meanings(self) -> list[int | None]:

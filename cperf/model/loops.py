@@ -11,6 +11,8 @@ from cperf.model.values import Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from cperf._types import Counts
     from cperf.code.loops import MachineLoop
     from cperf.code.trips import Trips
@@ -21,14 +23,13 @@ if TYPE_CHECKING:
 
 
 class _Chains:
-    """A listing's inline chains, which aren't looked up until one is read."""
+    """A listing's inline chains, which aren't looked up until they are read."""
 
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
 
-    def __getitem__(self, row: int) -> tuple[Frame, ...] | None:
-        source = self._listing.sources[row]
-        return source.inline_chain if source else None
+    def __iter__(self) -> Iterator[tuple[Frame, ...] | None]:
+        return (source.inline_chain if source else None for source in self._listing.sources)
 
 
 class Loop(Counted):
@@ -45,7 +46,7 @@ class Loop(Counted):
         self.own = own  #: Its counts without the loops inside it.
         self.parent = parent
         self.address = listing.addresses[code.header]  #: Where an iteration starts.
-        self._samples, self._period = dict(own.samples), dict(own.period)
+        self._samples, self._period = own.samples.copy(), own.period.copy()
 
     @property
     def samples(self) -> Counts:
@@ -96,7 +97,7 @@ def can_find_loops(listing: Listing) -> bool:
 def loops_of(listing: Listing) -> list[Loop]:
     if not can_find_loops(listing):
         return []
-    found = find_loops(listing.addresses, listing.texts, listing.arch, _Chains(listing))  # type: ignore[arg-type]
+    found = find_loops(listing.addresses, listing.texts, listing.arch, _Chains(listing))
     owners = [len(found)] * listing.size
     for code in found:
         for row in code.rows:
