@@ -61,8 +61,7 @@ class _Cost:
         return [[body for body in self.unit.bodies(side) if not body.is_host] for side in (0, 1)]
 
     def texts(self, side: int) -> list[str]:
-        listings = [body.function.listing for body in self.bodies[side]]
-        return [text for listing in listings if listing.has_code for text in listing.texts]
+        return [text for body in self.bodies[side] for text in body.function.listing.texts if text]
 
     def inlined(self, side: int) -> set[str]:
         """The stems of the functions that its code has lines of."""
