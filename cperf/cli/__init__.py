@@ -168,7 +168,7 @@ def _warning_printer() -> Callable[..., None]:
         with lock:  # Runs are loaded on many threads.
             counts[kind] = count = counts.get(kind, 0) + 1
             if count <= _MOST_ALIKE:
-                end = " (no more like it will be shown)" * (count == _MOST_ALIKE)
+                end = " (no more like it will be shown)" if count == _MOST_ALIKE else ""
                 say(f"warning: {message}{end}")
 
     return show

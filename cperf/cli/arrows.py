@@ -51,7 +51,7 @@ def _arrow_cells(arrows: list[flow.Arrow], rows: int) -> bytearray:
         between = slice(top + width, bottom, width)
         cells[between] = cells[between].translate(_ADD_VERTICAL)
         for corner, turn in (top, _DOWN), (bottom, _UP):
-            cells[corner] |= _RIGHT | turn * (top != bottom)
+            cells[corner] |= _RIGHT if top == bottom else _RIGHT | turn
             inside = slice(corner + 1, corner + 1 + arrow.lane)
             cells[inside] = cells[inside].translate(_ADD_HORIZONTAL)
     for arrow in arrows:

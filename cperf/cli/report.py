@@ -21,20 +21,12 @@ from contextlib import suppress
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.cli.inputs import chosen_events, load_pooled, loader_for, no_samples, run_files
 from cperf.cli.options import Parser, count, percentage
-from cperf.cli.report_rows import Row
+from cperf.cli.report_table import Row, event_lines, is_plain
 from cperf.cli.terminal import (
     BOLD,
-    CYAN,
-    DIM,
-    INLINED_IN,
-    cut_name,
-    fit,
-    heat,
     paint,
     say,
     show,
-    table,
-    terminal_width,
 )
 from cperf.model.names import unique_names
 
@@ -42,9 +34,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Callable, Iterator
-    from typing import Any
 
-    from cperf.cli.report_rows import Layout
+    from cperf.cli.report_table import Layout
     from cperf.model.profile import Profile
     from cperf.model.splits import Split
 
@@ -54,8 +45,6 @@ _PERF_KEYS = {
 }  # fmt: skip
 _TOP, _TOP_OF_INTERVAL = 20, 3
 _MIN_SHARE = 0.5
-# Where source text follows: the most that a name gets, and the least that is worth it for the text.
-_NAME_WIDTH, _SOURCE_WIDTH = 72, 32
 
 
 def main(arguments: list[str]) -> int:
@@ -74,13 +63,15 @@ def main(arguments: list[str]) -> int:
     elif events:
         lines = _lines(profile, options, split)
         for event in events:
-            show([*[""] * (event != events[0]), _title(profile, event), *lines(event)])
+            if event != events[0]:
+                show([""])
+            show([_title(profile, event), *lines(event)])
     return 0
 
 
 def _load(options: Namespace) -> tuple[Profile, Split | None]:
     is_split = False
-    if not _is_plain(options.by):
+    if not is_plain(options.by):
         from cperf.model.groups import needs_samples
 
         is_split = needs_samples(options.by)
@@ -120,12 +111,14 @@ def _lines(
 
         return CallReport(profile, options).lines
     layout = _layout(profile, options, split)
-    return lambda event: _event_lines(profile, event, layout, options)
+    return lambda event: event_lines(profile, event, layout, options)
 
 
 def _title(profile: Profile, event: str) -> str:
     lost = f" ({plural(profile.lost, 'sample')} lost in all)" if profile.lost else ""
-    whole = "period " * (not is_clock(event)) + amount(event, profile.period.get(event, 0))
+    whole = amount(event, profile.period.get(event, 0))
+    if not is_clock(event):
+        whole = f"period {whole}"
     samples = plural(profile.samples[event], "sample")
     return paint(f"{printable(event)}: {samples}, {whole}{lost}", BOLD)
 
@@ -176,9 +169,9 @@ def _parse(arguments: list[str]) -> Namespace:
         parser.error("--interval goes with --by time")
     if options.remarks and "loop" not in options.by:
         parser.error("--remarks goes with --by loop")
-    if options.children and not (_is_plain(options.by) and options.format == "text"):
+    if options.children and not (is_plain(options.by) and options.format == "text"):
         parser.error("--children goes with --by function or --by binary, as text")
-    if not _is_plain(options.by):
+    if not is_plain(options.by):
         from cperf.model.groups import fields_of
 
         fields_of(options.by)  # A mistake shouldn't wait for the recording to be read.
@@ -203,10 +196,10 @@ def _check_call_flags(parser: Parser, options: Namespace) -> None:
     if _shows_calls(options) and (options.by or options.children or options.remarks):
         parser.error("--callers, --callees and --tree don't go with --by, --children or --remarks")
     if not _shows_calls(options) and (options.inline or options.min_share is not None):
-        hint = "; `--by inlined` ranks inlined functions" * options.inline
+        hint = "; `--by inlined` ranks inlined functions" if options.inline else ""
         parser.error(f"--inline and --min-share go with --callers, --callees or --tree{hint}")
     if options.min_share is None:
-        options.min_share = _MIN_SHARE * (options.tree and options.format == "text")
+        options.min_share = _MIN_SHARE if options.tree and options.format == "text" else 0
 
 
 def _name(text: str) -> str:
@@ -228,17 +221,12 @@ def _keys(text: str) -> list[str]:
     return list(dict.fromkeys(_PERF_KEYS.get(word, word) for word in words))
 
 
-def _is_plain(keys: list[str]) -> bool:
-    """Whether the rows are parts that a profile has at hand."""
-    return {*keys} <= {"binary", "function"}
-
-
 def _layout(profile: Profile, options: Namespace, split: Split | None) -> Layout:
     if split:
         from cperf.cli import report_splits
 
         return report_splits.layout(profile, options, split)
-    if not _is_plain(options.by):
+    if not is_plain(options.by):
         from cperf.cli.report_groups import layout
 
         return layout(profile, options)
@@ -247,71 +235,3 @@ def _layout(profile: Profile, options: Namespace, split: Split | None) -> Layout
     # Namesakes in one binary are numbered, as annotate takes them.
     names = unique_names(profile.all_functions, beside_binary=True)
     return ["binary", "function"], list(names), lambda f, _: Row([f.binary.name, names[f]])
-
-
-def _leading(ranked: list[Any], options: Namespace) -> list[Any]:
-    if _is_plain(options.by):
-        return ranked[: options.top or None]
-    from cperf.model.groups import in_order
-
-    return in_order(ranked, options.by, options.top)
-
-
-def _event_lines(profile: Profile, event: str, layout: Layout, options: Namespace) -> Iterator[str]:
-    headings, parts, describe = layout
-    total = profile.period.get(event, 0)
-    samples = profile.samples[event]
-    inclusive = options.children and profile.inclusive(event, by_binary=options.by == ["binary"])
-    cost = inclusive or {part: part.period.get(event, 0) for part in parts if event in part.samples}
-    parts = sorted((part for part in parts if part in cost), key=lambda part: -cost[part])
-    shown = _leading(parts, options)
-
-    def cells(samples: int, period: int) -> list[str]:
-        return [f"{period / (total or 1):.2%}", f"{samples:,}", amount(event, period)]
-
-    unit = "time" if is_clock(event) else "period"
-    figures = [["self" if inclusive else "share", "samples", unit]]
-    owns = [(part.samples.get(event, 0), part.period.get(event, 0)) for part in shown]
-    figures += (cells(*own) for own in owns)
-    rows = [Row(headings), *(describe(part, event) for part in shown)]
-    if rest := samples - sum(own[0] for own in owns):
-        has_noun = len(options.by) == 1 or _is_plain(options.by)
-        has_noun &= options.by[-1] in ("function", "binary", "thread", "line")
-        noun = options.by[-1] if has_noun else "row"
-        has_all = sum(part.samples.get(event, 0) for part in parts) == samples
-        others = (
-            f"({plural(len(parts) - len(shown), f'other {noun}')})"
-            if has_all
-            else f"(other {noun}s)"
-        )
-        figures.append(cells(rest, total - sum(own[1] for own in owns)))
-        rows.append(Row([""] * (len(headings) - 1) + [others]))
-    if inclusive:
-        column = ["total", *(f"{inclusive[part] / total:.2%}" for part in shown), ""]
-        figures = [[first, *row] for first, row in zip(column, figures, strict=False)]
-
-    styles = [DIM, *(heat(cost[part] / (total or 1) / 2) for part in shown), DIM]
-    yield from _table_lines(figures, rows, styles)
-
-
-def _table_lines(
-    figures: list[list[str]], rows: list[Row], styles: list[str | None]
-) -> Iterator[str]:
-    """Source text goes beside its row or, if a terminal has no room there, under it."""
-    grid = [[*own, *row.cells] for own, row in zip(figures, rows, strict=True)]
-    has_source = any(row.source or INLINED_IN in row.cells[-1] for row in rows)
-    for cells in grid if has_source else ():
-        cells[-1] = cut_name(cells[-1], _NAME_WIDTH)
-    alignments = ">" * len(figures[0]) + "<" * len(rows[0].cells)
-    lines = table(grid, alignments, _NAME_WIDTH * 2 // 3) if has_source else table(grid, alignments)
-    width = max(map(len, lines)) + 2
-    is_beside = not 0 < terminal_width() < width + _SOURCE_WIDTH
-    for line, row, style in zip(lines, rows, styles, strict=False):
-        if row.source and is_beside:
-            beside = fit(f"{'':{width}}{row.source}")[len(line) :]
-            yield paint(line, style) + paint(beside, CYAN)
-        else:
-            yield paint(fit(line), style)
-            if row.source:
-                yield paint(fit(f"{'':8}{row.source}"), CYAN)
-        yield from (f"{'':8}{note}" for note in row.notes)

@@ -7,6 +7,7 @@ from cperf.base.text import plural, printable
 from cperf.cli.terminal import BOLD, DIM, fit, heat, paint, table
 from cperf.errors import UsageError
 from cperf.model.names import unique_names
+from cperf.model.sharing import HIDDEN_ADDRESSES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def _values(branch: Branch, names: dict[Function, str]) -> Iterator[object]:
 def _text(every: list[Branch], shown: list[Branch], names: dict[Function, str]) -> Iterator[str]:
     def place(function: Function, address: int) -> str:
         if function.binary.kind == "unknown":
-            return "[unknown]" if address >= 2**63 else f"{address:#x}"
+            return "[unknown]" if address in HIDDEN_ADDRESSES else f"{address:#x}"
         if not function.size:
             return printable(f"{function.binary.name}+{address:#x}")
         name = printable(short_name(names[function], _NAME_WIDTH))
@@ -56,22 +57,18 @@ def _text(every: list[Branch], shown: list[Branch], names: dict[Function, str]) 
 
     total = sum([branch.count for branch in every])
     yield paint(f"{total:,} recorded branches, {len(every):,} distinct", BOLD)
+    columns = {
+        "share": [f"{branch.count / total:.2%}" for branch in shown],
+        "count": [f"{branch.count:,}" for branch in shown],
+    }
     # Processors differ in what they record.
-    has_misses, has_cycles = any(b.mispredicted for b in every), any(b.cycles for b in every)
-    grid = [
-        ["share", "count", *["mispredicted"] * has_misses, *["cycles"] * has_cycles, "from", "to"]
-    ]
-    grid += (
-        [
-            f"{branch.count / total:.2%}",
-            f"{branch.count:,}",
-            *[f"{branch.mispredicted / branch.count:.1%}"] * has_misses,
-            *[f"{branch.cycles / branch.count:,.1f}"] * has_cycles,
-            place(branch.from_function, branch.from_address),
-            place(branch.to_function, branch.to_address),
-        ]
-        for branch in shown
-    )
+    if any(branch.mispredicted for branch in every):
+        columns["mispredicted"] = [f"{branch.mispredicted / branch.count:.1%}" for branch in shown]
+    if any(branch.cycles for branch in every):
+        columns["cycles"] = [f"{branch.cycles / branch.count:,.1f}" for branch in shown]
+    columns["from"] = [place(branch.from_function, branch.from_address) for branch in shown]
+    columns["to"] = [place(branch.to_function, branch.to_address) for branch in shown]
+    grid = [tuple(columns), *zip(*columns.values(), strict=True)]
     styles = [DIM, *(heat(branch.count / total / 2) for branch in shown)]
     for line, style in zip(table(grid, ">" * (len(grid[0]) - 2) + "<<"), styles, strict=True):
         yield paint(fit(line), style)

@@ -69,7 +69,7 @@ class CallReport:
         columns = {
             "total": [f"{node.period / total:.2%}" for node in nodes],
             "of it": [f"{node.period / (nodes[0].period or 1):.1%}" for node in nodes],
-            "self": [f"{node.own / total:.2%}" * bool(node.own) for node in nodes],
+            "self": [f"{node.own / total:.2%}" if node.own else "" for node in nodes],
             "samples": [f"{node.samples:,}" for node in nodes],
             "time" if is_clock(event) else "period": [amount(event, n.period) for n in nodes],
         }
@@ -90,7 +90,7 @@ class CallReport:
     def _label(self, node: Node, room: int) -> str:
         if not node.step:
             return f"({plural(node.others, 'other')})"
-        note = " (inlined)" * _is_inlined(node.step)
+        note = " (inlined)" if _is_inlined(node.step) else ""
         name = printable(self._names[node.step])
         if terminal_width():
             name = short_name(name, max(room - len(note), _LEAST_NAME_WIDTH))

@@ -6,7 +6,7 @@ import os
 
 from cperf.base.text import plural
 from cperf.cli.inputs import source_text_for
-from cperf.cli.report_rows import Row
+from cperf.cli.report_table import Row
 from cperf.cli.terminal import INLINED_IN, say
 from cperf.model.groups import (
     FIGURES,
@@ -26,14 +26,13 @@ if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Callable, Iterable, Sequence
 
-    from cperf.cli.report_rows import Layout
+    from cperf.cli.report_table import Layout
     from cperf.code.remarks import Remark
+    from cperf.code.source_text import SourceText
     from cperf.model.groups import Group
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
     from cperf.model.splits import Split
-
-_LINE_0 = "(the compiler gave this code no line)"
 
 
 def layout(profile: Profile, options: Namespace) -> Layout:
@@ -43,14 +42,21 @@ def layout(profile: Profile, options: Namespace) -> Layout:
 
 def _threads(profile: Profile, keys: list[str]) -> Layout:
     """A process goes by the name of its hottest thread."""
-    ids = ["pid", "tid"] if "thread" in keys else ["pid"] if "process" in keys else []
+    if "thread" in keys:
+        found = groups(profile, [*THREAD_KEYS])
+        return (
+            ["pid/tid", keys[-1]],
+            found,
+            lambda g, _: _thread_row(g, f"{g.thread.pid}/{g.thread.tid}"),
+        )
+    found = groups(profile, keys)
+    if "process" in keys:
+        return ["pid", keys[-1]], found, lambda g, _: _thread_row(g, str(g.thread.pid))
+    return ["comm"], found, lambda g, _: _thread_row(g)
 
-    def describe(group: Group, event: str) -> Row:
-        numbers = "/".join(str(getattr(group.thread, each)) for each in ids)
-        return Row([numbers] * bool(ids) + [group.thread.comm or "?"])
 
-    found = groups(profile, [*THREAD_KEYS] if "thread" in keys else keys)
-    return ["/".join(ids)] * bool(ids) + [keys[-1]], found, describe
+def _thread_row(group: Group, *ids: str) -> Row:
+    return Row([*ids, group.thread.comm or "?"])
 
 
 def code_layout(profile: Profile, options: Namespace, split: Split | None = None) -> Layout:
@@ -72,21 +78,29 @@ def code_layout(profile: Profile, options: Namespace, split: Split | None = None
     text = source_text_for(options, profile)
     remarks = _remarks(profile, found, options.remarks)
 
+    columns: dict[str, Callable[[Group], str]] = {}  # those before the place and the function
+    if "loop" in keys:
+        columns["kind"] = _loop_kind
+    if has_iterations(profile, keys):
+        columns["iterations"] = _iterations
+    if "binary" in keys:
+        columns["binary"] = lambda group: group.fields["binary"]
+
     def describe(group: Group, event: str) -> Row:
         parts = finer[tuple(group.fields[field] for field in fields)]
         line = _hottest_line(parts, event)
-        cells = [_loop_kind(group)] if "loop" in keys else []
-        cells += [_iterations(group)] if has_iterations(profile, keys) else []
-        cells += [group.fields["binary"]] if "binary" in keys else []
+        cells = [cell(group) for cell in columns.values()]
         cells += _place(line, keys, file_name), _name(ranked(parts, event), names)
-        number = line[0].fields["line"]
-        source = text.line(line[0].source) if line[0].source and number else _LINE_0 * (number == 0)
-        return Row(cells, source, remarks.get(group, ()))
+        return Row(cells, _line_text(line[0], text), remarks.get(group, ()))
 
     place = "line" if "line" in keys else "loop" if "loop" in keys else "hottest line"
-    headings = ["kind"] * ("loop" in keys) + ["iterations"] * has_iterations(profile, keys)
-    headings += ["binary"] * ("binary" in keys)
-    return [*headings, place, "function"], found, describe
+    return [*columns, place, "function"], found, describe
+
+
+def _line_text(part: Group, text: SourceText) -> str:
+    if part.fields["line"] == 0:
+        return "(the compiler gave this code no line)"
+    return text.line(part.source) if part.source and part.fields["line"] else ""
 
 
 def _hottest_line(parts: list[Group], event: str) -> list[Group]:
@@ -122,7 +136,7 @@ def _place(parts: Sequence[Group], keys: list[str], file_name: Callable[[str], s
     copies = [loop for loop in first.loops if loop.samples and "line" not in keys]
     sources = [p.source for p in parts] + [loop.source for loop in copies]
     calls = {source.inline_chain[-1] for source in sources if source}
-    return " at ".join(places) + " etc." * bool(callers and len(calls) > 1)
+    return " at ".join(places) + (" etc." if callers and len(calls) > 1 else "")
 
 
 def _name(parts: Sequence[Group], names: dict[Function, str]) -> str:
@@ -171,7 +185,8 @@ def as_data(profile: Profile, options: Namespace, events: list[str], split: Spli
     within = leading_functions(profile, options.by, options.top)
     found = groups(profile, options.by, split, within=within)
     fields = [*FIGURES, *fields_of(options.by)]
-    fields += ["iterations"] * has_iterations(profile, options.by)
+    if has_iterations(profile, options.by):
+        fields.append("iterations")
     if options.remarks:
         fields.append("remarks")
         remarks = _hot_remarks(profile, found, options.remarks)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cperf.base.text import duration
 from cperf.cli.inputs import source_for
 from cperf.cli.report_groups import code_layout
-from cperf.cli.report_rows import Row
+from cperf.cli.report_table import Row
 from cperf.errors import UsageError
 from cperf.model.groups import CODE_KEYS, groups
 from cperf.model.names import unique_names
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from argparse import Namespace
     from typing import Any
 
-    from cperf.cli.report_rows import Layout
+    from cperf.cli.report_table import Layout
     from cperf.model.groups import Group
     from cperf.model.profile import Profile
     from cperf.reading.loading import Loader

@@ -34,7 +34,7 @@ _MOST_FRAMES = 2**20
 
 
 def _columns(stacks: bool) -> list[str]:
-    return [*_COLUMNS, *["stack"] * stacks]
+    return [*_COLUMNS, "stack"] if stacks else [*_COLUMNS]
 
 
 def _batches(recordings: Recordings, stacks: bool, size: int) -> Iterator[dict[str, Column]]:

@@ -38,4 +38,4 @@ def csv_text(text: str) -> str:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return "'" * bool(_NOT_TEXT.match(value)) + printable(value)
+    return "'" + printable(value) if _NOT_TEXT.match(value) else printable(value)

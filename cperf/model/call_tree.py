@@ -99,7 +99,8 @@ class CallTree:
         if rest := nodes[len(shown) :]:
             left = {id(weighed): weighed for node in rest for weighed in node.paths}
             others = Node(None, depth, list(left.values()), len(rest))
-            shown += [others] * (others.period >= least * self._period)
+            if others.period >= least * self._period:
+                shown.append(others)
         for node in shown:
             node.is_first, node.is_last = node is shown[0], node is shown[-1]
         return shown

@@ -103,7 +103,8 @@ class RowReader:
         self.facts = self._listings.row_facts()
         self.size = sum(profile.samples.values())
         self.columns = [*_ALWAYS, *(name for name in OPTIONAL if dict(self.facts)[name])]
-        self.columns += ["stack"] * bool(profile.tables["stacks"]["depth"])
+        if profile.tables["stacks"]["depth"]:
+            self.columns.append("stack")
         #: Columns to add to the usual ones, or to take their place.
         self.coded: dict[str, Coded] = {}
 

@@ -13,6 +13,8 @@ _PAGE = 4096
 _KERNEL_HALF = 2**63
 #: No program has an address above this. In a branch stack, a kernel's may have lost its top bits.
 _USER_END = 2**56
+#: What an address with no map becomes if it may be the kernel's: on 64-bit machines, and on others.
+HIDDEN_ADDRESSES = _KERNEL_HALF, 0
 
 
 def without_kernel_addresses(tables: Tables) -> Tables:
