@@ -122,3 +122,9 @@ def test_a_pool_is_no_run_to_compare(tmp_path):
     cperf.pool(profile_of({"work": 100}) for _ in range(3)).save(tmp_path / "pool.json")
     with pytest.raises(cperf.UsageError, match="sum of 3 runs"):
         cperf.diff(cperf.load(tmp_path / "pool.json"), profile_of({"work": 100}))
+
+
+def test_programs_of_one_name_are_told_apart_by_their_paths():
+    runs = [profile_of({"work": 5}, binary=f"/{side}/app", build_id=side) for side in "ab"]
+    with pytest.raises(cperf.UsageError, match="such as `/a/app` and `/b/app`"):
+        cperf.pool(runs)

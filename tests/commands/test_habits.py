@@ -120,3 +120,12 @@ def test_slow_work_shows_a_bar_on_a_terminal_only(tmp_path):
     slow = script(tmp_path / "nm", 'sleep 1; exec nm "$@"')
     assert "naming" in on_terminal("report", *DEMO, "--nm", slow)
     assert cperf_command("report", *DEMO, "--nm", slow).stderr == ""
+
+
+def test_a_wrong_suffix_points_to_the_commands_own_help(tmp_path):
+    assert "`cperf diff --help`" in error_of("diff", DEMO[0], DEMO[0], "-o", tmp_path / "d.csv")
+
+
+def test_a_run_in_a_folder_is_not_written_over(tmp_path):
+    cperf_command("export", *DEMO, "-o", tmp_path / "run.json")
+    assert "is also the input" in error_of("export", tmp_path, "-o", tmp_path / "run.json")

@@ -249,3 +249,19 @@ def test_the_function_finds_callers_without_frame_pointers(tmp_path):
     assert [function.name for function in profile.stacks[0].functions[-2:]] == ["main", "heavy"]
     with pytest.raises(cperf.UsageError, match='or "dwarf"'):
         cperf.record([program], stacks="lbr")
+
+
+def test_the_command_needs_no_dashes():
+    cperf_command("record", "-g", "-e", "cpu-clock:u", "touch", "-a", "made")
+    assert sorted(os.listdir()) == ["made", "perf.data"]
+
+
+def test_dwarf_stacks_say_their_rate_unless_one_is_chosen():
+    assert "999 Hz" in cperf_command("record", "--stacks=dwarf", "true").stderr
+    assert "Hz" not in cperf_command("record", "--stacks=dwarf", "-F", 500, "true").stderr
+
+
+def test_a_clock_in_place_of_cycles_is_said(three_to_one):
+    said = cperf_command("record", "-e", "cycles:u", three_to_one, 9).stderr
+    recorded = run("perf", "evlist", "-i", "perf.data")
+    assert ("can't count cycles" in said) == ("cycles" not in recorded)

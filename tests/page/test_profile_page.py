@@ -239,3 +239,11 @@ def test_no_source_runs_no_addr2line(visit, write, recording, tmp_path, monkeypa
     page = visit(write("export", recording, "--no-source"), "#fn=looper")
     expect(page.locator(".pane")).to_contain_text("<leaf>")
     expect(page.locator(".pane")).not_to_contain_text("program.c")
+
+
+def test_a_cold_binary_gets_no_warning(visit, write, program, tmp_path, expect):
+    made = program.recording().mmap(0x7000_0000, 0x1000, "/absent/libgone.so").sample(0x7000_0010)
+    program.sample(made, "main", "leaf", count=300)
+    page = visit(write("export", made.write(tmp_path / "perf.data")))
+    expect(page.locator(".summary .legends").first).to_contain_text("libgone.so")
+    expect(page.locator("a.warning")).to_have_count(0)
