@@ -6,6 +6,7 @@ from cperf.errors import UsageError
 from cperf.model.names import label, parent_name, unique_names
 from cperf.model.parts import prepare_listings
 from cperf.model.tables import Counted, Table
+from cperf.model.top_loops import functions_of_top_loops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def leading_functions(profile: Profile, keys: Sequence[str], top: int) -> list[F
     """
     if not top or needs_samples(keys) or {"line", "loop"}.isdisjoint(keys):
         return profile.functions
+    if {"line", "inlined"}.isdisjoint(keys):
+        return functions_of_top_loops(profile, top)
     hottest = {f for event in profile.events for f in ranked(profile.functions, event)[:top]}
     found = _code_groups(profile, keys, False, [*hottest])
     least = {}
