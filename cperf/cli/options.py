@@ -68,7 +68,7 @@ class Parser(argparse.ArgumentParser):
     def add_file(self) -> None:
         self.add_argument(
             "file", nargs="?", default="perf.data", metavar="FILE",
-            help="a recording or saved profile (default: perf.data); - is standard input",
+            help="a recording (default: perf.data); - is standard input",
         )  # fmt: skip
 
     def add_runs(self) -> None:

@@ -6,7 +6,6 @@ import os
 import sys
 import time
 
-from cperf.base.short_names import short_name
 from cperf.base.text import printable, with_flags
 
 TYPE_CHECKING = False
@@ -56,6 +55,8 @@ def cut_name(text: str, width: int) -> str:
     """Shorten a function's name, or an inlined one's and its host's. The first counts for more."""
     if len(text) <= width or text[0] == "/" or width < _NAME_WIDTH:
         return _cut(text, width)
+    from cperf.base.short_names import short_name
+
     name, joint, host = text.partition(INLINED_IN)
     host = short_name(host, max(width // 3, width - len(name + joint)))
     return short_name(name, width - len(joint + host)) + joint + host
