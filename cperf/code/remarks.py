@@ -35,11 +35,12 @@ class Remark:
 
 
 def find_remarks(
-    path: Path, wanted: Sequence[tuple[str, str, Sequence[MachineLoop]]]
+    path: Path, wanted: Sequence[tuple[str | None, str, Sequence[MachineLoop]]]
 ) -> list[list[Remark]]:
     """The remarks for each source loop, given as its compiler, its symbol and its machine loops.
 
-    A compiler is "clang" or "gcc", and what the other says of the same line is left out.
+    A compiler is "clang" or "gcc", and what the other says of the same line is left out. None
+    takes both.
     `path` is a file of remarks, or a folder that has some. It is read once, so ask for all at once.
     """
     groups = [[_Loop(symbol, loop) for loop in loops if loop.source] for _, symbol, loops in wanted]
@@ -48,12 +49,13 @@ def find_remarks(
         for site in (*loop.own, *loop.above, *loop.calls):
             for function in _original(site.symbol), *site.inlined:
                 lines.add(os.path.basename(site.file), site.line, function)
-    indexes: dict[str, Index] = {"clang": {}, "gcc": {}}
+    indexes: dict[str | None, Index] = {"clang": {}, "gcc": {}, None: {}}
     for file in files_at(os.fsdecode(path)):
         compiler, records = read_records(file, lines)
         for record in records:
             place = os.path.basename(record.file), record.line
-            indexes[compiler].setdefault(place, []).append((file, record))
+            for index in indexes[compiler], indexes[None]:
+                index.setdefault(place, []).append((file, record))
     return [
         sorted(
             dict.fromkeys(remark for loop in group for remark in loop.remarks(indexes[compiler])),

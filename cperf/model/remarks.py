@@ -46,10 +46,11 @@ def remarks_for(
     ]
     answers = find_remarks(path, asked)
     if wanted and not any(answers):
-        cause = "build with -g, to give them lines"
-        if any(loop.source for _, loops in wanted for loop in loops):
-            compilers = " and ".join(sorted({compiler for compiler, _, _ in asked}))
-            cause = f"are they of this build, which seems to be by {compilers}?"
+        cause = "are they of this build?"
+        if not any(loop.source for _, loops in wanted for loop in loops):
+            cause = "build with -g, to give them lines"
+        elif compilers := sorted({compiler for compiler, _, _ in asked if compiler}):
+            cause = f"are they of this build, which is by {' and '.join(compilers)}?"
         warn([f"no remark in {path} is about these loops; {cause}"])
     names = {f.symbol: short_name(f.name, NAME_WIDTH) for f in profile.all_functions if f.symbol}
 
@@ -67,10 +68,10 @@ def remarks_for(
     return chosen
 
 
-def _compiler_of(function: Function) -> str:
-    """Only LLVM notes checksums of source files."""
+def _compiler_of(function: Function) -> str | None:
+    """Only LLVM notes checksums of source files, but it doesn't always."""
     sources = filter(None, function.listing.sources)
-    return "clang" if any(source.checksum for source in sources) else "gcc"
+    return "clang" if any(source.checksum for source in sources) else None
 
 
 def _samples_at_calls(function: Function, loops: Sequence[Loop]) -> dict[tuple[str, int], int]:

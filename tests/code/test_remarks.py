@@ -104,9 +104,7 @@ def sampled_at_call(folder):
     return Scene(folder / "out.so").sample(BASE + call).write(folder / "perf.data")
 
 
-@pytest.mark.parametrize(
-    ("own", "other", "debug"), [("g++", "clang++", "-g"), ("clang++", "g++", "-gdwarf-5")]
-)
+@pytest.mark.parametrize(("own", "other", "debug"), [("clang++", "g++", "-gdwarf-5")])
 def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
     (tmp_path / "a.cc").write_text(TEMPLATE)
     for compiler in own, other:
@@ -119,7 +117,7 @@ def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
     assert "not inlined" in right.stdout
     assert both.stdout == right.stdout
     assert "not " not in wrong.stdout
-    assert f"seems to be by {'gcc' if own == 'g++' else 'clang'}?" in wrong.stderr
+    assert f"is by {'gcc' if own == 'g++' else 'clang'}?" in wrong.stderr
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
