@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 #: A loop belongs to an inlined function only if that has this much of the body. A few instructions
 #: of the caller can end up in it.
 _MOST = 0.9
+#: With this much of its body above its first test, a loop has no statement at its top.
+_ABOVE = 1 / 3
+#: Lines that are further than this above the rest of a loop are those of its variables.
+_MAX_GAP = 10
 
 
 def locate(control: Iterable[Chain | None], body: Iterable[Chain | None]) -> Chain | None:
@@ -47,6 +51,27 @@ def locate(control: Iterable[Chain | None], body: Iterable[Chain | None]) -> Cha
     # A function can take lines from another file, through #include or #line.
     file = Counter(chain[0].file for chain in chains).most_common(1)[0][0]
     return min((chain for chain in chains if chain[0].file == file), key=lambda c: c[0].line)
+
+
+def topmost(statement: Chain, body: Iterable[Chain | None]) -> Chain:
+    """Where a loop starts that `locate` found at `statement`.
+
+    `do` and `for (;;)` have no instruction, so what was found is a test further down. They start
+    with their body.
+    """
+    depth, (file, line), callers = len(statement), place(statement)[0], place(statement[1:])
+    own = [
+        inner
+        for chain in _with_lines(body)
+        if len(inner := chain[-depth:]) == depth
+        if inner[0].line and inner[0].file == file and place(inner[1:]) == callers
+    ]
+    above = sorted((chain for chain in own if chain[0].line < line), key=lambda c: -c[0].line)
+    top = statement
+    for chain in above if len(above) >= _ABOVE * len(own) else ():
+        if top[0].line - chain[0].line <= _MAX_GAP:
+            top = chain
+    return top
 
 
 def place(chain: Chain) -> tuple[tuple[str | None, int], ...]:

@@ -13,6 +13,7 @@ from cperf.code.architectures import (
     INDIRECT,
     JUMP,
     MAYBE_CALL,
+    MAYBE_INDIRECT,
     MAYBE_RETURN,
     PADDING,
     STACK_LOAD,
@@ -23,7 +24,7 @@ from cperf.code.architectures import (
 )
 from cperf.code.graph import Graph
 from cperf.code.instructions import WIDTH_SHIFT, Traits, architecture_of, callee
-from cperf.code.loop_source import locate, place
+from cperf.code.loop_source import locate, place, topmost
 from cperf.code.paths import nest
 
 TYPE_CHECKING = False
@@ -210,22 +211,22 @@ class MachineLoop:
 
     @cached_property
     def source(self) -> Chain | None:
-        """The inline chain of its `for` or `while`, innermost first; None without line numbers."""
+        """The inline chain of its `for`, `while` or first test. None without line numbers."""
         function = self._function
-        chains, texts, traits = function.chains, function.texts, function.traits
-        # Copies and spills are the compiler's own, and get the line of whatever is near.
-        body = [
-            chains[row]
-            for row, meaning in zip(self.rows, self._meanings, strict=True)
-            if chains[row] and meaning != PADDING
-            if not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
-        ]
-        source = locate([chains[row] for row in self._control_rows()], body)
+        source = locate(map(self.chain, self._control_rows()), self._body)
         # A vectorizer makes a new counter, which may get a line of the body. The scalar remainder
         # keeps the original.
         if source and self.vector_bits and (remainder := function.scalar_loops.get(place(source))):
             return remainder.source
         return source
+
+    @cached_property
+    def start(self) -> Chain | None:
+        """Where a reader would look for it: its `source` or, if that is below, its first line."""
+        if not self.source:
+            return None
+        top = topmost(self.source, [*self._body, *(child.source for child in self.children)])
+        return self.source if self.is_another_loop(top[0].file or "", top[0].line) else top
 
     @property
     def key(self) -> tuple[str | None, int]:
@@ -244,6 +245,11 @@ class MachineLoop:
         if self._blocks[-1] in graph.gotos:
             return [row for row in self.rows if graph.meanings.get(row) == INDIRECT]
         return [self.header]
+
+    @property
+    def dispatches(self) -> bool:
+        """Whether it jumps through a table, as an interpreter's does."""
+        return INDIRECT in self._meanings or MAYBE_INDIRECT in self._meanings
 
     @property
     def tests_first(self) -> bool:
@@ -274,6 +280,17 @@ class MachineLoop:
 
     def chain(self, row: int) -> Chain | None:
         return self._function.chains[row]
+
+    @cached_property
+    def _body(self) -> list[Chain | None]:
+        """The chains of its instructions. Copies and spills get the line of whatever is near."""
+        chains, texts, traits = self._function.chains, self._function.texts, self._function.traits
+        return [
+            chains[row]
+            for row, meaning in zip(self.rows, self._meanings, strict=True)
+            if chains[row] and meaning != PADDING
+            if not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
+        ]
 
     @cached_property
     def _meanings(self) -> list[int | None]:

@@ -67,8 +67,8 @@ class Loop(Counted):
 
     @lazy
     def source(self) -> Source | None:
-        """That of its `for` or `while`."""
-        chain = self.code.source
+        """That of its `for` or `while` or, if it has none at its top, of its first line."""
+        chain = self.code.start
         if not chain:
             return None
         known = list(filter(None, map(self._listing.sources.__getitem__, self.code.rows)))
