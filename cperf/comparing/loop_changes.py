@@ -121,8 +121,8 @@ class LoopChange(Part):
         base, shown = pair.sides[0], pair.shown
         frame = shown.frame
         self.file = frame.file if frame else None  #: In the new build, if it is there.
-        self.line = frame.line if frame else None
-        self.base_line = base.frame.line if base and base.frame else None
+        self.line = shown.line
+        self.base_line = base.line if base else None
         self.address = shown.versions[0].loop.address  #: That of its hottest version.
         #: The function that it is written in, if that is not the one that it is part of.
         self.inlined: str | None = None

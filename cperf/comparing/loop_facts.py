@@ -25,8 +25,6 @@ def loop_facts(base: SourceLoop, new: SourceLoop) -> Iterator[str]:
     for side, loop in enumerate((base, new)):
         if not loop.samples:
             yield f"its counterpart in the {SIDES[side]} build, at {loop.place}, has no samples"
-            if all(each.is_only_entered for each in (fresh, old)[side] if each.samples):
-                yield "only its first block has samples, so it may never have repeated"
             return
     is_elsewhere = base.function != new.function
     is_other = (

@@ -56,10 +56,9 @@ class Version(Code):
 
     @property
     def is_only_entered(self) -> bool:
-        """Whether its header has all its samples, as when a test at its top ends it at once."""
-        ran = [block for block in self.blocks if any(row in self.body.hits for row in block)]
-        starts = [self.listing.addresses[block[0]] for block in ran]
-        return len(self.blocks) > 1 and not self.code.children and starts == [self.loop.address]
+        """Whether the test at its top has all its samples, and so seems to end it at once."""
+        ran = [block[0] for block in self.blocks if any(row in self.body.hits for row in block)]
+        return ran == [self.code.header] and not self.code.children and self.code.tests_first
 
     @cached_property
     def operations(self) -> set[tuple[str, int]]:
@@ -77,7 +76,7 @@ class SourceLoop:
         self.versions = sorted(versions, key=lambda each: (-each.samples, -each.code.vector_bits))
         self.samples = sum(version.samples for version in versions)
         chain = self.versions[0].code.source if use_lines else None
-        self.frame = chain[0] if chain else None
+        self.frame = chain[0] if chain else None  #: Of its `for`, `while` or first test.
         #: The one that it is written in or, without lines, compiled in.
         self.function = stem((self.frame and self.frame.function) or self.versions[0].body.name)
         self.parent: SourceLoop | None = None
@@ -114,10 +113,16 @@ class SourceLoop:
         return not other or other.cost < _IDLE * self.cost
 
     @property
+    def line(self) -> int | None:
+        """The one that it starts on."""
+        start = self.versions[0].code.start if self.frame else None
+        return start[0].line if start else None
+
+    @property
     def place(self) -> str:
         """`k.c:13`, or else its address."""
         if self.frame and self.frame.file:
-            return f"{os.path.basename(self.frame.file)}:{self.frame.line}"
+            return f"{os.path.basename(self.frame.file)}:{self.line}"
         return f"{self.versions[0].loop.address:#x}"
 
     def lines(self, origin: Frame) -> set[tuple[str, int]]:
@@ -157,7 +162,18 @@ def match_loops(bodies: list[list[Body]]) -> list[Pair]:
         *((None, loop) for loop in new if loop in alone),
     ]
     pairs = [pair for pair in pairs if any(loop and loop.samples for loop in pair)]
+    pairs = [(a, b) for a, b in pairs if not (_is_first_test(a, b) or _is_first_test(b, a))]
     return join_heirs(pairs, partners, bodies)
+
+
+def _is_first_test(loop: SourceLoop | None, other: SourceLoop | None) -> bool:
+    """Whether all that it costs is a test that the other build may make before its loop.
+
+    -Os keeps a loop's first test inside it. If the loop ends there, it seems to be new.
+    """
+    if not loop or not loop.dwarfs(other):
+        return False
+    return all(version.is_only_entered for version in loop.all_versions if version.samples)
 
 
 def _is_listed(bodies: list[Body]) -> bool:
@@ -204,6 +220,13 @@ def _source_loops(versions: list[Version], use_lines: bool) -> list[SourceLoop]:
     return sorted(loops, key=lambda loop: -loop.samples)
 
 
+def _is_same_line(one: Frame | None, other: Frame | None) -> bool:
+    """Each build may have its own folder."""
+    if not one or not other or one.line != other.line:
+        return False
+    return os.path.basename(one.file or "") == os.path.basename(other.file or "")
+
+
 def _likeness(one: set[tuple[str, int]], other: set[tuple[str, int]]) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared or 1)
@@ -226,7 +249,7 @@ def _scores(
                 for fresh in b.versions[:_MAX_VERSIONS]
             )
             places = len(a.places & b.places) if a.function == b.function else 0
-            same_line = bool(a.frame) and a.function == b.function and a.place == b.place
+            same_line = a.function == b.function and _is_same_line(a.frame, b.frame)
             least = _NEARLY_EQUAL if a.frame and a.function != b.function else _ALIKE
             if places or same_line or code >= least:
                 lines = _likeness(a.own_lines, b.own_lines)

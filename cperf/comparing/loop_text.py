@@ -37,22 +37,19 @@ def _excerpt(loop: SourceLoop, text: SourceText) -> tuple[str, list[tuple[int, s
     source = loop.versions[0].loop.source
     if not source or not loop.frame:
         return None
-    offsets = {
+    below = [
         offset
         for each in (loop, *loop.inner)
         for function, offset in each.lines(loop.frame)
-        if function == loop.function and abs(offset) < 4 * _MOST_LINES
-    }
-    # A `do` loop's line is its last. Lines far above a loop are those of its variables.
-    first = 0 if max(offsets, default=0) > 0 else max(min(offsets, default=0), 1 - _MOST_LINES)
-    if len([offset for offset in offsets if first <= offset < 0]) < -first / 2:
-        first = 0
-    last = min(max([0, *offsets]), first + _MOST_LINES - 1)
+        if function == loop.function and 0 < offset < 4 * _MOST_LINES
+    ]
+    last = min(loop.frame.line + max(below, default=0), source.line + _MOST_LINES - 1)
     file = text.file(source.file, source.checksum, source.built)
-    lines = file.lines(source.line + first, source.line + last)
+    lines = file.lines(source.line, last)
     indent = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
-    caption = printable(os.path.basename(source.file)) + f" ({file.problem})" * bool(file.problem)
-    numbered = list(enumerate((line[indent:] for line in lines), source.line + first))
+    name = printable(os.path.basename(source.file))
+    caption = f"{name} ({file.problem})" if file.problem else name
+    numbered = list(enumerate((line[indent:] for line in lines), source.line))
     return (caption, numbered) if lines else None
 
 

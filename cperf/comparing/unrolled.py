@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from cperf.comparing.loop_matching import SourceLoop
     from cperf.comparing.units import Body
 
+_MOST = 3 / 4
+
 
 def unrolled(loop: SourceLoop, bodies: Sequence[Body]) -> list[Code]:
     """The instructions in the other build's `bodies` that are on its lines, and in no loop."""
@@ -19,12 +21,7 @@ def unrolled(loop: SourceLoop, bodies: Sequence[Body]) -> list[Code]:
         return []
     ours = _lines_of(loop.function, {version.body for version in loop.versions})
     theirs = _lines_of(loop.function, bodies)
-    if not ours or not theirs:
-        return []
-    # The function's lines may have shifted, and one of its ends may have been edited.
-    shifts = 0, min(theirs) - min(ours), max(theirs) - max(ours)
-    shift = max(shifts, key=lambda shift: len({line + shift for line in ours} & theirs))
-    if len({line + shift for line in ours} & theirs) < 0.75 * min(len(ours), len(theirs)):
+    if (shift := line_shift(ours, theirs)) is None:
         return []
     # Lines above a loop are those of its variables.
     wanted = {
@@ -41,9 +38,21 @@ def unrolled(loop: SourceLoop, bodies: Sequence[Body]) -> list[Code]:
             if source and row not in looped and body.owns(source.inline_chain)
             if any((stem(f.function or ""), f.line) in wanted for f in source.inline_chain)
         ]
-        found += [Code(body, rows)] * bool(rows)
+        if rows:
+            found.append(Code(body, rows))
     # Less than one iteration is what was hoisted from some loop, or a namesake line.
     return found if sum(len(code.rows) for code in found) >= len(loop.versions[0].rows) / 2 else []
+
+
+def line_shift(ours: set[int], theirs: set[int]) -> int | None:
+    """How much further down a function's lines are in the other build, if most of them agree."""
+    if not ours or not theirs:
+        return None
+    # One of its ends may have been edited.
+    shifts = 0, min(theirs) - min(ours), max(theirs) - max(ours)
+    shared = {shift: len({line + shift for line in ours} & theirs) for shift in shifts}
+    shift = max(shared, key=shared.__getitem__)
+    return shift if shared[shift] >= _MOST * min(len(ours), len(theirs)) else None
 
 
 def _lines_of(function: str, bodies: Iterable[Body]) -> set[int]:

@@ -1,7 +1,11 @@
 """A diff pairs, explains and lists the code that ran."""
 
+import json
 import re
 
+import pytest
+
+import cperf
 from support.command import cperf_command
 from support.jitdump import ClockedRecording, JitDump
 from support.rebuilt import diff_of, runs_of
@@ -92,13 +96,73 @@ int main(int c, char **v) { return work(c); }
 """
 
 
-def test_a_loop_that_was_only_entered_is_said_to_be(tmp_path):
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_loop_isnt_new_for_having_its_first_test_inside(tmp_path, repeats):
     """Unoptimized, the test is a block of its own, which runs even if the body never does."""
     base = runs_of(tmp_path / "base" / "k", GUARDED, {"before": 1000}, "-O0")
-    for name, costs in ("entered", {}), ("repeated", {"body div": 500}):
-        new = runs_of(tmp_path / name / "k", GUARDED, {"before": 1000, "test": 900} | costs, "-O0")
-        (loop,) = diff_of(base, new).loops
-        assert ("may never have repeated" in loop.facts[-1]) == (name == "entered")
+    costs = {"before": 1000, "test": 900} | ({"body div": 500} if repeats else {})
+    loops = diff_of(base, runs_of(tmp_path / "new" / "k", GUARDED, costs, "-O0")).loops
+    assert [loop.verdict for loop in loops] == (["regressed"] if repeats else [])
+
+
+DO_WHILE = """
+volatile unsigned k;
+__attribute__((noinline)) unsigned work(unsigned s) {
+    do {
+        s = s * k + 1; // first
+        s ^= s >> k;
+    } while (s != k);
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_do_while_is_where_its_body_starts(tmp_path, compiler):
+    base, new = (
+        runs_of(tmp_path / name / "k", above + DO_WHILE, {"first": cost}, compiler=compiler)
+        for name, above, cost in (("base", "", 1000), ("new", "\n", 3000))
+    )
+    (loop,) = diff_of(base, new).loops
+    assert (loop.base_line, loop.line) == (5, 6)
+    assert cperf.load(base[0]).function("work").loops[0].source.line == 5
+    text = cperf_command("diff", *base, "--vs", *new, "--function", "work").stdout
+    assert "loop at k.c:6:" in text
+    assert re.search(r"6 +s = s \* k.*\n.*\n +8 +} while", text)
+
+
+def interpreter(order):
+    """Its handlers are alike, and on the same lines in any order."""
+    steps = "s = s * k + (s >> 3 ^ k); s = s * k + (s >> 5 ^ k);"
+    handlers = [f"#line {100 + n}\non{n}: {steps} k = {n}; goto *table[*code++];" for n in order]
+    return "\n".join(
+        [
+            "volatile unsigned k;",
+            "__attribute__((noinline)) unsigned work(unsigned s, char *code) {",
+            f"static void *table[] = {{{''.join(f'&&on{n}, ' for n in range(8))} &&end}};",
+            "goto *table[*code++];",
+            *handlers,
+            "#line 108\nend: return s; }",
+            "int main(int c, char **v) { return work(c, *v); }",
+            # `runs_of` finds a line by its comment.
+            *[""] * 76,
+            *(f"// on{n}" for n in range(8)),
+        ]
+    )
+
+
+def test_an_interpreters_handlers_are_listed_beside_themselves(tmp_path):
+    base, new = (
+        runs_of(tmp_path / name / "k", interpreter(order), {"on1": cost, "on6": 1000}, "-O1")
+        for name, order, cost in (("base", range(8), 1000), ("new", range(7, -1, -1), 3000))
+    )
+    command = "diff", *base, "--vs", *new, "--function", "work", "-f", "json"
+    (change,) = json.loads(cperf_command(*command).stdout)["changes"]
+    for rows in change["listing"], change["loops"][0]["listing"]:
+        sides = [(row["base"], row["new"]) for row in rows if row["base"] and row["new"]]
+        hot = [(a["line"], b["line"], a["cost"], b["cost"]) for a, b in sides if a["cost"]]
+        assert hot == [(101, 101, 1000, 3000), (106, 106, 1000, 1000)]
 
 
 BIG = """
