@@ -10,7 +10,7 @@ Cache = NewType("Cache", object)
 
 Packed: TypeAlias = tuple[bytes, str]  # a column of integers, and their format: b, h, i or Q
 Key: TypeAlias = tuple[Packed, Packed | None, int, int]  # as cperf_key
-FrameRow: TypeAlias = tuple[str | None, str | None, int, str | None]  # as cperf_frame
+FrameRow: TypeAlias = tuple[str | None, str | None, int, str | None, str | None]  # as cperf_frame
 
 class Options(TypedDict, total=False):  # as cperf_options
     hot_code: bool  # the scope of importPerf

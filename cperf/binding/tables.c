@@ -183,8 +183,8 @@ static PyObject *chain_object(cperf_inline_chain chain)
     for (size_t i = 0; frames && i < chain.size; i++) {
         const cperf_frame *frame = &chain.items[i];
         PyObject *item =
-            Py_BuildValue("(NNIN)", text_object(frame->function), text_object(frame->file),
-                          frame->line, text_object(frame->checksum));
+            Py_BuildValue("(NNINN)", text_object(frame->function), text_object(frame->file),
+                          frame->line, text_object(frame->checksum), text_object(frame->producer));
         if (!item)
             return NULL;
         PyTuple_SetItem(frames, (Py_ssize_t)i, item);

@@ -287,6 +287,7 @@ typedef struct {
     const char *function; /* NULL if unknown */
     const char *file;     /* likewise */
     const char *checksum; /* the file's MD5 in hex, from DWARF 5, or NULL */
+    const char *producer; /* in the innermost frame: the compiler, as it names itself, or NULL */
     uint32_t line;        /* 0 if unknown */
 } cperf_frame;
 

@@ -240,7 +240,10 @@ class CoreListings(Listings):
         frames = [Frame(*row[:3]) for row in chain]
         # DWARF's name for the compiled function may be missing, or lack its parameters.
         frames[-1].function = name or frames[-1].function
-        return self.source(binary, frames, chain[0][3])
+        *_, checksum, producer = chain[0]
+        source = self.source(binary, frames, checksum)
+        source.producer = producer
+        return source
 
     def sources(self, function: int, addresses: Sequence[int]) -> list[Source | None]:
         known = self.lines[self.binary_of[function]].sources

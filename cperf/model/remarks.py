@@ -52,6 +52,9 @@ def remarks_for(
         elif compilers := sorted({compiler for compiler, _, _ in asked if compiler}):
             cause = f"are they of this build, which is by {' and '.join(compilers)}?"
         warn([f"no remark in {path} is about these loops; {cause}"])
+    if any(own and not compiler for (compiler, _, _), own in zip(asked, answers, strict=True)):
+        doubt = "the profile doesn't name its compiler, as no saved one does"
+        warn([f"{doubt}; check that the remarks in {path} are of this build"])
     names = {f.symbol: short_name(f.name, NAME_WIDTH) for f in profile.all_functions if f.symbol}
 
     def demangled(remark: Remark) -> Remark:
@@ -69,8 +72,10 @@ def remarks_for(
 
 
 def _compiler_of(function: Function) -> str | None:
-    """Only LLVM notes checksums of source files, but it doesn't always."""
-    sources = filter(None, function.listing.sources)
+    """A saved profile has no producers. Only LLVM notes checksums of files, if not always."""
+    sources = list(filter(None, function.listing.sources))
+    if producer := next((source.producer for source in sources if source.producer), None):
+        return "gcc" if producer.startswith("GNU") else "clang"
     return "clang" if any(source.checksum for source in sources) else None
 
 

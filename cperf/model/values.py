@@ -39,7 +39,7 @@ class Frame(Value):
 class Source(Value):
     """An instruction's line. `inline_chain` starts there, and ends in the compiled function."""
 
-    __slots__ = ("built", "checksum", "file", "inline_chain", "line")
+    __slots__ = ("built", "checksum", "file", "inline_chain", "line", "producer")
 
     def __init__(
         self, inline_chain: Sequence[Frame], checksum: str | None = None, built: float | None = None
@@ -49,6 +49,7 @@ class Source(Value):
         self.line = inline_chain[0].line
         self.checksum = checksum  #: The file's MD5, if the compiler noted it.
         self.built = built  #: When the binary was built at the latest, in seconds since 1970.
+        self.producer: str | None = None  #: Its compiler. Saved profiles don't keep that.
 
     def _fields(self) -> tuple[object, ...]:
         return self.inline_chain

@@ -104,7 +104,10 @@ def sampled_at_call(folder):
     return Scene(folder / "out.so").sample(BASE + call).write(folder / "perf.data")
 
 
-@pytest.mark.parametrize(("own", "other", "debug"), [("clang++", "g++", "-gdwarf-5")])
+@pytest.mark.parametrize(
+    ("own", "other", "debug"),
+    [("g++", "clang++", "-g"), ("clang++", "g++", "-gdwarf-4 -gsplit-dwarf")],
+)
 def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
     (tmp_path / "a.cc").write_text(TEMPLATE)
     for compiler in own, other:
@@ -118,6 +121,10 @@ def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
     assert both.stdout == right.stdout
     assert "not " not in wrong.stdout
     assert f"is by {'gcc' if own == 'g++' else 'clang'}?" in wrong.stderr
+    cperf.load(recording).save(saved := tmp_path / "saved.json")
+    unchecked = cperf_command("report", saved, "--remarks", tmp_path / own)
+    assert unchecked.stdout == right.stdout
+    assert "doesn't name its compiler" in unchecked.stderr
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

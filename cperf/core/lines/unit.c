@@ -6,6 +6,7 @@
 typedef struct {
     const Libdw *libdw;
     Arena *arena;
+    const char *producer;
     LineTable lines;
     Scopes scopes;
     Namer namer;
@@ -29,6 +30,7 @@ static bool make_chain(Task *task, Unit *unit, const Query *query, InlineChain *
     TRY(frames);
     *chain = (InlineChain){frames, size};
 
+    frames->producer = unit->producer;
     frames->line = query->line;
     if (query->has_row)
         TRY(line_table_name_file(task, &unit->lines, query->file, unit->arena, frames));
@@ -73,6 +75,9 @@ bool unit_look_up(Task *task, const DebugInfo *info, Die root, Queries queries, 
     UnitTree tree = split.found ? split.tree : (UnitTree){.root = root};
     TRY(scopes_find(task, libdw, tree, elf, queries, &unit.scopes));
 
+    const char *producer = die_string(libdw, &tree.root, DW_AT_producer);
+    if (producer)
+        TRY(unit.producer = arena_string(task, arena, producer));
     unit.namer = namer_for(libdw, &tree.root, arena);
     FOR_EACH (query, queries) {
         if (query != queries.items && continues(query, query - 1))
