@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
+from _thread import start_new_thread
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 MAX_THREADS = 64
 # Seconds for threads to stop their tools. One that waits for input may never stop.
 _TIME_TO_STOP = 2
+# Seconds after which the caller does the work itself, if no thread has begun.
+_TIME_TO_BEGIN = 1
 
 
 def map_on_all_cores(
@@ -36,6 +40,9 @@ def map_on_all_cores(
     failures: list[BaseException] = []
     queue = iter(range(len(items)))
     lock = threading.Lock()  # Without the GIL, an iterator is not safe to share.
+    # One for each thread that has begun. After Ctrl-C, Thread.join can take a running one for ended.
+    endings: list[threading.Event] = []
+    any_has_begun = threading.Event()
 
     def check(stage: str, done: int, total: int) -> None:
         if failures:
@@ -45,8 +52,10 @@ def map_on_all_cores(
         with lock:
             return None if failures else next(queue, None)
 
-    def serve(done: threading.Event) -> None:
+    def serve() -> None:
+        endings.append(done := threading.Event())
         try:
+            any_has_begun.set()
             for index in iter(next_index, None):
                 results[index] = work(items[index])
         except BaseException as error:
@@ -57,18 +66,13 @@ def map_on_all_cores(
     loader.share_between_threads(check)
     # The more that wait for a tool, the more can share its next run.
     count = min(len(items), 12 * len(os.sched_getaffinity(0)), MAX_THREADS)
-    # Events stand in for Thread.join, which after Ctrl-C can take a running thread for ended.
-    endings: list[threading.Event] = []
     try:
-        for _ in range(count):
-            done = threading.Event()
-            try:
-                threading.Thread(target=serve, args=[done], daemon=True).start()
-            except RuntimeError:  # The system allows no more threads.
-                break
-            endings.append(done)
-        if not endings:
-            serve(threading.Event())
+        with suppress(RuntimeError):  # The system allows no more threads.
+            for _ in range(count):
+                # Thread.start waits forever for a thread that runs out of memory as it begins.
+                start_new_thread(serve, ())
+        if not any_has_begun.wait(_TIME_TO_BEGIN if items else 0):
+            serve()
         for done in endings:
             while not done.wait(0.05):
                 report(len(results))
