@@ -29,7 +29,7 @@ HUGE = 2 << 20
 SPIN = "void spin(void) { for (volatile long i = 0;; i++); }"
 FROM_MEMFD = """
 import ctypes, os, sys
-memory = os.memfd_create("plugin")
+memory = ctypes.CDLL(None).memfd_create(b"plugin", 0)
 os.write(memory, open(sys.argv[1], "rb").read())
 library = ctypes.CDLL(f"/proc/self/fd/{memory}")
 print(flush=True)

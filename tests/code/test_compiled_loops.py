@@ -42,8 +42,8 @@ def marked_loops():
 def compiled(folder, triple, compiler, *options):
     command = [f"{triple}-gcc"]
     if compiler == "clang":
-        # This linker can't relax what clang 14's own assembler makes for RISC-V.
-        command = ["clang", f"--target={triple}", *["-fno-integrated-as"] * (triple == RISCV)]
+        # This linker can't relax what clang makes for RISC-V.
+        command = ["clang", f"--target={triple}", *(["-mno-relax"] if triple == RISCV else [])]
     run(*command, "-gdwarf-4", "-fPIC", *options, "-c", SOURCE, "-o", folder / "loops.o")
     return build(
         folder / "loops.so", "-shared", "-nostdlib", folder / "loops.o", compiler=f"{triple}-gcc"

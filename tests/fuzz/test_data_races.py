@@ -42,7 +42,8 @@ def sanitized_python(tmp_path_factory):
         command = ["setarch", "-R", *command]
 
     def python(*arguments):
-        environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}
+        # The sanitizer sees the GIL, but not the locks that stand in for it.
+        environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1", "PYTHON_GIL": "1"}
         return run(*command, *arguments, cwd=folder, env=environment, timeout=PATIENCE)
 
     assert python("-c", "import cperf._core as c; print(c.__file__)").startswith(str(folder))

@@ -45,9 +45,11 @@ def of_python(tmp_path_factory):
 
 
 def test_names_counts_and_listings(host, of_python):
-    expected = output_on("plain", of_python)
+    """Left to choose, another host would take a cross objdump, which may be of another release."""
+    arguments = of_python, "--objdump", need("objdump")
+    expected = output_on("plain", *arguments)
     assert expected.count(b'"data"') > 5
-    assert output_on(host, of_python) == expected
+    assert output_on(host, *arguments) == expected
 
 
 def test_public_recordings(host):

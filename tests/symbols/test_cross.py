@@ -1,6 +1,7 @@
 """Binaries of other architectures, under a root."""
 
 import functools
+import platform
 import re
 
 import pytest
@@ -21,6 +22,12 @@ MACHINES = {
     "s390x-linux-gnu": "s390x",
     "i686-linux-gnu": "i686",
 }
+
+
+def default_objdump(triple):
+    """An x86-64 host's own objdump serves for i386."""
+    is_native = (platform.machine(), MACHINES[triple]) == ("x86_64", "i686")
+    return "objdump" if is_native else f"{triple}-objdump"
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +79,7 @@ def test_slices_give_the_cross_objdumps_text_for_a_static_libc(load, libc_user, 
     rows = rows_of(profile.functions)
     assert len(rows) > 50000
     excuse = has_stale_note if triple == RISCV else is_cut_off_data
-    assert_objdumps_text(rows, program, f"{triple}-objdump", f"{triple}-nm", excuse)
+    assert_objdumps_text(rows, program, default_objdump(triple), f"{triple}-nm", excuse)
 
 
 @pytest.mark.parametrize("triple", MACHINES)
@@ -99,7 +106,7 @@ def test_plt_names(load, libc_user, triple):
     assert {f.address: f.name for f in profile.functions}.items() >= stubs.items()
     assert any(t.endswith(" <regcomp@plt>") for _, t in rows_of([profile.function("main")]))
     excuse = has_stale_note if triple == RISCV else is_cut_off_data
-    tools = f"{triple}-objdump", f"{triple}-nm"
+    tools = default_objdump(triple), f"{triple}-nm"
     assert_objdumps_text(rows_of(profile.functions), program, *tools, excuse)
 
 

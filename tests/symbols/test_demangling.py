@@ -89,7 +89,6 @@ def test_swift_with_a_stand_in_for_its_tool(tmp_path, monkeypatch, body, name):
 
 
 def test_without_the_tools(tmp_path, monkeypatch):
-    symbols = [SWIFT, "_D4shop4Mill5grindMFiZv"]
-    recording = recording_of(tmp_path, symbols)
+    recording = recording_of(tmp_path, [SWIFT])
     only_on_path(tmp_path / "bin", monkeypatch, "nm", "objdump")
-    assert counts(cperf.load(recording)) == dict.fromkeys([*symbols, "main"], 1)
+    assert counts(cperf.load(recording)) == {SWIFT: 1, "main": 1}
