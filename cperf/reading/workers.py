@@ -40,7 +40,7 @@ def map_on_all_cores(
     failures: list[BaseException] = []
     queue = iter(range(len(items)))
     lock = threading.Lock()  # Without the GIL, an iterator is not safe to share.
-    # One for each thread that has begun. After Ctrl-C, Thread.join can take a running one for ended.
+    # Each thread adds one as it begins. After Ctrl-C, Thread.join can take a live one for ended.
     endings: list[threading.Event] = []
     any_has_begun = threading.Event()
 
