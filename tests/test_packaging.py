@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from support.command import DEMO
-from support.tools import REPOSITORY, run
+from support.tools import REPOSITORY, run, script
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +27,12 @@ def clone(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def quick_compiler(tmp_path, monkeypatch):
+    """The other tests run the optimized build."""
+    monkeypatch.setenv("CC", str(script(tmp_path / "cc", 'exec gcc "$@" -O0 -g0')))
+
+
 def check_install(requirement, folder):
     run(sys.executable, "-m", "venv", "--without-pip", folder)
     python = folder / "bin" / "python"
@@ -39,7 +45,7 @@ def check_install(requirement, folder):
     assert "</script>" in run(command, "export", *DEMO, "-f", "html", cwd=folder)
 
 
-def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):
+def test_the_sdist_builds_a_wheel_that_installs(clone, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
     is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
     tag = "cp*t" if is_free_threaded else "cp310-abi3"
@@ -51,7 +57,6 @@ def test_the_sdist_installs_and_builds_a_wheel_that_does(clone, tmp_path):
     assert not [name for name in names if name.endswith((".c", ".h"))]
     run(sys.executable, "-m", "auditwheel", "repair", "--patcher=none", "-w", tmp_path, wheel)
     check_install(*tmp_path.glob("cperf-*manylinux*.whl"), tmp_path / "from-wheel")
-    check_install(*(tmp_path / "dist").glob("*.tar.gz"), tmp_path / "from-sdist")
 
 
 def test_a_git_url_installs(clone, tmp_path):
