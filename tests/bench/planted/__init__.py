@@ -47,6 +47,8 @@ def miss(case):
         return f"first, but {first.summary()}"
     if case.loop and not (diff.loops and is_at(diff.loops[0], case.new, *case.loop)):
         return f"the first loops are {diff.loops[:1]!r:.100}"
+    if case.fact and case.fact not in diff.loops[0].facts:
+        return f"the first loop's facts are {diff.loops[0].facts}"
     return None
 
 

@@ -12,13 +12,16 @@ RUNS = 5
 _OURS = Path(__file__).with_name("programs")
 _INCLUDE, _REGISTRY = Path("/usr/include"), Path("/usr/share/cargo/registry")
 _CRATES = {"adler": "src/lib.rs", "base64": "src/lib.rs", "fnv": "lib.rs", "itoa": "src/lib.rs"}
-PACKAGES = "libstb-dev libxxhash-dev rapidjson-dev " + " ".join(f"librust-{c}-dev" for c in _CRATES)
+PACKAGES = "libeigen3-dev libstb-dev libxxhash-dev rapidjson-dev " + " ".join(
+    f"librust-{c}-dev" for c in _CRATES
+)
 #: For each program, the files that it is compiled from, and the headers that it gets a copy of.
 _SOURCES = {
     "images": (["images.c"], ["stb"]),
     "hashes": (["hashes.c", "xxhash.c"], ["xxhash.h"]),
     "json": (["json.cpp"], ["rapidjson"]),
     "algorithms": (["algorithms.cpp"], ["c++/*/bits/stl_numeric.h", "c++/*/bits/stl_algobase.h"]),
+    "matrices": (["matrices.cpp"], ["eigen3/Eigen"]),
     "crates": (["crates.rs"], []),
 }
 

@@ -13,6 +13,7 @@ class Regression:
     function: str  #: The source function that was made slower.
     #: The slower loop's file, a text on its first line, and how many lines it has.
     loop: tuple[str, str, int] | None = None
+    fact: str | None = None  #: One that must be said of that loop.
 
 
 IMAGES = Build("images", "gcc -O3 -g")
@@ -60,6 +61,13 @@ def planted(name, base, file, old, new, function, loop=None):
 
 def outlined(name, base, file, text, function):
     return planted(name, base, file, text, NOINLINE + text, function)
+
+
+def without_packets(name, compiler):
+    base = Build("matrices", f"{compiler} -O2 -g -DNDEBUG")
+    new = base.flags("-DEIGEN_DONT_VECTORIZE")
+    loop = "Eigen/src/Core/Redux.h", "for(Index i = 1; i < xpr.innerSize(); ++i)", 1
+    return Regression(name, base, new, "redux", loop, "was 128-bit vector code, now scalar")
 
 
 def at_os(name, base, file, text, function, loop=None):
@@ -121,6 +129,8 @@ REGRESSIONS = [
         "compute",
         ("adler/src/algo.rs", "chunk.chunks_exact(4)", 1),
     ),
+    without_packets("Eigen's scalar loop does all the work", "g++"),
+    without_packets("Eigen's scalar loop does all the work, clang", "clang++"),
     # Lost inlining
     outlined(
         "XXH64_round is called", HASHES, "xxhash.h", "static xxh_u64 XXH64_round", "XXH64_round"
