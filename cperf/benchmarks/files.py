@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 
 from cperf.base.perf_words import SCRATCH
+from cperf.comparing.words import SIDES
 from cperf.errors import UsageError, describe, warn
 from cperf.reading.loading import is_recording
 
@@ -19,6 +21,48 @@ _FORMAT_SUFFIXES = r"(?:\.(?:data|perf|perf_data|prof|profile|json|gz|test))*"
 _SUFFIXES = re.compile(rf"{_FORMAT_SUFFIXES}(\.(?:run[-_]?)?\d+)?{_FORMAT_SUFFIXES}$")
 _LAST_NUMBER = re.compile(r"(^|[-_]|(^|[-_])run[-_]?)\d+$")
 _RECORDING_NAME = re.compile(r"(\.perf_data|\.data\.\d+|perf\.data)$")
+
+
+class RunFiles:
+    """One build's runs. `names` has each file, with the two names that `names_of` gives."""
+
+    def __init__(self, names: dict[str, tuple[str, str]], is_named: bool) -> None:
+        self.names = names
+        self.files = list(names)
+        self.is_named = is_named  #: Whether paths name benchmarks. Loose files may have any name.
+
+    def may_be_suite(self) -> bool:
+        return self.is_named and len({loose for _, loose in self.names.values()}) > 1
+
+    def series(self) -> set[str]:
+        """The names that several files have."""
+        counts = Counter(loose for _, loose in self.names.values())
+        return {name for name, count in counts.items() if count > 1}
+
+
+def given_runs(paths: Sequence[str]) -> RunFiles:
+    """Those of one build, from files and folders."""
+    files = runs_among(paths)
+    folders = set(filter(is_folder_of_runs, paths))
+    top = os.path.commonpath(
+        [os.path.abspath(path if path in folders else os.path.dirname(path)) for path in paths]
+    )
+    return RunFiles({file: names_of(os.path.relpath(file, top)) for file in files}, bool(folders))
+
+
+def kept_runs(folder: str) -> list[RunFiles]:
+    """Both builds' runs that `compare` kept. Each folder below this one is a benchmark."""
+    places = {f: os.path.relpath(os.path.dirname(f), folder) for f in runs_among([folder])}
+    sides = [
+        {f: (at, at) for f, at in places.items() if os.path.basename(f).startswith(f"{side}.")}
+        for side in SIDES
+    ]
+    if not all(sides):
+        raise UsageError(
+            f"{folder} lacks the base.data.N and new.data.N that `cperf compare --keep` writes; "
+            "give the other build's runs after --vs"
+        )
+    return [RunFiles(names, is_named=True) for names in sides]
 
 
 def is_folder_of_runs(path: str) -> bool:
@@ -66,9 +110,12 @@ def _walk(folder: str, trees: list[str]) -> Iterator[str]:
         if entry.name.startswith((".", SCRATCH)) or entry.name.endswith(_LEFT_OVERS):
             continue
         if os.path.isfile(entry.path):
-            yield from [entry.path] * is_run(entry.path)
+            if is_run(entry.path):
+                yield entry.path
+        elif not os.path.isdir(entry.path):
+            continue
         elif not is_folder_of_runs(entry.path):
-            yield from [entry.path] * os.path.isdir(entry.path)
+            yield entry.path
         elif not entry.is_symlink():
             yield from _walk(entry.path, trees)
         else:

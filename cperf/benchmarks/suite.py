@@ -9,10 +9,12 @@ from collections import Counter
 from cperf.base.event_names import ByEvent, plain_event
 from cperf.base.short_names import short_name
 from cperf.base.text import is_clock, plural, printable
+from cperf.benchmarks.files import RunFiles, given_runs
 from cperf.benchmarks.grouping import Side, load_sides, pair_groups
 from cperf.benchmarks.widespread import find_widespread
 from cperf.comparing.changes import Diff, diff_of_repeats
 from cperf.comparing.statistics import Comparison, geometric_mean
+from cperf.comparing.words import listed
 from cperf.errors import UsageError, describe, warn
 from cperf.model.tables import choose_event
 from cperf.reading.loading import Loader
@@ -20,7 +22,7 @@ from cperf.reading.workers import map_on_all_cores
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable
 
     from typing_extensions import Unpack
 
@@ -37,9 +39,8 @@ class SuiteDiff:
     """What `cperf.diff_suite` returns. `benchmarks` has the largest real change first."""
 
     def __init__(self, base: Side, new: Side, loader: Loader, progress: Progress | None) -> None:
-        errors = [error for side in (base, new) for error in side.errors.values()]
         #: A sentence for each file or benchmark that was left out.
-        self.problems = [f"left out {describe(error)}" for error in errors]
+        self.problems = [f"left out {describe(error)}" for error in base.errors + new.errors]
         groups = pair_groups(base, new)
         #: The benchmarks that the other build lacks, or has no good run of.
         self.only_base = [name for name, pair in groups.items() if not pair[1]]
@@ -60,9 +61,10 @@ class SuiteDiff:
         self.benchmarks = dict(sorted(diffs, key=lambda item: _rank(item[1])))
         warn(self.problems)
         if not self.benchmarks:
+            ours, theirs = (listed(own) or "none" for own in (self.only_base, self.only_new))
             raise UsageError(
-                f"no benchmark can be compared; only the base has {_some(self.only_base)}, and "
-                f"only the new build has {_some(self.only_new)}"
+                f"no benchmark can be compared; only the base has {ours}, and only the new build "
+                f"has {theirs}"
             )
         counts = Counter(event for diff in self.benchmarks.values() for event in diff.events)
         self.events = [event for event, _ in counts.most_common()]
@@ -93,7 +95,7 @@ class SuiteDiff:
                 "noise; record repeats with `cperf record -r 5`"
             )
         if single := [name for name in self.benchmarks if name not in judged]:
-            warn([f"the gate can't judge {_some(single)}, with only one run of a build"])
+            warn([f"the gate can't judge {listed(single)}, with only one run of a build"])
         means = [(plain_event(event), self.mean[event].excess(percent)) for event in events]
         return [f"the geometric mean: {event} {excess}" for event, excess in means if excess] + [
             f"{name}: {failure}"
@@ -117,10 +119,13 @@ class SuiteDiff:
         single = sum(not diff.has_repeats for diff in diffs)
         if single == len(diffs):
             return next(iter(diffs)).conclusion([event])
-        return (
+        found = (
             f"Of {plural(len(diffs), 'benchmark')}, {verdicts['regressed']:,} regressed and "
             f"{verdicts['improved']:,} improved."
-        ) + f" With only one run of a build, {single:,} can't be judged." * bool(single)
+        )
+        if single:
+            return f"{found} With only one run of a build, {single:,} can't be judged."
+        return found
 
     def __repr__(self) -> str:
         return f"<SuiteDiff: {self.headline(self.events[0])}>"
@@ -181,10 +186,6 @@ def _rank(diff: Diff) -> tuple[int, float]:
     return kind, -abs(math.log(whole.ratio or 1))
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3) or "none"
-
-
 def diff_suite(
     base: Path | Iterable[Path], new: Path | Iterable[Path], **options: Unpack[LoadOptions]
 ) -> SuiteDiff:
@@ -193,11 +194,11 @@ def diff_suite(
     A file that can't be read is left out, with a warning. The keywords are `load`'s.
     """
 
-    def side(given: Path | Iterable[Path]) -> Side:
+    def side(given: Path | Iterable[Path]) -> RunFiles:
         paths = [given] if isinstance(given, (str, bytes, os.PathLike)) else given
-        return Side(list(map(os.fsdecode, paths)))
+        return given_runs(list(map(os.fsdecode, paths)))
 
     options.setdefault("branches", True)
-    sides, loader, progress = (side(base), side(new)), Loader(options), options.get("progress")
-    load_sides(*sides, loader.load, loader, progress)
+    loader, progress = Loader(options), options.get("progress")
+    sides = load_sides(side(base), side(new), loader.load, loader, progress)
     return SuiteDiff(*sides, loader, progress)

@@ -10,8 +10,8 @@ import shlex
 import tempfile
 
 from cperf.base.perf_words import pair_mark
-from cperf.benchmarks.grouping import SIDES
 from cperf.comparing.changes import Diff
+from cperf.comparing.words import SIDES
 from cperf.errors import UsageError, warn
 from cperf.reading.loading import Loader
 from cperf.reading.perf_options import options_for

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cperf.base.text import printable
 from cperf.comparing.keys import match_key
 from cperf.comparing.statistics import geometric_mean
+from cperf.comparing.words import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Widespread:
     def sentence(self, quote: Callable[[str], str]) -> str:
         """`quote` makes a name safe to show."""
         did = "regressed" if self._is_sure_in_each else "is slower"
-        some = ", ".join(map(quote, self.benchmarks[:3])) + ", ..." * (len(self.benchmarks) > 3)
+        some = listed([quote(name) for name in self.benchmarks])
         mean = ""
         if self.mean:
             mean = f"; over all, {self.mean.describe()} ({self.mean.describe_interval()})"

@@ -15,8 +15,8 @@ examples:
 
 from __future__ import annotations
 
-from cperf.benchmarks.files import is_folder_of_runs
-from cperf.benchmarks.grouping import Side, kept_sides, load_sides
+from cperf.benchmarks.files import given_runs, is_folder_of_runs, kept_runs
+from cperf.benchmarks.grouping import load_sides
 from cperf.cli.diff_output import add_output_flags, settle_output, show
 from cperf.cli.inputs import loader_for, source_for
 from cperf.cli.options import Parser
@@ -34,34 +34,37 @@ if TYPE_CHECKING:
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    base, new = (Side(options.base), Side(options.vs)) if options.vs else kept_sides(*options.base)
-    check_output(options.output, base.files + new.files)
-    if options.fail_over is not None and min(len(base.files), len(new.files)) < 2:
+    if options.vs:
+        old_files, new_files = given_runs(options.base), given_runs(options.vs)
+    else:
+        old_files, new_files = kept_runs(*options.base)
+    check_output(options.output, old_files.files + new_files.files)
+    if options.fail_over is not None and min(len(old_files.files), len(new_files.files)) < 2:
         raise UsageError(
             "--fail-over needs at least two runs of each build; use `cperf record -r 5`"
         )
     # Callers are shown if they were recorded, but not for a whole suite.
-    may_be_suite = base.may_be_suite() or new.may_be_suite()
+    may_be_suite = old_files.may_be_suite() or new_files.may_be_suite()
     loader = loader_for(options, branches=True, stacks=not may_be_suite)
 
     def load(file: str) -> Profile:
         run = loader.load(source_for(file))
         return run if options.format == "text" else run.for_sharing()
 
-    load_sides(base, new, load, loader, PROGRESS)
+    base, new = load_sides(old_files, new_files, load, loader, PROGRESS)
     if len(base.groups) > 1 or len(new.groups) > 1:
         from cperf.cli.suite import show_suite
 
         return show_suite(base, new, loader, options)
     for side in base, new:
-        for error in side.errors.values():
-            if not (side.is_named and side.runs):
+        for error in side.errors:
+            if not (side.is_named and side.groups):
                 raise error
             warn([f"left out {describe(error)}"])
-    if options.benchmark and options.benchmark not in (base.groups[0].name, new.groups[0].name):
+    (old,), (fresh,) = base.groups, new.groups
+    if options.benchmark and options.benchmark not in (old.name, fresh.name):
         raise UsageError("these are runs of one program, so leave out --benchmark")
-    result = diff_of_repeats(list(base.runs.values()), list(new.runs.values()))
-    return show(result, (list(base.runs), list(new.runs)), options)
+    return show(diff_of_repeats(old.runs, fresh.runs), (old.files, fresh.files), options)
 
 
 def _parse(arguments: list[str]) -> Namespace:

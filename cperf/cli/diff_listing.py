@@ -64,15 +64,12 @@ def _side_by_side(
         place, places[side] = "" if place == places[side] else place, place
         is_long = side == 0 and len(line.text) > _TEXT_WIDTH
         text = line.text[: _TEXT_WIDTH - 1] + "…" if is_long else line.text
-        return [
-            costs[0] or "0" * (line.block_cost == 0),
-            costs[1],
-            place,
-            f"{line.address:x}",
-            text,
-        ]
+        block = "0" if line.block_cost == 0 else costs[0]
+        return [block, costs[1], place, f"{line.address:x}", text]
 
-    places = ["", ""]
+    if not rows:
+        return []
+    places = ["", ""]  # The last that each side showed.
     titles = ["block", "cost", "line", "address"]
     grid = [[*titles, "base", "", *titles, "new"]]
     styles: list[str | None] = []
@@ -85,7 +82,7 @@ def _side_by_side(
         run = list(group)
         if is_gap and len(run) > 1:
             sizes = sum(bool(row.base) for row in run), sum(bool(row.new) for row in run)
-            old, new = (f"⋮ {plural(size, 'instruction')}" * bool(size) for size in sizes)
+            old, new = (f"⋮ {plural(size, 'instruction')}" if size else "" for size in sizes)
             add_note(old, new, DIM)
             places[:] = "", ""
             continue
@@ -98,8 +95,4 @@ def _side_by_side(
             styles.append(_STYLES.get(mark))
     kept = [n for n in range(len(grid[0])) if any(cells[n] for cells in grid[1:])]
     alignments = "".join(">>>><<>>>><"[n] for n in kept)
-    return (
-        writer.listing([[cells[n] for n in kept] for cells in grid], alignments, styles)
-        if rows
-        else []
-    )
+    return writer.listing([[cells[n] for n in kept] for cells in grid], alignments, styles)

@@ -58,6 +58,10 @@ class Plain:
     def heading(self, text: str) -> list[str]:
         return [self.paint(text, BOLD)]
 
+    def gap(self, *, after_heading: bool) -> list[str]:
+        """What sets a table off from the lines above it."""
+        return [""]
+
     def item(self, depth: int, text: str, style: str | None = None) -> str:
         """It may wrap, as its end says the most."""
         return "  " * depth + (paint(text, style) if self.may_paint else text)
@@ -111,7 +115,8 @@ class Plain:
             for c in changes
             for fact in c.unit.facts
         ]
-        yield from [""] * bool(notes) + notes[:_FINDINGS]
+        if notes:
+            yield from ["", *notes[:_FINDINGS]]
         if len(notes) > _FINDINGS:
             yield self.item(0, f"and {len(notes) - _FINDINGS} more of the kind; see --function")
 
@@ -127,7 +132,7 @@ class Plain:
             diff.find_loops(findings)
             for change in findings:
                 yield from self.finding(change, change.changed_loops)
-            yield from [""] * bool(findings)
+            yield from self.gap(after_heading=not findings)
             yield from self.changes(shown)
             yield from self.notes([change for change in shown if change not in findings])
             if rest := len(changes) - len(shown):
@@ -147,11 +152,14 @@ class Markdown(Plain):
         """As code, in which nothing is markup, a link or a mention."""
         text = printable(text).replace("\\|", "\\x5c|").replace("|", "\\|")
         fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-        space = " " * ("`" in text)
+        space = " " if "`" in text else ""
         return f"{fence}{space}{text}{space}{fence}"
 
     def heading(self, text: str) -> list[str]:
         return [f"### {text}", ""]
+
+    def gap(self, *, after_heading: bool) -> list[str]:
+        return [] if after_heading else [""]
 
     def item(self, depth: int, text: str, style: str | None = None) -> str:
         return f"{'  ' * depth}- {text}"

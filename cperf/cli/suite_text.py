@@ -7,6 +7,7 @@ from cperf.base.text import amount, plural
 from cperf.benchmarks.suite import cause, hidden_regression, worst_change, worst_loop
 from cperf.cli.diff_text import VERDICT_STYLES, Markdown, figures
 from cperf.cli.terminal import RED
+from cperf.comparing.words import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +30,11 @@ _ALIGNMENTS = "<>>>><<"
 def summary(writer: Plain, suite: SuiteDiff, events: list[str], top: int | None) -> Iterator[str]:
     is_markdown = isinstance(writer, Markdown)
     for event in events:
-        yield from [""] * (event != events[0])
+        if event != events[0]:
+            yield ""
         yield from writer.heading(suite.headline(event, writer.name))
-        if findings := list(_findings(writer, suite, event)):
-            yield from [*findings, ""]
+        findings = list(_findings(writer, suite, event))
+        yield from [*findings, *writer.gap(after_heading=not findings)]
         diffs = list(suite.having(event).items())
         shown = diffs[: top or None]
         if is_markdown and top is None:
@@ -41,17 +43,17 @@ def summary(writer: Plain, suite: SuiteDiff, events: list[str], top: int | None)
         if rest := len(diffs) - len(shown):
             yield from ["", f"{plural(rest, 'more benchmark')} not shown; --top 0 shows all."]
         yield from ["", suite.conclusion(event)]
-    limit = _MARKDOWN_NAMES if is_markdown else None
     for start, names in (
         ("Only in the base", suite.only_base),
         ("Only in the new build", suite.only_new),
         # As text, these are warnings on the same terminal.
-        ("Problems", suite.problems * is_markdown),
+        ("Problems", suite.problems if is_markdown else []),
     ):
-        if names:
-            listed = ", ".join(map(writer.name, names[:limit]))
-            more = f", and {len(names) - limit:,} more" if limit and len(names) > limit else ""
-            yield from [*[""] * is_markdown, f"{start}: {listed}{more}"]
+        quoted = list(map(writer.name, names))
+        if names and is_markdown:
+            yield from ["", f"{start}: {listed(quoted, _MARKDOWN_NAMES)}"]
+        elif names:
+            yield f"{start}: {', '.join(quoted)}"
 
 
 def _findings(writer: Plain, suite: SuiteDiff, event: str) -> Iterator[str]:
@@ -95,10 +97,11 @@ def _fitting(
 def _folded_tables(writer: Plain, diffs: list[tuple[str, Diff]], event: str) -> list[str]:
     """The benchmarks in which nothing stands out take one line, until they are asked for."""
     changed = {name for name, d in diffs if d.whole[event].stands_out or worst_change(d, event)}
-    lines = _table(writer, [each for each in diffs if each[0] in changed], event) * bool(changed)
+    lines = _table(writer, [each for each in diffs if each[0] in changed], event) if changed else []
     if others := [each for each in diffs if each[0] not in changed]:
         title = f"{plural(len(others), 'benchmark')} with no change beyond noise"
-        lines += [*[""] * bool(lines), f"<details><summary>{title}</summary>", ""]
+        lines += writer.gap(after_heading=not lines)
+        lines += [f"<details><summary>{title}</summary>", ""]
         lines += [*_table(writer, others, event), "", "</details>"]
     return lines
 

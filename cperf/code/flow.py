@@ -19,6 +19,7 @@ MAX_LANES = 8
 LABELLED = re.compile(r"(?<=[\s,(])(?:0x)?([0-9a-f]+) <(.*)>")
 # The same, unless a comment starts first. The pattern never has to go back far.
 _OPERAND = re.compile(r"(?:[^<#@;/]*#(?=\S))*[^<#@;/]*[\s,(](?:0x)?([0-9a-f]+) <")
+_NAMELESS = re.compile(r"\b(?:0x)?([0-9a-f]+) <sub_([0-9a-f]+)(?:\+0x([0-9a-f]+))?>")
 
 
 class Arrow:
@@ -38,6 +39,12 @@ def target_of(text: str | None) -> int | None:
         return None
     found = _OPERAND.match(text)
     return int(found[1], 16) if found else None
+
+
+def leads_to_nameless(text: str) -> bool:
+    """Whether its label is of code that has no symbol, and is named after where it starts."""
+    found = _NAMELESS.search(text) if "<sub_" in text else None
+    return found is not None and int(found[1], 16) == int(found[2], 16) + int(found[3] or "0", 16)
 
 
 def jumps(addresses: Sequence[int], texts: Texts, family: str | None = None) -> list[Arrow]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property
 
+from cperf.base.lazy import lazy
 from cperf.code.architectures import (
     BRANCH,
     CALL,
@@ -108,19 +108,19 @@ class _Function:
         self.loop_of: dict[int, MachineLoop] = {}  # the innermost, by block
         self.loops: list[MachineLoop] = []
 
-    @cached_property
+    @lazy
     def chains(self) -> Sequence[Chain | None]:
         return [None] * len(self.texts) if self._chains is None else list(self._chains)
 
-    @cached_property
+    @lazy
     def traits(self) -> Traits:
         return Traits(self._architecture, self.texts)
 
-    @cached_property
+    @lazy
     def keys(self) -> set[object]:
         return {loop.key for loop in self.loops}
 
-    @cached_property
+    @lazy
     def scalar_loops(self) -> dict[object, MachineLoop]:
         """The innermost loops that are scalar code, by each place in the source that they have."""
         return {
@@ -161,7 +161,7 @@ class MachineLoop:
     def __repr__(self) -> str:
         return f"<MachineLoop at {self._function.addresses[self.header]:#x}>"
 
-    @cached_property
+    @lazy
     def rows(self) -> list[int]:
         """The positions of its instructions in the listing, in order."""
         return [row for block in self.blocks for row in block]
@@ -177,7 +177,7 @@ class MachineLoop:
         """How many there are, without no-ops."""
         return len(self.rows) - self._meanings.count(PADDING)
 
-    @cached_property
+    @lazy
     def calls(self) -> dict[int, str | None]:
         """The callee's name by the row of each call; None for an indirect or nameless one."""
         return {
@@ -198,7 +198,7 @@ class MachineLoop:
     def divisions(self) -> int:
         return self._count(DIVISION)
 
-    @cached_property
+    @lazy
     def vector_bits(self) -> int:
         """The width of its widest vector instruction, or 0 if it is scalar code."""
         if self._count(VECTOR_WORK | VECTOR_MOVE) < self.instructions * _MIN_VECTOR_SHARE:
@@ -209,7 +209,7 @@ class MachineLoop:
             return 0
         return max(self._traits, default=0) >> WIDTH_SHIFT
 
-    @cached_property
+    @lazy
     def source(self) -> Chain | None:
         """The inline chain of its `for`, `while` or first test. None without line numbers."""
         function = self._function
@@ -220,7 +220,7 @@ class MachineLoop:
             return remainder.source
         return source
 
-    @cached_property
+    @lazy
     def start(self) -> Chain | None:
         """Where a reader would look for it: its `source` or, if that is below, its first line."""
         if not self.source:
@@ -281,7 +281,7 @@ class MachineLoop:
     def chain(self, row: int) -> Chain | None:
         return self._function.chains[row]
 
-    @cached_property
+    @lazy
     def _body(self) -> list[Chain | None]:
         """The chains of its instructions. Copies and spills get the line of whatever is near."""
         chains, texts, traits = self._function.chains, self._function.texts, self._function.traits
@@ -292,11 +292,11 @@ class MachineLoop:
             if not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
         ]
 
-    @cached_property
+    @lazy
     def _meanings(self) -> list[int | None]:
         return list(map(self._function.graph.meanings.get, self.rows))
 
-    @cached_property
+    @lazy
     def _traits(self) -> Counter[int]:
         texts = map(self._function.texts.__getitem__, self.rows)
         return Counter(map(self._function.traits.__getitem__, texts))

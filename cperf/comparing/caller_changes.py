@@ -31,7 +31,8 @@ class CallerChange(Part):
         """`called from parse`, or `called from parse, through wrapper`."""
         caller, *between = (quote(short_name(name, _NAME_WIDTH)) for name in self.path)
         through = between if len(between) < 3 else [between[0], "…", between[-1]]
-        return f"called from {caller}" + f", through {' > '.join(through)}" * bool(between)
+        way = f", through {' > '.join(through)}" if through else ""
+        return f"called from {caller}{way}"
 
 
 def caller_changes(change: Change, hits: list[Hit]) -> list[CallerChange]:

@@ -6,6 +6,7 @@ from math import inf
 
 from cperf._core import HOT_SHARE
 from cperf.base.event_names import ByEvent, plain_event
+from cperf.base.lazy import lazy
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.grouping import find_units
 from cperf.comparing.matching import match_functions
@@ -16,7 +17,7 @@ from cperf.model.events import with_common_events
 from cperf.model.name_lookup import inlined_hosts, look_up, matching, spellings
 from cperf.model.names import label
 from cperf.model.programs import repeat_runs, warn_of_other_work
-from cperf.model.tables import choose_event, lazy
+from cperf.model.tables import choose_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

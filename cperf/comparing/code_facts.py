@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import re
 
+from cperf.base.lazy import lazy
 from cperf.base.short_names import short_name
 from cperf.base.text import plural
 from cperf.code.architectures import CALL, DIVISION, MAYBE_CALL, STACK_LOAD, STACK_STORE
-from cperf.code.flow import block_starts
+from cperf.code.flow import block_starts, leads_to_nameless
 from cperf.code.instructions import Traits, architecture_of, callee, control_rows
 from cperf.comparing.inlined_facts import inlined_facts
 from cperf.comparing.keys import match_key
 from cperf.comparing.shapes import mnemonic, shape
+from cperf.comparing.words import listed
 from cperf.model.names import parent_name
-from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ class Code:
         for row, meaning, _ in control_rows(architecture, self.texts):
             if meaning not in (CALL, MAYBE_CALL):
                 continue
-            if (name := callee(self.texts[row])) and not name.startswith("sub_"):
+            if (name := callee(self.texts[row])) and not leads_to_nameless(self.texts[row]):
                 found[match_key(name)] = short_name(parent_name(name), 60)
             else:
                 found[""] = "through a pointer or a nameless function"
@@ -168,7 +169,7 @@ def call_facts(old: Sequence[Code], fresh: Sequence[Code]) -> Iterator[str]:
     for words, these, others in ("now calls", fresh, old), ("no longer calls", old, fresh):
         callees = these[0].sampled.callees
         if names := [callees[key] for key in sorted(callees.keys() - _callees_of(others))]:
-            yield f"{words} {_some(names, _MOST_CALLEES)}"
+            yield f"{words} {listed(names, _MOST_CALLEES)}"
     for words, these, others in ("now has", fresh, old), ("no longer has", old, fresh):
         if kinds := these[0].sampled.repeats.difference(*(code.repeats for code in others)):
             yield f"{words} {', '.join(sorted(kinds))}"
@@ -185,7 +186,8 @@ def count_facts(
             had = plural(before.seen, noun) if before.seen else f"no {noun}s"
             is_part = before.seen < before.total or now.seen < now.total
             has = f"{now.seen:,}" if now.seen else "none"
-            yield f"had {had}, now {has}" + ", in the blocks that have samples" * is_part
+            where = ", in the blocks that have samples" if is_part else ""
+            yield f"had {had}, now {has}{where}"
 
 
 def last_facts(old: Code, fresh: Code) -> list[str]:
@@ -202,7 +204,7 @@ def last_facts(old: Code, fresh: Code) -> list[str]:
     if had.keys() == has.keys():
         return ["has the same kinds of instruction, in another order or with other operands"]
     return [
-        f"{words} {_some(names, _MOST_MNEMONICS)}"
+        f"{words} {listed(names, _MOST_MNEMONICS)}"
         for words, these, other in (("now has", has, old), ("no longer has", had, fresh))
         for known in [set(map(mnemonic, other.work))]
         if (names := [name for name in these if name not in known])
@@ -222,8 +224,3 @@ def function_facts(change: Change) -> list[str]:
     # Outside loops, what goes through the stack is mostly a prologue's.
     facts = [*call_facts([old], [fresh]), *count_facts(old, fresh, nouns=["instruction"])]
     return inlined_facts(change, change, ran) + facts or last_facts(old, fresh)
-
-
-def _some(names: list[str], most: int) -> str:
-    more = f" and {len(names) - most} more" * (len(names) > most)
-    return ", ".join(names[:most]) + more

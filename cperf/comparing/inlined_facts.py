@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from cperf.base.short_names import short_name
 from cperf.base.text import amount
+from cperf.comparing.keys import stem
 from cperf.comparing.parts import Part
-from cperf.comparing.stems import stem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,14 +44,13 @@ def inlined_facts(
     parts = {name: Part(change, each) for name, each in sorted(hits.items()) if each}
     change.judge_parts(list(parts.values()))
     shares = {name: (p.new - p.base) / growth for name, p in parts.items() if p.stands_out}
-    return [
-        f"{short_name(name, 60)} (inlined) went from {amount(change.event, parts[name].base)} "
-        f"to {amount(change.event, parts[name].new)}"
-        + f", which is {shares[name]:.0%} of the change"
-        * (shares[name] <= 1)
-        for name in sorted(shares, key=lambda name: -shares[name])[:_MOST]
-        if shares[name] >= _WORTH_NAMING
-    ]
+    facts = []
+    for name in sorted(shares, key=lambda name: -shares[name])[:_MOST]:
+        if shares[name] >= _WORTH_NAMING:
+            base, new = (amount(change.event, mean) for mean in (parts[name].base, parts[name].new))
+            share = f", which is {shares[name]:.0%} of the change" if shares[name] <= 1 else ""
+            facts.append(f"{short_name(name, 60)} (inlined) went from {base} to {new}{share}")
+    return facts
 
 
 def _inlined(code: Code) -> Iterator[tuple[int, str]]:

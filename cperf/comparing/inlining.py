@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from itertools import islice, pairwise
 
 from cperf.base.short_names import short_name
-from cperf.comparing.keys import match_key
+from cperf.comparing.keys import OLD_RUST, has_parameters, match_key, stem
 from cperf.comparing.statistics import FEWEST_SAMPLES
-from cperf.comparing.stems import has_parameters, stem
-from cperf.comparing.units import SIDES
+from cperf.comparing.words import SIDES
 from cperf.model.places import sources_at
 
 TYPE_CHECKING = False
@@ -27,8 +25,6 @@ if TYPE_CHECKING:
     Call = tuple[str | None, str | None, str | None]
     _Count = tuple[int, str, int, int]  # an address, an event, samples and period
 
-# All instances of a generic function have one name in this mangling.
-_OLD_RUST = re.compile(r"_ZN.*17h[0-9a-f]{16}E")
 #: With no more than this part of its samples out of line, a function is inlined in both builds.
 _STRAY = 1 / 20
 #: A host is named if it has this part of a function's samples.
@@ -43,21 +39,21 @@ def follow_inlining(
     _read_samples(sampled, sides)
     with_lines: set[Unit] = set()
     for units in programs:
-        program = _Program({unit.match: sampled[unit.match] for unit in units})
-        with_lines |= {unit for unit in units if unit.match in program.files}
-        if not program.claims:
+        owners = _Owners({unit.match: sampled[unit.match] for unit in units})
+        with_lines |= {unit for unit in units if unit.match in owners.files}
+        if not owners.claims:
             continue
         unit_of = {unit.match: unit for unit in units}
         for unit in units:
-            unit.owner = program.owner
-        for piece in program.moved:
+            unit.owner = owners.owner
+        for piece in owners.moved:
             host, owner = unit_of[piece.match], unit_of[piece.owner]
             owner.hosts[piece.match] = None
             for event, run, samples, period in piece.counts:
                 host.count(event, piece.side, run, -samples, -period)
                 owner.count(event, piece.side, run, samples, period)
-        program.say_where(unit_of)
-        _sum_pools(program.pools, unit_of)
+        owners.say_where(unit_of)
+        _sum_pools(owners.pools, unit_of)
     return with_lines
 
 
@@ -137,7 +133,7 @@ class _Piece:
         self.counts: list[tuple[str, int, int, int]] = []  #: Event, run, samples and period.
 
 
-class _Program:
+class _Owners:
     """Decides which inlined functions are units. Each decision holds for both builds alike."""
 
     def __init__(self, sampled: dict[Match, _Sampled]) -> None:
@@ -228,12 +224,8 @@ class _Program:
                 ]
                 # The other build may just have no samples there, unless its calls have them.
                 if once and self._samples[match][1 - side] > counts[1 - side].total():
-                    *names, last = (short_name(unit_of[host].name) for host in once)
-                    where = f"{', '.join(names)} and {last}" if names else last
                     unit_of[match].inlined_once += once
-                    unit_of[match].facts.append(
-                        f"inlined into {where} in the {SIDES[side]} build only"
-                    )
+                    unit_of[match].say_inlined([unit_of[host] for host in once], side)
                     fact = f"has {short_name(match.parent)} inlined in the {SIDES[side]} build only"
                     for host in once:
                         unit_of[host].host_facts.append(fact)
@@ -252,7 +244,7 @@ def _is_ambiguous(pool: Sequence[Match], vague: set[str]) -> bool:
     """Whether an inlined function with their name may well be another instance or overload."""
     function = next(f for side in pool[0].runs for run in side for f in run)
     is_vague = has_parameters(function.name) and stem(function.name) in vague
-    return is_vague or bool(_OLD_RUST.match(function.symbol or ""))
+    return is_vague or bool(OLD_RUST.match(function.symbol or ""))
 
 
 def _in_one_build(calls: dict[Call, list[tuple[_Piece, int]]]) -> list[Call]:

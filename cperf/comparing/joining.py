@@ -7,16 +7,15 @@ information. A sum is coarse but never wrong, so it takes less evidence than a f
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property
 
 from cperf._core import HOT_SHARE
+from cperf.base.lazy import lazy
 from cperf.base.short_names import short_name
 from cperf.code.instructions import named_functions
-from cperf.comparing.keys import match_key
+from cperf.comparing.keys import match_key, stem
 from cperf.comparing.nameless import sum_nameless
 from cperf.comparing.shapes import operation, shape
-from cperf.comparing.stems import stem
-from cperf.comparing.units import SIDES
+from cperf.comparing.words import SIDES, listed
 from cperf.model.parts import prepare_listings
 
 TYPE_CHECKING = False
@@ -54,9 +53,10 @@ class _Cost:
         part = self.growth / (max(self.means) or 1)
         #: It is missing in one build, but for the odd call.
         self.is_one_sided = part > 0.95 and samples > 3
+        #: Or it changed by over a tenth, and by over three times the noise of sampling.
         self.has_moved = self.is_one_sided or (part > 0.1 and part * part * samples > 18)
 
-    @cached_property
+    @lazy
     def bodies(self) -> list[list[Body]]:
         return [[body for body in self.unit.bodies(side) if not body.is_host] for side in (0, 1)]
 
@@ -71,7 +71,7 @@ class _Cost:
             self._inlined[side] = {stem(name or "") for name in names}
         return self._inlined[side]
 
-    @cached_property
+    @lazy
     def work(self) -> list[Counter[str]]:
         """For each side, the samples at each kind of instruction, or soon after it."""
         sides: list[Counter[str]] = [Counter(), Counter()]
@@ -83,7 +83,7 @@ class _Cost:
                         work[operation(text)] += sum(sum(c.samples.values()) for _, c in hits)
         return sides
 
-    @cached_property
+    @lazy
     def calls(self) -> list[Counter[str] | None]:
         """For each side that has a listing, how often it names each function."""
         return [
@@ -202,7 +202,7 @@ def _name_callers(guest: _Cost, callers: _Callers) -> None:
     named = callers.get(match_key(guest.unit.match.parent), ())
     found = [host for host in named if host is not guest and host.calls[guest.side]]
     if found and guest.unit.members and not guest.unit.facts and not guest.bodies[1 - guest.side]:
-        where = " and ".join(short_name(host.unit.name) for host in found[:2])
+        where = listed([short_name(host.unit.name) for host in found[:2]])
         guest.unit.facts.append(f"called by {where} in the {SIDES[guest.side]} build")
 
 
@@ -217,8 +217,7 @@ def _was_inlined_unsampled(guest: _Cost, callers: _Callers) -> bool:
             if host not in waiting and not host.bodies[other]:
                 waiting.append(host)
             if host is not guest and name in host.inlined(other):
-                where = short_name(host.unit.name)
-                unit.facts.append(f"inlined into {where} in the {SIDES[other]} build only")
+                unit.say_inlined([host.unit], other)
                 return True
     return False
 
@@ -237,7 +236,8 @@ def _callers_of(guest: _Cost, callers: _Callers, joined: set[_Cost]) -> list[_Co
             fits = guest.is_one_sided and _offsets(host, guest, 1 / 2)
         else:
             fits = guest.is_one_sided or _offsets(host, guest, 1 / 10)
-        found += [host] * fits
+        if fits:
+            found.append(host)
     return found
 
 

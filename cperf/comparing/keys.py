@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from cperf.base.short_names import without_types
 from cperf.model.names import parent_name
 
 # A lambda's or closure's type: by GNU's demangler, by LLVM's, by clang, and in Rust.
@@ -14,6 +15,8 @@ _LAMBDA = re.compile(
     r"|\$_\d+"
     r"|\{\{closure\}\}|\{closure[#_env]+\d+\}"
 )
+#: A symbol in Rust's older mangling, in which all instances of a generic function have one name.
+OLD_RUST = re.compile(r"_ZN.*17h[0-9a-f]{16}E")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 # The stamp that ends an OCaml name changes with any edit above the function.
 _OCAML_STAMP = re.compile(r"^((?:[A-Z]\w*\.)+[a-z_][\w']*)_\d+$")
@@ -39,6 +42,19 @@ def match_key(name: str) -> str:
     while count:  # A lambda's parameter may be another lambda.
         name, count = _LAMBDA.subn("$lambda", name)
     return name.replace("$lambda", "{lambda}")
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(name: str) -> str:
+    """`ns::List::add` for `void ns::List<int>::add(int) const`.
+
+    That is all that debug information gives for some functions.
+    """
+    return without_types(re.sub(r"\{lambda at line \d+\}", "{lambda}", match_key(name)))
+
+
+def has_parameters(name: str) -> bool:
+    return bool(re.search(r"(?<!\boperator\()\)[ a-z&]*$", match_key(name)))
 
 
 def _unescape(found: re.Match[str]) -> str:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 
+from cperf.base.lazy import lazy
 from cperf.base.short_names import short_name
 from cperf.base.text import printable
 from cperf.comparing.code_facts import calls_differ, last_facts
 from cperf.comparing.inlined_facts import inlined_facts
+from cperf.comparing.keys import stem
 from cperf.comparing.loop_facts import loop_facts, remark_facts
 from cperf.comparing.loop_matching import match_loops
 from cperf.comparing.parts import Part
-from cperf.comparing.stems import stem
-from cperf.comparing.units import SIDES
 from cperf.comparing.unrolled import unrolled
+from cperf.comparing.words import SIDES
 from cperf.errors import ToolError, warn
 from cperf.model.parts import prepare_listings
-from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -161,7 +161,9 @@ class LoopChange(Part):
 
     def title(self, quote: Callable[[str], str] = printable) -> str:
         """`loop at k.cpp:13, in scale (inlined)`."""
-        inlined = f", in {quote(short_name(stem(self.inlined)))} (inlined)" if self.inlined else ""
+        loop = f"loop at {quote(self.pair.shown.place)}"
         if self._member:
-            inlined = f", in {quote(short_name(self._member))}"
-        return f"loop at {quote(self.pair.shown.place)}{inlined}"
+            return f"{loop}, in {quote(short_name(self._member))}"
+        if self.inlined:
+            return f"{loop}, in {quote(short_name(stem(self.inlined)))} (inlined)"
+        return loop

@@ -7,7 +7,7 @@ import re
 from cperf.base.short_names import short_name
 from cperf.base.text import plural
 from cperf.comparing.code_facts import call_facts, count_facts
-from cperf.comparing.units import SIDES
+from cperf.comparing.words import SIDES, listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,10 +28,12 @@ def loop_facts(base: SourceLoop, new: SourceLoop) -> Iterator[str]:
             return
     is_elsewhere = base.function != new.function
     is_other = (
-        base.place != new.place if new.is_heir else is_elsewhere and not old[0].is_same(fresh[0])
+        base.place != new.place
+        if new.replaces_another
+        else is_elsewhere and not old[0].is_same(fresh[0])
     )
     if is_other and base.frame:
-        where = f", in {short_name(base.function)}" * is_elsewhere
+        where = f", in {short_name(base.function)}" if is_elsewhere else ""
         yield f"takes the place of the loop at {base.place}{where}"
     widths = old[0].vector_bits, fresh[0].vector_bits
     if widths[0] != widths[1]:
@@ -40,7 +42,7 @@ def loop_facts(base: SourceLoop, new: SourceLoop) -> Iterator[str]:
         if inner := [each for each in loop.inner if each.samples]:
             yield f"has an inner loop at {inner[0].place} in the {SIDES[side]} build only"
         if beside := [each.place for each in loop.beside if each.samples]:
-            yield f"includes the loop at {' and '.join(beside)} in the {SIDES[side]} build"
+            yield f"includes the loop at {listed(beside)} in the {SIDES[side]} build"
     yield from call_facts(old, fresh)
     if old[0] in base.versions and fresh[0] in new.versions:
         yield from count_facts(old[0], fresh[0], widths[0] == widths[1])

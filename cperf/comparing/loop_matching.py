@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from functools import cached_property
 
+from cperf.base.lazy import lazy
 from cperf.code.architectures import VECTOR_MOVE, VECTOR_WORK
 from cperf.comparing.code_facts import Code
-from cperf.comparing.heirs import join_heirs
+from cperf.comparing.keys import stem
+from cperf.comparing.replaced_loops import join_replaced
 from cperf.comparing.shapes import mnemonic, operation
-from cperf.comparing.stems import stem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Version(Code):
         ran = [block[0] for block in self.blocks if any(row in self.body.hits for row in block)]
         return ran == [self.code.header] and not self.code.children and self.code.tests_first
 
-    @cached_property
+    @lazy
     def operations(self) -> set[tuple[str, int]]:
         """Each with a number that counts its repeats."""
         counts = Counter(map(operation, self.work))
@@ -87,7 +87,7 @@ class SourceLoop:
         self.inner: list[SourceLoop] = []
         #: Loops beside it that count as part of it, as work moved between them.
         self.beside: list[SourceLoop] = []
-        self.is_heir = False  #: Whether it is compared with another loop of the source.
+        self.replaces_another = False  #: Whether it is compared with another loop of the source.
 
     @property
     def all_versions(self) -> list[Version]:
@@ -134,10 +134,11 @@ class SourceLoop:
                 for frame in chain[: max(len(chain) - depth + 1, 0)]:
                     is_own = frame.function == origin.function
                     if frame.line:
-                        found.add((stem(frame.function or ""), (frame.line - origin.line) * is_own))
+                        offset = frame.line - origin.line if is_own else 0
+                        found.add((stem(frame.function or ""), offset))
         return found
 
-    @cached_property
+    @lazy
     def own_lines(self) -> set[tuple[str, int]]:
         return self.lines(self.frame) if self.frame else set()
 
@@ -163,7 +164,7 @@ def match_loops(bodies: list[list[Body]]) -> list[Pair]:
     ]
     pairs = [pair for pair in pairs if any(loop and loop.samples for loop in pair)]
     pairs = [(a, b) for a, b in pairs if not (_is_first_test(a, b) or _is_first_test(b, a))]
-    return join_heirs(pairs, partners, bodies)
+    return join_replaced(pairs, partners, bodies)
 
 
 def _is_first_test(loop: SourceLoop | None, other: SourceLoop | None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cperf.comparing.keys import match_key
+from cperf.comparing.keys import OLD_RUST, match_key
 from cperf.model.names import parent_name
 
 TYPE_CHECKING = False
@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from cperf.model.parts import Binary, Function
     from cperf.model.profile import Profile
 
-_RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
+    _Seen = tuple[int, int, object, Function]  # side, run, build, function
+
+_RUST = re.compile(f"_R|{OLD_RUST.pattern}")
 # Symbols that unrelated binaries share.
 _BOILERPLATE = re.compile(r"_init$|_fini$|_start$|\.plt|__do_global")
 # `perf inject --jit` writes a file for each function that each process compiles.
 _INJECTED = re.compile(r"jitted-\d+-\d+\.so")
-
-BASE, NEW = 0, 1
+#: Binaries of different names are one program if shared functions have this much of either.
+_SHARED = 1 / 4
 
 
 class Match:
@@ -35,15 +37,15 @@ class Match:
         self.unit = unit  #: This, or else its number, tells it from its namesakes.
         self.number = number
         self.program = program
-        binary = program.members[-1][2]
-        self.binary = "[jit]" if _is_jit(binary) else binary.name
+        self.binary = "[jit]" if program.is_jit else program.members[-1][2].name
         self.runs: list[list[list[Function]]] = [[[] for _ in range(n)] for n in runs]
 
 
 class _Program:
     """One binary, as each run has it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_jit: bool = False) -> None:
+        self.is_jit = is_jit
         self.members: list[tuple[int, int, Binary]] = []  # side, run, binary
 
     @property
@@ -54,7 +56,7 @@ class _Program:
     def was_rebuilt(self) -> bool:
         """Whether both sides have it, and a compiler may have made other code for each."""
         builds = {binary.build_id or side for side, _, binary in self.members}
-        return self.is_in_both and len(builds) > 1 and not _is_jit(self.members[0][2])
+        return self.is_in_both and len(builds) > 1 and not self.is_jit
 
 
 def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
@@ -65,9 +67,8 @@ def match_functions(sides: Sequence[Sequence[Profile]]) -> list[Match]:
     run_counts = [len(side) for side in sides]
     matches = []
     for program in _join_renamed(_match_binaries(sides), functions, sides):
-        is_jit = _is_jit(program.members[-1][2])
         for key, seen in _by_key(program, functions).items():
-            families = [seen] if is_jit else _tell_apart(key[0], seen)
+            families = [seen] if program.is_jit else _tell_apart(key[0], seen)
             labels = [(_name(key[0], f), _identity(f[-1][3])[0]) for f in families]
             names = [name for name, _ in labels]
             for index, (family, (name, unit)) in enumerate(zip(families, labels, strict=True)):
@@ -121,7 +122,7 @@ def _match_binaries(sides: Sequence[Sequence[Profile]]) -> list[_Program]:
     ]
     programs: list[_Program] = []
     known: list[dict[object, dict[_Program, None]]] = [{} for _ in keys]
-    jit = _Program()  # Each process has its own, and they share their names.
+    jit = _Program(is_jit=True)  # Each process has its own, and they share their names.
     for side, profiles in enumerate(sides):
         for run, profile in enumerate(profiles):
             jit.members += [(side, run, b) for b in profile.binaries if _is_jit(b)]
@@ -169,7 +170,7 @@ def _join_renamed(
 
     went, came = (
         {p: shares(p) for p in programs if all(member[0] == side for member in p.members)}
-        for side in (BASE, NEW)
+        for side in (0, 1)
     )
     pairs = [
         (max(sum(old[name] for name in common), sum(new[name] for name in common)), a, b)
@@ -178,7 +179,7 @@ def _join_renamed(
         if (common := old.keys() & new.keys())
     ]
     for overlap, a, b in sorted(pairs, key=lambda pair: -pair[0]):
-        if overlap >= 0.25 and a in went and b in came:
+        if overlap >= _SHARED and a in went and b in came:
             a.members += b.members
             b.members = []
             del went[a], came[b]
@@ -187,10 +188,6 @@ def _join_renamed(
         old_ones[0].members += new_ones[0].members
         new_ones[0].members = []
     return [program for program in programs if program.members]
-
-
-if TYPE_CHECKING:
-    _Seen = tuple[int, int, object, Function]  # side, run, build, function
 
 
 def _identity(function: Function) -> tuple[str | None, str]:
@@ -237,7 +234,7 @@ def _join_leftovers(families: list[list[_Seen]]) -> None:
     def leftovers(side: int) -> list[list[_Seen]]:
         return [family for family in families if family and all(e[0] == side for e in family)]
 
-    went, came = leftovers(BASE), leftovers(NEW)
+    went, came = leftovers(0), leftovers(1)
     if {each[2] for family in went for each in family} & {e[2] for family in came for e in family}:
         return  # One build has them all, so they are different functions.
     if len(went) == len(came) == 1:
@@ -251,6 +248,6 @@ def _join_leftovers(families: list[list[_Seen]]) -> None:
         if len(old) == len(new) == 1 and (len(went) == len(came) or not old[0][0][3].unit):
             join(old[0], new)
     # What can't be told apart is summed, which is coarse but never wrong.
-    went, came = leftovers(BASE), leftovers(NEW)
+    went, came = leftovers(0), leftovers(1)
     if went and came and (len(went) == len(came) or not _identity(went[0][0][3])[0]):
         join(went[0], went[1:] + came)

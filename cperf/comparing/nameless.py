@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cperf.base.text import plural
 from cperf.comparing.statistics import FEWEST_SAMPLES
-from cperf.comparing.units import SIDES
+from cperf.comparing.words import SIDES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -27,4 +27,4 @@ def changes_table(headline: str, event: str, changes: Sequence[tuple[Comparison,
     ]  # fmt: skip
     rest = len(changes) - len(shown)
     note = paragraph(f"Not shown: {plural(rest, 'function')} with no change that stands out.")
-    return html_table(headline, _HEADINGS, rows, 4) + note * bool(rest)
+    return html_table(headline, _HEADINGS, rows, 4) + (note if rest else "")

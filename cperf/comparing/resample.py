@@ -56,7 +56,7 @@ def locations_in_lines(lines: Iterable[str], name: str) -> list[Location]:
 def locations_in_profile(profile: Profile) -> list[Location]:
     """A location for each function and event. The profile's stacks must be split by period."""
     names = unique_names(profile.functions)
-    prefixes = {event: f"{event}:" * (len(profile.events) > 1) for event in profile.events}
+    prefixes = {event: f"{event}:" if len(profile.events) > 1 else "" for event in profile.events}
     locations = {
         (function, event): Location(prefixes[event] + names[function], event)
         for event in profile.events

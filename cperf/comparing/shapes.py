@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cperf.code.flow import LABELLED
+from cperf.code.flow import LABELLED, leads_to_nameless
 from cperf.model.names import parent_name
 
 # Distances to data, which change whenever anything moves.
@@ -15,14 +15,10 @@ _IMMEDIATE = re.compile(r"[$#]-?\w+")
 
 def shape(text: str) -> str:
     """The text without what moves: addresses, and offsets from labels."""
-    if " <" in text:
-        text = LABELLED.sub(lambda found: f"<{_label(found[2])}>", _DISTANCE.sub("", text))
+    if " <" in text and (found := LABELLED.search(text)):
+        name = "" if leads_to_nameless(text) else parent_name(_LABEL_OFFSET.sub("", found[2]))
+        text = f"{_DISTANCE.sub('', text[: found.start()])}<{name}>{text[found.end() :]}"
     return " ".join(text.split())
-
-
-def _label(label: str) -> str:
-    name = parent_name(_LABEL_OFFSET.sub("", label))
-    return "sub_" if name.startswith("sub_") else name
 
 
 def mnemonic(text: str) -> str:

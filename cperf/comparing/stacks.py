@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby, pairwise
 
-from cperf.comparing.keys import match_key
-from cperf.comparing.stems import stem
+from cperf.comparing.keys import match_key, stem
 from cperf.errors import ToolError, warn
 from cperf.model.call_paths import TRUNCATED, grouped, stacks_have_addresses
 from cperf.model.names import parent_name

@@ -35,5 +35,6 @@ def trip_facts(old: Trips, fresh: Trips, event: str, ratio: float | None) -> Ite
         elif change < _SAME:
             is_of_cycles = re.search(r"(^|/|cpu-)cycles($|[:/])", event)
             rest = log(ratio * old.cycles / fresh.cycles) if ratio and is_of_cycles else 0
-            so = f", so it runs {'more' if rest > 0 else 'less'}" * (abs(rest) > _DIFFERENT)
+            way = "more" if rest > 0 else "less"
+            so = f", so it runs {way}" if abs(rest) > _DIFFERENT else ""
             yield f"an iteration takes {now} cycles in both builds{so}"

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from operator import add
 
+from cperf.base.lazy import lazy
 from cperf.base.short_names import short_name
+from cperf.comparing.words import SIDES, listed
 from cperf.model.names import label
 from cperf.model.places import copy_to_list, sources_at
-from cperf.model.tables import Counted, lazy
+from cperf.model.tables import Counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +21,6 @@ if TYPE_CHECKING:
     from cperf.comparing.matching import Match
     from cperf.model.parts import Function
     from cperf.model.values import Frame, Source
-
-SIDES = "base", "new"
 
 
 class Unit:
@@ -32,6 +33,7 @@ class Unit:
         self.hosts: dict[Match, None] = {}  #: Others, into which it was inlined.
         self.inlined_once: list[Match] = []  #: Those that have it inlined in one build only.
         self.facts: list[str] = []
+        self._inlined_facts: list[str] = []  # Those that need its name in another's facts.
         self.host_facts: list[str] = []  #: On what only one build inlined into it.
         #: Gives the function that counts an instruction, from its compiled function and its chain.
         self.owner: Callable[[Match, Chain], Match] | None = None
@@ -56,12 +58,19 @@ class Unit:
     @property
     def is_jit(self) -> bool:
         """Such code differs from run to run, so no difference is known to be the build's."""
-        return self.match.binary == "[jit]"
+        return self.match.program.is_jit
 
     @property
     def is_named(self) -> bool:
         """Whether it still stands for a symbol, and is no part of another."""
         return bool(self.members) and not self.title and self.kind == "symbol"
+
+    def say_inlined(self, hosts: Sequence[Unit], side: int) -> None:
+        """Add the fact that only one build inlined it into these."""
+        where = listed([short_name(host.name) for host in hosts])
+        fact = f"inlined into {where} in the {SIDES[side]} build only"
+        self.facts.append(fact)
+        self._inlined_facts.append(fact)
 
     def absorb(self, other: Unit) -> None:
         """Make another unit part of this one. It is left with no members."""
@@ -70,29 +79,31 @@ class Unit:
         self.inlined_once += other.inlined_once
         self.host_facts += other.host_facts
         self.facts += [
-            f"{short_name(other.name)} is {f}" if f.startswith("inlined") else f
-            for f in other.facts
+            f"{short_name(other.name)} is {fact}" if fact in other._inlined_facts else fact
+            for fact in other.facts
         ]
         for event, (periods, samples) in other._counts.items():
+            own_periods, own_samples = self._counts_of(event)
             for side in 0, 1:
-                self.count(event, side, 0, samples[side], 0)
-                for run, period in enumerate(periods[side]):
-                    self.count(event, side, run, 0, period)
+                own_periods[side] = list(map(add, own_periods[side], periods[side]))
+                own_samples[side] += samples[side]
         other.members = []
 
     def count(self, event: str, side: int, run: int, samples: int, period: int) -> None:
         """Add to its counts or, with negative figures, take from them."""
-        own = self._counts.get(event) or self._counts.setdefault(event, self._no_counts())
-        own[0][side][run] += period
-        own[1][side] += samples
+        own_periods, own_samples = self._counts_of(event)
+        own_periods[side][run] += period
+        own_samples[side] += samples
 
-    def _no_counts(self) -> tuple[list[list[int]], list[int]]:
-        base, new = self.match.runs
-        return [[0] * len(base), [0] * len(new)], [0, 0]
+    def _counts_of(self, event: str) -> tuple[list[list[int]], list[int]]:
+        if event not in self._counts:
+            base, new = self.match.runs
+            self._counts[event] = [[0] * len(base), [0] * len(new)], [0, 0]
+        return self._counts[event]
 
     def periods(self, event: str) -> list[list[int]]:
         """For each side, those of its runs."""
-        return (self._counts.get(event) or self._no_counts())[0]
+        return self._counts_of(event)[0]
 
     def samples(self, event: str) -> list[int]:
         """For each side, those of all its runs together."""
@@ -116,7 +127,7 @@ class Unit:
                 for each in functions:
                     # Code that is not in a file may be at another address in each run.
                     address = each.address if each.binary.kind == "file" else 0
-                    key = ".cold" in each.name, each.name, each.size, address
+                    key = each.name, each.size, address
                     clones.setdefault(key, []).append((run, each))
             bodies += [
                 Body(self, match, clones[key], len(match.runs[side])) for key in sorted(clones)

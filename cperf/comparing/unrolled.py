@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cperf.comparing.code_facts import Code
-from cperf.comparing.stems import stem
+from cperf.comparing.keys import stem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from cperf.base.lazy import lazy
 from cperf.code.architectures import UNKNOWN
 from cperf.code.instructions import architecture_of
 from cperf.code.loops import find_loops
 from cperf.model.instructions import Instruction
-from cperf.model.tables import Counted, lazy
+from cperf.model.tables import Counted
 from cperf.model.values import Source
 
 TYPE_CHECKING = False

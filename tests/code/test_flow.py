@@ -56,3 +56,10 @@ def test_blocks_end_at_jumps_and_returns_but_not_at_calls():
         "push {r4, lr}", "top: bl 50 <g>", "cmp r0, #0", "popeq {r4, pc}", "bne @top", "b 60 <h>"
     )
     assert flow.block_starts(*listing) == {0, 1, 4, 5}
+
+
+def test_a_nameless_label_is_known_by_its_address():
+    assert flow.leads_to_nameless("call   add <sub_add>")
+    assert flow.leads_to_nameless("jne    0x1244 <sub_1230+0x14>")
+    assert not flow.leads_to_nameless("call   1230 <sub_add>")
+    assert not flow.leads_to_nameless("call   1230 <sub_word>")

@@ -273,7 +273,7 @@ def test_folders_with_nothing_to_compare(sides, three_to_one):
     assert f"no recordings or saved profiles in {sides[1]}" in error_of("diff", *sides)
     Scene(three_to_one).hit("heavy").write(sides[1] / "fresh.data")
     Scene(three_to_one).hit("heavy").write(sides[1] / "more.data")
-    assert "only the base has old, and only the new build has fresh, more" in error_of(
+    assert "only the base has old, and only the new build has fresh and more" in error_of(
         "diff", *sides
     )
 
@@ -283,11 +283,12 @@ def test_folders_with_nothing_to_compare(sides, three_to_one):
     [
         (
             [2, 2, 1, 1, 1, 1],
-            "memcpy regressed in 2 of the 6 benchmarks with enough samples of it (0, 1)",
+            "memcpy regressed in 2 of the 6 benchmarks with enough samples of it (0 and 1)",
         ),
         (
             [1.1] * 30,
-            "memcpy is slower in 30 of the 30 benchmarks with enough samples of it (0, 1, 2, ...)",
+            "memcpy is slower in 30 of the 30 benchmarks with enough samples of it "
+            "(0, 1, 2 and 27 more)",
         ),
         ([3, 1.01, 1.01, 1], None),
     ],

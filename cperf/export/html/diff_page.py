@@ -110,7 +110,7 @@ def _side_names(diff: Diff, *sides: list[str]) -> list[str]:
         rests = [shlex.join(own[1:count]) for own in words]
     else:
         paths = [PurePath(files[0]) for files in sides]
-        rests = [f"and {len(files) - 1} more" * (len(files) > 1) for files in sides]
+        rests = [f"and {len(files) - 1} more" if len(files) > 1 else "" for files in sides]
     depth = 2 if paths[0].name == paths[1].name else 1
     ends = [PurePath(*path.parts[-depth:]) for path in paths]
     return [f"{end} {rest}".rstrip() for end, rest in zip(ends, rests, strict=True)]
