@@ -66,7 +66,6 @@ class _Cost:
     def inlined(self, side: int) -> set[str]:
         """The stems of the functions that its code has lines of."""
         if side not in self._inlined:
-            prepare_listings([body.function for body in self.bodies[side]], source=True)
             names = {frame.function for body in self.bodies[side] for frame in body.frames()}
             self._inlined[side] = {stem(name or "") for name in names}
         return self._inlined[side]
@@ -175,7 +174,15 @@ def _renames(costs: list[_Cost]) -> Iterator[Join]:
 
 def _inlinings(moved: list[_Cost], hosts: list[_Cost], callers: _Callers) -> Iterator[Join]:
     """Functions that one build calls less, each with the caller that may have its code instead."""
-    waiting = [guest for guest in moved if not _was_inlined_unsampled(guest, callers)]
+    searches = {
+        guest: _possible_hosts(guest, callers)
+        for guest in moved
+        if guest.has_lines and not guest.unit.inlined_once
+    }
+    bodies = [b for guest, own in searches.items() for h in own for b in h.bodies[1 - guest.side]]
+    prepare_listings({body.function for body in bodies}, source=True)
+    found_inlined = {guest for guest, own in searches.items() if _say_if_inlined(guest, own)}
+    waiting = [g for g in moved if not g.has_lines or (g in searches and g not in found_inlined)]
     waiting.sort(key=lambda guest: guest.growth)
     joined: set[_Cost] = set()
     for by_calls in True, False, True:
@@ -206,19 +213,26 @@ def _name_callers(guest: _Cost, callers: _Callers) -> None:
         guest.unit.facts.append(f"called by {where} in the {SIDES[guest.side]} build")
 
 
-def _was_inlined_unsampled(guest: _Cost, callers: _Callers) -> bool:
-    """Say so if the other build inlined it, where it cost too little to be sampled."""
-    unit, other = guest.unit, 1 - guest.side
-    if not guest.has_lines or unit.inlined_once:
-        return guest.has_lines
-    name, waiting = stem(unit.match.parent), [guest]
-    for callee_cost in waiting:
-        for host in callers.get(match_key(callee_cost.unit.match.parent), ()):
-            if host not in waiting and not host.bodies[other]:
-                waiting.append(host)
-            if host is not guest and name in host.inlined(other):
-                unit.say_inlined([host.unit], other)
-                return True
+def _possible_hosts(guest: _Cost, callers: _Callers) -> list[_Cost]:
+    """Its callers, and the callers of those that the other build lacks too, nearest first."""
+    found: dict[_Cost, None] = {}
+    missing = [guest]
+    for callee in missing:
+        for host in callers.get(match_key(callee.unit.match.parent), ()):
+            if host.bodies[1 - guest.side]:
+                found[host] = None
+            elif host not in missing:
+                missing.append(host)
+    return [host for host in found if host is not guest]
+
+
+def _say_if_inlined(guest: _Cost, hosts: list[_Cost]) -> bool:
+    """The other build may have inlined it where it cost too little to be sampled."""
+    other = 1 - guest.side
+    for host in hosts:
+        if stem(guest.unit.match.parent) in host.inlined(other):
+            guest.unit.say_inlined([host.unit], other)
+            return True
     return False
 
 
