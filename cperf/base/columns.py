@@ -16,6 +16,13 @@ def columns_of(names: Iterable[str], rows: Collection[Sequence[Any]]) -> Columns
     return {name: [row[n] for row in rows] for n, name in enumerate(names)}
 
 
+def values_by(keys: Iterable[int], values: Iterable[int]) -> dict[int, list[int]]:
+    groups: dict[int, list[int]] = {}
+    for key, value in zip(keys, values, strict=True):
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
 def rows_with(column: Sequence[int], keys: range) -> range:
     """The rows of a sorted column that have these keys."""
     return range(bisect_left(column, keys.start), bisect_left(column, keys.stop))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cache
 
 from cperf.base.short_names import short_name
 from cperf.base.text import instruction_text, plural, printable, with_flags
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
 
-_LABEL = re.compile(r"([^<]* <)(.*?)((?:\+0x[0-9a-f]+|@[\w@.]+)*>)")
 _LABEL_WIDTH = 60
 
 
@@ -110,10 +109,9 @@ def listing_lines(excerpt: Excerpt, sources: SourceText | None) -> list[str]:
     if sources or excerpt.notes or len(rows) < listing.size:
         margins = margin.above()
         blank += " " * len("".join(counts[:1]))
-        for n, notes in enumerate(_lines_above(excerpt, sources)):
-            if notes:
-                start = f"{blank} {'':{width}} {margins[n]} "
-                lines[n] = "".join([f"{start}{note}\n" for note in notes]) + lines[n]
+        for n, notes in _lines_above(excerpt, sources).items():
+            start = f"{blank} {'':{width}} {margins[n]} "
+            lines[n] = "".join([f"{start}{note}\n" for note in notes]) + lines[n]
         if rows and (rest := listing.size - rows[-1] - 1):
             lines.append(f"{blank} {'':{width}} {' ' * len(margins[0])} {_gap(rest)}")
     return lines
@@ -129,30 +127,40 @@ def _execution_cells(seen: Executions | None, rows: Sequence[int]) -> list[str]:
 def _short_texts(texts: list[str | None]) -> list[str]:
     """A C++ function's name, which can fill a screen, is in the label of each of its jumps."""
     shown = list(map(instruction_text, texts))
-    names: dict[str, str] = {}
     for row in [row for row, text in enumerate(shown) if len(text) > _LABEL_WIDTH]:
-        if found := _LABEL.fullmatch(shown[row]):
-            name = names[found[2]] = names.get(found[2]) or short_name(found[2], _LABEL_WIDTH)
-            shown[row] = found[1] + name + found[3]
+        before, _, label = shown[row].partition("<")
+        if before.endswith(" ") and label.endswith(">"):
+            name, plus, offset = label[:-1].rpartition("+0x")
+            label = _short_label(name) + plus + offset if plus else _short_label(offset)
+            shown[row] = f"{before}<{label}>"
     return shown
 
 
-def _lines_above(excerpt: Excerpt, sources: SourceText | None) -> Iterator[list[str]]:
-    """For each row: a mark if rows were left out, notes on its loop, and its source if new."""
-    listing = excerpt.function.listing
-    last_row, last_source = -1, None
-    for row in excerpt.rows:
-        lines = []
+@cache
+def _short_label(label: str) -> str:
+    name, at, tag = label.partition("@")  # as in @plt
+    return short_name(name, _LABEL_WIDTH) + at + tag
+
+
+def _lines_above(excerpt: Excerpt, sources: SourceText | None) -> dict[int, list[str]]:
+    """By position: a mark if rows were left out, notes on a loop, and the source if it is new."""
+    above: dict[int, list[str]] = defaultdict(list)
+    texts: dict[int, str] = {}  # by a source's id, which is quicker than its value
+    last_row, last_text = -1, ""
+    for n, row in enumerate(excerpt.rows):
         if row > last_row + 1:
-            lines.append(_gap(row - last_row - 1))
-            last_source = None
-        lines += [paint(note, BOLD) for note in excerpt.notes.get(row, ())]
-        if sources and (source := listing.sources[row]) and source is not last_source:
-            if not last_source or source.line != last_source.line or source != last_source:
-                lines.append(paint(f"{describe(source)}  {sources.line(source)}".rstrip(), CYAN))
-            last_source = source
+            above[n].append(_gap(row - last_row - 1))
+            last_text = ""
         last_row = row
-        yield lines
+        if row in excerpt.notes:
+            above[n] += [paint(note, BOLD) for note in excerpt.notes[row]]
+        if sources and (source := excerpt.function.listing.sources[row]):
+            if id(source) not in texts:
+                texts[id(source)] = f"{describe(source)}  {sources.line(source)}".rstrip()
+            if texts[id(source)] != last_text:
+                last_text = texts[id(source)]
+                above[n].append(paint(last_text, CYAN))
+    return above
 
 
 def _gap(rows: int) -> str:

@@ -197,10 +197,9 @@ class CoreListings(Listings):
 
     @lazy
     def _functions_of(self) -> dict[int, list[int]]:
-        functions: dict[int, list[int]] = {}
-        for function, binary in enumerate(self.binary_of):
-            functions.setdefault(binary, []).append(function)
-        return functions
+        from cperf.base.columns import values_by
+
+        return values_by(self.binary_of, range(len(self.binary_of)))
 
     def disassemble(self, functions: Iterable[int]) -> None:
         warnings: list[str] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cperf.base.columns import values_by
 from cperf.errors import ToolError, warn
 from cperf.model.listings import look_up_lines
 from cperf.model.sharing import without_kernel_addresses
@@ -27,34 +28,39 @@ def tables_to_save(listings: Listings, listed: list[int], source: bool) -> Table
         instructions["address"] += code["address"]
         instructions["text"] += code["text"]
     tables["instructions"] = instructions
-    places = [
-        place
-        for table in (instructions, tables["locations"])
-        for place in zip(table["function"], table["address"], strict=True)
-        if source
-    ]
+    addresses: dict[int, list[int]] = {}
+    if source:
+        addresses = values_by(*tables["locations"].values())
+        for function in listed:
+            addresses.setdefault(function, []).extend(listings.code(function)["address"])
     try:
-        look_up_lines((listings, function, (address,)) for function, address in places)
+        look_up_lines((listings, *each) for each in addresses.items())
     except ToolError as error:
         warn([f"some source lines are not saved: {error}"])
-    tables |= _line_tables(listings, {(listings.binary_of[f], at) for f, at in places})
-    return without_kernel_addresses(tables)
+    return without_kernel_addresses(tables | _line_tables(listings, addresses))
 
 
-def _line_tables(listings: Listings, places: set[tuple[int, int]]) -> Tables:
-    rows: dict[tuple[object, ...], int] = {}
+def _line_tables(listings: Listings, addresses: dict[int, list[int]]) -> Tables:
+    """`addresses` are by function."""
+    frames: dict[tuple[object, ...], int] = {}
+    innermost: dict[int, int | None] = {}  # by a source's id, as many addresses share one
 
-    def innermost_row(source: Source) -> int | None:
+    def add_frames(source: Source) -> int | None:
         row = None
         for frame in reversed(source.inline_chain):
             checksum = source.checksum if frame is source.inline_chain[0] else None
             key = frame.function, frame.file, frame.line, checksum, row
-            row = rows.setdefault(key, len(rows))
+            row = frames.setdefault(key, len(frames))
         return row
 
-    lines = [
-        (binary, address, innermost_row(source))
-        for binary, address in sorted(places)
-        if (source := listings.lines[binary].sources.get(address))
-    ]
-    return {"lines": table_of("lines", lines), "sources": table_of("sources", rows)}
+    by_binary: dict[int, set[int]] = {}
+    for function, own in addresses.items():
+        by_binary.setdefault(listings.binary_of[function], set()).update(own)
+    lines = []
+    for binary in sorted(by_binary):
+        sources = listings.lines[binary].sources
+        for address in sorted(filter(sources.get, by_binary[binary])):
+            if (source := sources[address]) and id(source) not in innermost:
+                innermost[id(source)] = add_frames(source)
+            lines.append((binary, address, innermost[id(source)]))
+    return {"lines": table_of("lines", lines), "sources": table_of("sources", frames)}
