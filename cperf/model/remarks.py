@@ -46,11 +46,11 @@ def remarks_for(
     ]
     answers = find_remarks(path, asked)
     if wanted and not any(answers):
-        cause = "are they of this build?"
+        cause = "either the vectorizer was off, or they are not of this build"
         if not any(loop.source for _, loops in wanted for loop in loops):
             cause = "build with -g, to give them lines"
         elif compilers := sorted({compiler for compiler, _, _ in asked if compiler}):
-            cause = f"are they of this build, which is by {' and '.join(compilers)}?"
+            cause += f", which is by {' and '.join(compilers)}"
         warn([f"no remark in {path} is about these loops; {cause}"])
     if any(own and not compiler for (compiler, _, _), own in zip(asked, answers, strict=True)):
         doubt = "the profile doesn't name its compiler, as no saved one does"
