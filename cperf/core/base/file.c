@@ -51,6 +51,12 @@ bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char 
     return true;
 }
 
+int open_temporary(const char *folder, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/cperf-XXXXXX", folder);
+    return mkostemp(path, O_CLOEXEC);
+}
+
 bool memory_file(Task *task, int *fd, const void *bytes, size_t size)
 {
     const char *what = "cannot make a file in memory";

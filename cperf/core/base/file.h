@@ -5,6 +5,7 @@
 #include "base/mapping.h"
 #include "base/memory.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #define AUTO_CLOSE CLEANUP(close_descriptor)
@@ -23,6 +24,11 @@ bool same_file(const struct stat *before, const struct stat *after);
 bool has_changed_since(const char *path, const struct stat *before);
 
 bool write_whole(Task *task, int fd, const void *bytes, size_t size, const char *what);
+
+#define TEMPORARY_FILE_FAILURE "cannot write a temporary file (TMPDIR chooses its folder)"
+
+/* Makes a new file in a folder, and gives its path. Returns -1 with errno set. */
+int open_temporary(const char *folder, char path[PATH_MAX]);
 
 /* Makes a file in memory with these contents. Its descriptor is none of the standard three. */
 bool memory_file(Task *task, int *fd, const void *bytes, size_t size);

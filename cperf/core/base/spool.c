@@ -1,7 +1,5 @@
 #include "base/spool.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 enum { SPILL_SIZE = 8 << 20 };
@@ -21,16 +19,15 @@ void spool_destroy(Spool *spool)
 
 static bool spill(Task *task, Spool *spool)
 {
-    const char *what = "cannot write a temporary file (TMPDIR chooses its folder)";
     if (spool->fd < 0) {
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/cperf-XXXXXX", spool->folder);
-        spool->fd = mkostemp(path, O_CLOEXEC);
+        spool->fd = open_temporary(spool->folder, path);
         if (spool->fd < 0)
-            return fail_system(task, what, spool->folder);
+            return fail_system(task, TEMPORARY_FILE_FAILURE, spool->folder);
         unlink(path);
     }
-    TRY(write_whole(task, spool->fd, spool->pending.items, spool->pending.size, what));
+    TRY(write_whole(task, spool->fd, spool->pending.items, spool->pending.size,
+                    TEMPORARY_FILE_FAILURE));
     spool->written += spool->pending.size;
     spool->pending.size = 0;
     return true;

@@ -4,7 +4,6 @@
 #include "tools/shared_runs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,11 +41,9 @@ static bool can_open_descriptors(void)
 static bool write_temporary_input(Task *task, Process *process, const Invocation *invocation)
 {
     const char *folder = toolbox_variable(invocation->toolbox, "TMPDIR", "/tmp");
-    size_t size = strlen(folder) + sizeof "/cperf-XXXXXX";
-    AUTO_FREE char *path = allocate(task, size, 1);
+    AUTO_FREE char *path = allocate(task, PATH_MAX, 1);
     TRY(path);
-    snprintf(path, size, "%s/cperf-XXXXXX", folder);
-    AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+    AUTO_CLOSE int fd = open_temporary(folder, path);
     if (fd < 0)
         return fail(task, CPERF_ERROR_TOOL,
                     "cannot give %s its input: %s is missing, and no file can be made in %s (%m); "
@@ -55,7 +52,7 @@ static bool write_temporary_input(Task *task, Process *process, const Invocation
     process->input_path = path;
     path = NULL;
     return write_whole(task, fd, invocation->input.at, invocation->input.left,
-                       "cannot write a temporary file (TMPDIR chooses its folder)");
+                       TEMPORARY_FILE_FAILURE);
 }
 
 static bool make_command_line(Task *task, Process *process, const Invocation *invocation,
