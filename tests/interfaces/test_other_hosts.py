@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support import perf
+from support.command import cperf_command
 from support.native import PATIENCE, made
 from support.reading import manifest
 from support.tools import need
@@ -41,12 +42,14 @@ def output_on(host, *arguments):
 def of_python(tmp_path_factory):
     path = tmp_path_factory.mktemp("python") / "perf.data"
     work = "import json; [json.loads(json.dumps(list(range(9999)))) for _ in range(100)]"
-    return perf.record(path, sys.executable, "-c", work, options=["--no-bpf-event"])
+    perf.record(path, sys.executable, "-c", work, options=["--no-bpf-event"])
+    cperf_command("archive", path, path.parent / "root")  # Another host lacks this one's vdso.
+    return path, "--root", path.parent / "root"
 
 
 def test_names_counts_and_listings(host, of_python):
     """Left to choose, another host would take a cross objdump, which may be of another release."""
-    arguments = of_python, "--objdump", need("objdump")
+    arguments = *of_python, "--objdump", need("objdump")
     expected = output_on("plain", *arguments)
     assert expected.count(b'"data"') > 5
     assert output_on(host, *arguments) == expected
