@@ -76,6 +76,11 @@ class Graph:
     def block_of(self, row: int) -> int:
         return bisect_right(self.starts, row) - 1
 
+    def flow_order(self) -> list[int]:
+        """For each row, a number that grows along any path that doesn't go round a loop."""
+        ranks = ForwardPaths(self.successors).ranks
+        return [-rank for block, rank in enumerate(ranks) for _ in self.rows(block)]
+
     def _read_rows(self, addresses: Sequence[int], architecture: Architecture) -> list[int]:
         """Returns the rows that end a block."""
         positions: dict[int | None, int] = dict(zip(addresses, range(len(addresses)), strict=True))

@@ -28,7 +28,8 @@ class ForwardPaths:
         self.headers: set[int] = set()  #: The targets of back edges.
         self._sources: list[list[int]] = [[] for _ in successors]
         unseen, on_path = -2, -1
-        self._ranks = ranks = [unseen] * len(successors)  # in postorder, so they fall along a path
+        #: Each node's, in postorder. So they fall along a path.
+        self.ranks = ranks = [unseen] * len(successors)
         count = 0
         for root in range(len(successors)):
             if ranks[root] != unseen:
@@ -59,7 +60,7 @@ class ForwardPaths:
             if node == start or edges > _MAX_SEARCH:
                 return True
             for source in self._sources[node]:
-                if self._ranks[source] <= self._ranks[start] and source not in seen:
+                if self.ranks[source] <= self.ranks[start] and source not in seen:
                     seen.add(source)
                     found.append(source)
         return False

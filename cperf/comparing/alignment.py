@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from itertools import zip_longest
-from operator import itemgetter
 
 from cperf.base.short_names import short_name
 from cperf.base.text import instruction_text
 from cperf.code.flow import block_starts
+from cperf.code.graph import Graph
+from cperf.code.instructions import architecture_of
 from cperf.comparing.shapes import mnemonic, shape
 from cperf.comparing.unrolled import line_shift
 from cperf.model.excerpts import MAX_WHOLE, near_samples
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from cperf.comparing.code_facts import Code
     from cperf.comparing.loop_changes import LoopChange
     from cperf.comparing.units import Body
+    from cperf.model.listings import Listing
     from cperf.model.values import Source
 
     _Key = Callable[[int, "Line"], Hashable]  # of a side's line
@@ -159,7 +161,7 @@ def _lines(body: Body, rows: Sequence[int] | None, event: str, by_source: bool) 
     starts = block_starts(addresses, texts, body.function.listing.arch)
     is_long = len(rows) > MAX_WHOLE and body.function.listing.has_code
     near = set(near_samples(body.function, rows, body.hits.keys() & rows) if is_long else rows)
-    blocks: list[list[Line]] = []
+    blocks: dict[int, list[Line]] = {}  # by their first rows
     for position, row in enumerate(rows):
         line = Line(
             addresses[row], instruction_text(texts[row]).replace(label, short), sources[row]
@@ -168,25 +170,33 @@ def _lines(body: Body, rows: Sequence[int] | None, event: str, by_source: bool) 
         periods = [counts.period.get(event, 0) for _, counts in body.hits.get(row, ())]
         line.cost = sum(periods) / body.runs
         if not blocks or row in starts or rows[position - 1] != row - 1:
-            blocks.append([])
-        blocks[-1].append(line)
-    for block in blocks:
+            block = blocks[row] = []
+        block.append(line)
+    for block in blocks.values():
         block[0].block_cost = sum([line.cost for line in block])
-    return [line for block in (_by_source(blocks) if by_source else blocks) for line in block]
+    order = _by_source(blocks, body.function.listing) if by_source else list(blocks)
+    return [line for row in order for line in blocks[row]]
 
 
-def _by_source(blocks: list[list[Line]]) -> list[list[Line]]:
-    """In the order of their middle lines, as a block has some instructions from far away."""
-    places = []
+def _by_source(blocks: dict[int, list[Line]], listing: Listing) -> list[int]:
+    """Their rows, by their middle lines, as a block has some instructions from far away.
+
+    Those on one line, as from a macro, are in the order in which they run.
+    """
+    if not listing.has_code:
+        return list(blocks)
+    architecture = architecture_of(listing.arch, listing.texts)
+    flow = Graph(listing.addresses, listing.texts, architecture).flow_order()
+    keys = {}
     place = [0]
-    for block in blocks:
+    for row, block in blocks.items():
         chains = [line.source.inline_chain for line in block if line.source and line.source.line]
         own = sorted([frame.line for frame in reversed(chain)] for chain in chains)
         place = own[len(own) // 2] if own else place
-        places.append(place)
+        keys[row] = place, flow[row]
         for line in block:
             line.block_line = place[0]
-    return [block for _, block in sorted(zip(places, blocks, strict=True), key=itemgetter(0))]
+    return sorted(blocks, key=keys.__getitem__)
 
 
 def _common(old: list[Hashable], new: list[Hashable]) -> list[tuple[int, int]]:
