@@ -34,11 +34,6 @@ class RunFiles:
     def may_be_suite(self) -> bool:
         return self.is_named and len({loose for _, loose in self.names.values()}) > 1
 
-    def repeats(self) -> set[str]:
-        """All files but the first of each name."""
-        firsts = {self.names[file][1]: file for file in reversed(self.files)}
-        return self.names.keys() - firsts.values()
-
     def series(self) -> set[str]:
         """The names that several files have."""
         counts = Counter(loose for _, loose in self.names.values())

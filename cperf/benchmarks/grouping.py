@@ -6,7 +6,6 @@ from collections import Counter
 
 from cperf.errors import Error, UsageError
 from cperf.model.programs import Program, group_by_program, shared_arguments
-from cperf.model.slim_runs import slimmed
 from cperf.reading.workers import map_on_all_cores
 
 TYPE_CHECKING = False
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     from cperf.reading.loading import Loader
 
     Pair = tuple["Group | None", "Group | None"]
-
-#: Their runs take about 100 MB.
-MANY_FILES = 1000
 
 
 class Group:
@@ -80,10 +76,9 @@ def load_sides(
             return error
         if not run.samples:
             return UsageError(f"{file}: it has no samples; check the filters, or record for longer")
-        return slimmed(run, file, load) if file in repeats else run
+        return run
 
     files = base.files + new.files
-    repeats = base.repeats() | new.repeats() if len(files) > MANY_FILES else set()
     results = map_on_all_cores(
         attempt, files, loader, lambda done: progress and progress("loading", done, len(files))
     )

@@ -4,7 +4,6 @@ import json
 import math
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -53,28 +52,6 @@ def test_each_benchmark_has_its_diff(suite):
         "a/slow: heavy in three_to_one",
     ]
     assert result.failures(150) == []
-
-
-def test_a_large_suites_later_runs_are_read_again_for_their_code(
-    suite, sides, three_to_one, monkeypatch
-):
-    for source, side in zip(suite, sides, strict=True):
-        shutil.copytree(source, side)
-    whole = cperf.diff_suite(*sides)
-    monkeypatch.setattr("cperf.benchmarks.grouping.MANY_FILES", 0)
-    slim = cperf.diff_suite(*sides)
-    assert slim.failures(5) == whole.failures(5)
-
-    def code(result, run):
-        return [each.text for each in result.benchmarks["fast"].new[run].functions[0].instructions]
-
-    assert code(slim, 1) == code(whole, 1) != []
-    first, _, third, *_ = slim.files["fast"][1]
-    for file in first, third:
-        Scene(three_to_one).hit("light").write(Path(file))
-    assert code(slim, 0) == code(whole, 0)
-    with pytest.raises(cperf.UsageError, match="has changed since it was read"):
-        code(slim, 2)
 
 
 def test_intervals_allow_for_the_whole_suite(suite):
