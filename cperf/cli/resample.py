@@ -20,8 +20,8 @@ from cperf.base.text import printable
 from cperf.cli.inputs import has_filter, loader_for, source_for
 from cperf.cli.options import Parser, count
 from cperf.cli.terminal import say, show
-from cperf.comparing import resample
 from cperf.errors import UsageError
+from cperf.model import resample
 from cperf.reading.loading import is_recording
 from cperf.saved.reader import is_saved_profile
 

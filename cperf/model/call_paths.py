@@ -6,9 +6,10 @@ from itertools import accumulate, chain, pairwise, repeat
 
 from cperf._core import group_stacks
 from cperf.base.columns import columns_of
+from cperf.base.lazy import lazy
 from cperf.errors import ToolError, warn
 from cperf.model.names import unique_names
-from cperf.model.tables import Counted, Table, lazy
+from cperf.model.tables import Counted, Table
 from cperf.model.values import Frame
 
 TYPE_CHECKING = False

@@ -8,8 +8,9 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from cperf import _core
+from cperf.base.lazy import lazy
 from cperf.errors import UsageError, warn
-from cperf.model.tables import Table, lazy
+from cperf.model.tables import Table
 from cperf.model.values import Frame, Source
 
 TYPE_CHECKING = False

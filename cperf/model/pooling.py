@@ -7,10 +7,10 @@ from itertools import accumulate, pairwise, repeat
 
 from cperf.base.columns import columns_of
 from cperf.base.event_names import event_key
+from cperf.base.lazy import lazy
 from cperf.model.listings import Lines, Listings, look_up_lines
 from cperf.model.profile import Profile
 from cperf.model.programs import repeats_of_one_program
-from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

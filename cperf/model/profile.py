@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from cperf._core import HOT_SHARE
+from cperf.base.lazy import lazy
 from cperf.base.text import plural
 from cperf.errors import UsageError, warn
 from cperf.model.listings import Listings, look_up_lines
 from cperf.model.parts import Binary, Function, Stack, Thread, prepare_listings
-from cperf.model.tables import Counted, Table, choose_event, lazy
+from cperf.model.tables import Counted, Table, choose_event
 from cperf.model.values import Machine
 
 TYPE_CHECKING = False

@@ -5,10 +5,10 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
+from cperf.base.lazy import lazy
 from cperf.base.text import folded_name, printable
 from cperf.errors import UsageError
 from cperf.model.listings import CoreListings
-from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import accumulate
 
 from cperf.base.extras import extra
+from cperf.base.lazy import lazy
 from cperf.base.text import plural
 from cperf.model.rows import packed, view
-from cperf.model.tables import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

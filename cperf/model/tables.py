@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 from cperf.base.event_names import counts_type, events_meant
+from cperf.base.lazy import lazy
 from cperf.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
-    from functools import cached_property as lazy
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from cperf._types import Columns, Counts
 
     Rows = Sequence[int] | Mapping[int, int]
-else:
-
-    class lazy:
-        """As functools.cached_property, which is slow to import. Threads that race agree."""
-
-        def __init__(self, make: Callable[[Any], Any]) -> None:
-            self.make = make
-            self.__doc__ = make.__doc__
-
-        def __get__(self, owner: Any, _: type) -> Any:
-            if owner is None:
-                return self
-            return owner.__dict__.setdefault(self.make.__name__, self.make(owner))
-
-
-__all__ = ["Counted", "Table", "choose_event", "column", "lazy"]
 
 
 class Table:
