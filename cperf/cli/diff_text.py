@@ -103,7 +103,7 @@ class Plain:
 
     def changes(self, changes: list[Change]) -> list[str]:
         grid = [["verdict", "change", "95% interval", "base", "new", "binary", "function"]]
-        grid += ([*_cells(c), self.name(c.binary), self.name(c.name)] for c in changes)
+        grid += ([*_cells(c), self.name(c.binary), self.name(c.shown_name)] for c in changes)
         return self.table(
             grid, "<>>>><<", [VERDICT_STYLES.get(change.verdict) for change in changes]
         )

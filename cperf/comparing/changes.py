@@ -7,6 +7,7 @@ from math import inf
 from cperf._core import HOT_SHARE
 from cperf.base.event_names import ByEvent, plain_event
 from cperf.base.lazy import lazy
+from cperf.base.short_names import short_name
 from cperf.base.text import amount, is_clock, plural, printable
 from cperf.comparing.grouping import find_units
 from cperf.comparing.matching import match_functions
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 _LENDERS = 8
 #: With fewer samples than this in a run, chance alone hides most functions' changes.
 _ENOUGH_SAMPLES = 200
+_NAME_WIDTH = 160
 
 
 class Change(Comparison):
@@ -53,6 +55,11 @@ class Change(Comparison):
         self.binary = unit.match.binary  #: Its name; the new one if it was renamed.
         self.event = event
         super().__init__(unit.periods(event), unit.samples(event))
+
+    @property
+    def shown_name(self) -> str:
+        """A template's whole name can fill a screen of a log."""
+        return short_name(self.name, _NAME_WIDTH)
 
     @property
     def base_functions(self) -> list[Function]:
@@ -132,14 +139,11 @@ class Diff:
         self._families = families = among * len(self.events)
         for event in self.events:
             changes = [Change(self, unit, event) for unit in units if any(unit.samples(event))]
-            self.pooled[event] = judge(changes, paired=paired, families=families)
+            periods = [[run.period[event] for run in side] for side in sides]
+            totals = [sum(run.samples[event] for run in side) for side in sides]
+            self.pooled[event] = judge(changes, totals, paired=paired, families=families)
             self.changes += changes
-            self.whole[event] = whole_run(
-                [[run.period[event] for run in side] for side in sides],
-                [sum(run.samples[event] for run in side) for side in sides],
-                paired=paired,
-                families=families,
-            )
+            self.whole[event] = whole_run(periods, totals, paired=paired, families=families)
         self.changes.sort(key=self._rank)
 
     def _rank(self, row: Change | Part) -> tuple[bool, bool, float]:
@@ -200,7 +204,8 @@ class Diff:
         lenders = [Comparison(each.periods, each.samples) for each in hot[:_LENDERS]]
         # The parts of functions that haven't changed share one chance of a false alarm.
         families = self._families * (1 if change.stands_out else max(len(hot), 1))
-        judge([*parts, *lenders], paired=self.paired, families=families)
+        totals = self.whole[change.event].samples
+        judge([*parts, *lenders], totals, paired=self.paired, families=families)
 
     def _judge_loops(self, change: Change, loops: list[LoopChange]) -> None:
         self._judge_parts(change, loops)
@@ -240,7 +245,7 @@ class Diff:
         events = [choose_event(self.events, event) for event in events or self.events]
         rows: list[tuple[str, str, Comparison]] = [
             *(("the whole run", event, self.whole[event]) for event in events),
-            *((f"{c.name} in {c.binary}", c.event, c) for c in self.regressions),
+            *((f"{c.shown_name} in {c.binary}", c.event, c) for c in self.regressions),
         ]
         return [
             f"{what}: {plain_event(event)} {excess}"

@@ -34,13 +34,14 @@ class Comparison:
     """One row's cost in two builds. It has an interval and a verdict once `judge` has seen it."""
 
     __slots__ = (
-        "base", "decide_later", "limits", "new", "periods", "ratio", "samples", "significant",
-        "stands_out",
+        "base", "decide_later", "effective_samples", "limits", "new", "periods", "ratio",
+        "samples", "significant", "stands_out",
     )  # fmt: skip
 
     def __init__(self, periods: Sequence[Sequence[float]], samples: Sequence[float]) -> None:
         self.periods = periods  #: For the base and the new build, its period in each run.
         self.samples = samples  #: For each build, how many samples all its runs have.
+        self.effective_samples = samples  #: The Poisson counts that would be as exact as those.
         #: The mean period of a run.
         self.base, self.new = map(_mean, periods)
         self.ratio = self.new / self.base if self.base and self.new else None
@@ -102,16 +103,23 @@ class Comparison:
 
 
 def judge(
-    rows: Sequence[Comparison], *, paired: bool = False, families: int = 1
+    rows: Sequence[Comparison],
+    totals: Sequence[float] = (math.inf, math.inf),
+    *,
+    paired: bool = False,
+    families: int = 1,
 ) -> Comparison | None:
     """Give verdicts to rows of one event, and return the sum of those with too few samples.
 
+    `totals` are the samples of each build's whole runs.
     This family and `families - 1` others keep to FALSE_ALARM_RATE together (Bonferroni).
     If `paired`, the nth runs of the two builds are partners.
     """
     few = [row for row in rows if row.is_pooled]
     pools = [_sum(few)] if few else []
     judged = [row for row in (*rows, *pools) if not row.is_pooled]
+    for row in judged:
+        row.effective_samples = _effective_samples(row, totals)
     tail = FALSE_ALARM_RATE / max(len(judged), 1) / families
     spreads = {row: _spreads(row, paired) for row in judged}
     # The spread of a row that is seldom sampled is all sampling noise, and tells nothing.
@@ -145,12 +153,8 @@ def whole_run(
     families: int = 1,
 ) -> Comparison:
     """Judge the totals of runs, on their own."""
-    counts = [len(side) for side in periods]
-    if min(counts) > 1:
-        # Chance decides which function a sample hits, but a run's total is off by one sample at
-        # most. A Poisson count is as exact as that if it is the square of the number of samples.
-        samples = [max(n, n * n / runs) for n, runs in zip(samples, counts, strict=True)]
     row = Comparison(periods, samples)
+    row.effective_samples = _effective_samples(row, samples)
     _decide(row, _spreads(row, paired), 0, FALSE_ALARM_RATE / families, paired)
     return row
 
@@ -170,10 +174,27 @@ def geometric_mean(rows: Sequence[Comparison], families: int = 1) -> Comparison:
         relative = [[period / (_mean(own) or 1) for period in own] for own in rounds]
         level = math.exp(_mean([math.log(_mean(own)) for own in runs]))
         periods.append([level * _mean(each) for each in zip(*relative, strict=True)])
-    samples = [len(rows) ** 2 / sum(1 / row.samples[side] for row in rows) for side in (0, 1)]
+    samples = [len(rows) ** 2 / sum(1 / row.effective_samples[s] for row in rows) for s in (0, 1)]
     row = Comparison(periods, samples)
     _decide(row, _spreads(row, False), 0, FALSE_ALARM_RATE / families, False)
     return row
+
+
+def _effective_samples(row: Comparison, totals: Sequence[float]) -> Sequence[float]:
+    """Chance decides which function a sample hits, but a run's total is off by one sample at most.
+
+    So a count is binomial, and a function that is most of a run is known nearly as well as the run.
+    Without repeats, nothing else allows for the total's own spread.
+    """
+    runs = [len(side) for side in row.periods]
+    if min(runs) == 1:
+        return row.samples
+
+    def effective(count: float, total: float, runs: int) -> float:
+        share = count / total
+        return max(count, count**2 / (count * (1 - share) + runs * share**2)) if count else 0
+
+    return list(map(effective, row.samples, totals, runs))
 
 
 def _mean(values: Sequence[float]) -> float:
@@ -201,7 +222,8 @@ def _spreads(row: Comparison, paired: bool) -> list[float]:
         [period / mean - 1 if mean else 0.0 for period in side]
         for side, mean in zip(row.periods, (row.base, row.new), strict=True)
     ]
-    noises = [len(side) / n if n else 0.0 for side, n in zip(errors, row.samples, strict=True)]
+    samples = row.effective_samples
+    noises = [len(side) / n if n else 0.0 for side, n in zip(errors, samples, strict=True)]
     if paired and row.ratio:
         # What the two runs of a pair have in common cancels. Each side gets half of the rest.
         errors = [[(new - base) / math.sqrt(2) for base, new in zip(*errors, strict=True)]] * 2
@@ -222,17 +244,18 @@ def _decide(
 ) -> None:
     counts = [len(side) for side in row.periods]
     has_repeats = min(counts) > 1
+    samples = row.effective_samples
     freedom = math.inf
     if paired and has_repeats:
         freedom = counts[0] - 1 + borrowed
     elif has_repeats:  # Welch and Satterthwaite's formula
-        parts = [spreads[s] / counts[s] + 1 / max(row.samples[s], FEWEST_SAMPLES) for s in (0, 1)]
+        parts = [spreads[s] / counts[s] + 1 / max(samples[s], FEWEST_SAMPLES) for s in (0, 1)]
         freedom = sum(parts) ** 2 / sum(parts[s] ** 2 / (counts[s] - 1 + borrowed) for s in (0, 1))
         # Rounding down errs on the safe side, and leaves few critical values to find.
         freedom = math.floor(4 * freedom + 1e-9) / 4
     critical = critical_value(tail, freedom)
     # The sides may have been sampled at different rates.
-    weights = [sum(row.periods[s]) / (row.samples[s] or 1) for s in (0, 1)]
+    weights = [sum(row.periods[s]) / (samples[s] or 1) for s in (0, 1)]
     (base_low, base_high), (new_low, new_high) = (
         _limits(row.periods[s], weights[s] or max(weights) or 1, spreads[s], critical)
         for s in (0, 1)

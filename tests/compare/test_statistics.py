@@ -27,9 +27,10 @@ def test_with_many_samples_the_interval_is_students_on_logarithms(paired):
 
 
 def test_rows_with_few_samples_are_pooled_and_widen_nothing():
-    def compare(rare):
+    def compare(count):
+        rare = [f"r{i}" for i in range(count)]
         sides = [
-            [profile_of({"f": 1000 + n} | {f"r{i}": each for i in range(rare)}) for n in range(3)]
+            [profile_of({"f": 1000 + n, "g": 10**6} | dict.fromkeys(rare, each)) for n in range(3)]
             for each in (1, 5)
         ]
         return cperf.diff(*sides)
@@ -71,8 +72,33 @@ def test_a_function_that_was_hardly_sampled_can_regress():
 
 
 def test_runs_that_agree_by_luck_are_no_better_than_sampling_allows():
-    sides = ([profile_of({"f": period}, 1000) for _ in range(5)] for period in (10_000, 13_000))
+    sides = ([profile_of({"f": f, "g": 10**6}, 1000) for _ in range(5)] for f in (10_000, 13_000))
     assert cperf.diff(*sides).regressions == []
+
+
+def test_a_function_that_is_most_of_a_run_is_known_nearly_as_well():
+    base, new = (
+        [profile_of({"f": 1000 * (f + n), "g": 15_000}, 1000) for n in (-2, -1, 0, 1, 2)]
+        for f in (600, 624)
+    )
+    (change,) = cperf.diff(base, new).regressions
+    assert 1.02 < change.interval[0] < 624 / 600 < change.interval[1] < 1.06
+
+
+@pytest.mark.parametrize("runs", [2, 3, 10])
+@pytest.mark.parametrize("shares", [[0.97, 0.03], [0.6, 0.3, 0.1], [0.5, 0.5]])
+def test_a_timer_on_a_steady_machine_gives_few_false_alarms(shares, runs):
+    """Totals differ by a sample, and chance shares them out."""
+    random = pytest.importorskip("numpy.random").default_rng(1)
+    alarms = []
+    for _ in range(500):
+        sides = [random.multinomial(random.integers(600, 602, runs), shares) for _ in "ab"]
+        counts = zip(*(side.T.tolist() for side in sides), strict=True)
+        rows = [Comparison(own, list(map(sum, own))) for own in counts]
+        judge(rows, [side.sum() for side in sides])
+        alarms.append(any(row.significant for row in rows))
+    print(f"false alarms: {fmean(alarms):.1%}")
+    assert fmean(alarms) <= 0.05
 
 
 def test_one_run_a_side_gives_no_verdict():
@@ -121,7 +147,7 @@ def flagged(base, new, drift=0.0, trials=300):
         shifts = random.normal(0, drift, 20)
         counts = zip(base(random, shifts), new(random, shifts), strict=True)
         rows = [Comparison(own, list(map(sum, own))) for own in counts]
-        judge(rows, paired=drift > 0)
+        judge(rows, [sum(row.samples[s] for row in rows) for s in (0, 1)], paired=drift > 0)
         yield [row.significant for row in rows]
 
 
