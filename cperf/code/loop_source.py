@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _MOST = 0.9
 #: With this much of its body above its first test, a loop has no statement at its top.
 _ABOVE = 1 / 3
+#: So many instructions may have a line from elsewhere, after the compiler has merged code.
+_STRAYS = 2
 #: Lines that are further than this above the rest of a loop are those of its variables.
 _MAX_GAP = 10
 
@@ -53,25 +55,34 @@ def locate(control: Iterable[Chain | None], body: Iterable[Chain | None]) -> Cha
     return min((chain for chain in chains if chain[0].file == file), key=lambda c: c[0].line)
 
 
-def topmost(statement: Chain, body: Iterable[Chain | None]) -> Chain:
-    """Where a loop starts that `locate` found at `statement`.
+def topmost(statement: Chain, body: Iterable[Chain | None], entry: Iterable[Chain | None]) -> Chain:
+    """Where a loop starts that `locate` found at `statement`. `entry` starts each iteration.
 
     `do` and `for (;;)` have no instruction, so what was found is a test further down. They start
     with their body.
     """
-    depth, (file, line), callers = len(statement), place(statement)[0], place(statement[1:])
+    own, first = _beside(statement, body), _beside(statement, entry)
+    top = statement
+    if len(first) > _STRAYS and first[len(first) // 2][0].line < top[0].line:
+        top = first[len(first) // 4]  # The very first may be a variable's.
+    elif sum(chain[0].line < top[0].line for chain in own) < _ABOVE * len(own):
+        return top
+    for chain in reversed(own):
+        if 0 < top[0].line - chain[0].line <= _MAX_GAP:
+            top = chain
+    return top
+
+
+def _beside(statement: Chain, chains: Iterable[Chain | None]) -> list[Chain]:
+    """Those that pass through the statement's frame, from there outwards, in order of line."""
+    depth, file, callers = len(statement), statement[0].file, place(statement[1:])
     own = [
         inner
-        for chain in _with_lines(body)
+        for chain in _with_lines(chains)
         if len(inner := chain[-depth:]) == depth
         if inner[0].line and inner[0].file == file and place(inner[1:]) == callers
     ]
-    above = sorted((chain for chain in own if chain[0].line < line), key=lambda c: -c[0].line)
-    top = statement
-    for chain in above if len(above) >= _ABOVE * len(own) else ():
-        if top[0].line - chain[0].line <= _MAX_GAP:
-            top = chain
-    return top
+    return sorted(own, key=lambda chain: chain[0].line)
 
 
 def place(chain: Chain) -> tuple[tuple[str | None, int], ...]:

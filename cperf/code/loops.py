@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 #: The least part of a loop that must be vector instructions. Less is a stray pair of fields.
 _MIN_VECTOR_SHARE = 1 / 10
+#: The same for a loop with calls or a jump table, which compilers seldom vectorize.
+_MIN_VECTOR_SHARE_WITH_CALLS = 1 / 4
 
 
 def find_loops(
@@ -201,7 +203,8 @@ class MachineLoop:
     @lazy
     def vector_bits(self) -> int:
         """The width of its widest vector instruction, or 0 if it is scalar code."""
-        if self._count(VECTOR_WORK | VECTOR_MOVE) < self.instructions * _MIN_VECTOR_SHARE:
+        least = _MIN_VECTOR_SHARE_WITH_CALLS if self.calls or self.dispatches else _MIN_VECTOR_SHARE
+        if self._count(VECTOR_WORK | VECTOR_MOVE) < self.instructions * least:
             return 0
         # Scalar code copies structures through vector registers. A loop that copies or fills does
         # no more than that either, but it has no calls or decisions.
@@ -213,7 +216,7 @@ class MachineLoop:
     def source(self) -> Chain | None:
         """The inline chain of its `for`, `while` or first test. None without line numbers."""
         function = self._function
-        source = locate(map(self.chain, self._control_rows()), self._body)
+        source = locate(map(self.chain, self._control_rows()), self._chains_of(self.rows))
         # A vectorizer makes a new counter, which may get a line of the body. The scalar remainder
         # keeps the original.
         if source and self.vector_bits and (remainder := function.scalar_loops.get(place(source))):
@@ -225,7 +228,9 @@ class MachineLoop:
         """Where a reader would look for it: its `source` or, if that is below, its first line."""
         if not self.source:
             return None
-        top = topmost(self.source, [*self._body, *(child.source for child in self.children)])
+        graph = self._function.graph
+        body = [*self._chains_of(self.rows), *(child.source for child in self.children)]
+        top = topmost(self.source, body, self._chains_of(graph.rows(graph.block_of(self.header))))
         return self.source if self.is_another_loop(top[0].file or "", top[0].line) else top
 
     @property
@@ -281,14 +286,14 @@ class MachineLoop:
     def chain(self, row: int) -> Chain | None:
         return self._function.chains[row]
 
-    @lazy
-    def _body(self) -> list[Chain | None]:
-        """The chains of its instructions. Copies and spills get the line of whatever is near."""
-        chains, texts, traits = self._function.chains, self._function.texts, self._function.traits
+    def _chains_of(self, rows: Iterable[int]) -> list[Chain | None]:
+        """Copies and spills are left out, as they get the line of whatever is near."""
+        function = self._function
+        chains, texts, traits = function.chains, function.texts, function.traits
         return [
             chains[row]
-            for row, meaning in zip(self.rows, self._meanings, strict=True)
-            if chains[row] and meaning != PADDING
+            for row in rows
+            if chains[row] and function.graph.meanings.get(row) != PADDING
             if not traits[texts[row]] & (COPY | STACK_LOAD | STACK_STORE)
         ]
 

@@ -120,7 +120,7 @@ def test_another_compilers_remarks_are_left_out(tmp_path, own, other, debug):
     assert "not inlined" in right.stdout
     assert both.stdout == right.stdout
     assert "not " not in wrong.stdout
-    assert f"is by {'gcc' if own == 'g++' else 'clang'}?" in wrong.stderr
+    assert f"is by {'gcc' if own == 'g++' else 'clang'}" in wrong.stderr
     cperf.load(recording).save(saved := tmp_path / "saved.json")
     unchecked = cperf_command("report", saved, "--remarks", tmp_path / own)
     assert unchecked.stdout == right.stdout

@@ -82,6 +82,9 @@ def test_a_frame_pointer_addresses_the_stack():
 def test_scalar_code_may_use_a_vector_register():
     assert loop_of("x86", "movups (%rsi),%xmm0", "call 50 <g>").vector_bits == 0
     assert loop_of("x86", "paddq %xmm1,%xmm0", *["add %rax,%rbx"] * 20).vector_bits == 0
+    counters = "paddq %xmm1,%xmm0", *["add %rax,%rbx"] * 5
+    assert loop_of("x86", *counters).vector_bits == 128
+    assert loop_of("x86", *counters, "call 50 <g>").vector_bits == 0
 
 
 @pytest.mark.parametrize(

@@ -132,6 +132,28 @@ def test_a_do_while_is_where_its_body_starts(tmp_path, compiler):
     assert re.search(r"6 +s = s \* k.*\n.*\n +8 +} while", text)
 
 
+ENDLESS = """
+volatile unsigned k;
+#define STEP s = s * k + (s >> 3 ^ k);
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (1) {
+        s = s * k + 1; // first
+        s ^= s >> k;
+
+        if (s == k) return s;
+        STEP STEP STEP STEP STEP STEP STEP STEP STEP STEP
+        if (s == k) return 0;
+    }
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_an_endless_loop_is_not_at_its_first_way_out(tmp_path):
+    (run, *_) = runs_of(tmp_path / "k", ENDLESS, {"first": 1000}, "-Os")
+    assert cperf.load(run).function("work").loops[0].source.line in (5, 6)
+
+
 def interpreter(order):
     """Its handlers are alike, and on the same lines in any order."""
     steps = "s = s * k + (s >> 3 ^ k); s = s * k + (s >> 5 ^ k);"
