@@ -81,9 +81,10 @@ def loop_pairs(units: Sequence[Unit], remarks: Sequence[Remarks]) -> list[list[L
 
 
 def _add_remarks(pairs: list[LoopPair], remarks: Sequence[Remarks]) -> None:
-    from cperf.model.remarks import remarks_for
+    from cperf.model.remarks import all_remarks, sampled_remarks
 
     said: dict[LoopPair, list[list[Remark]]] = {pair: [[], []] for pair in pairs}
+    sampled: dict[LoopPair, list[list[Remark]]] = {pair: [[], []] for pair in pairs}
     for side, (run, path) in enumerate(remarks):
         wanted = [
             (pair, (version.body.function, [version.loop]))
@@ -91,11 +92,12 @@ def _add_remarks(pairs: list[LoopPair], remarks: Sequence[Remarks]) -> None:
             if (loop := pair.sides[side])
             for version in loop.all_versions
         ]
-        found = remarks_for(run, os.fsdecode(path), [each for _, each in wanted]) if path else []
-        for (pair, _), own in zip(wanted, found, strict=False):
+        found = all_remarks(run, os.fsdecode(path), [each for _, each in wanted]) if path else []
+        for (pair, code), own in zip(wanted, found, strict=False):
             said[pair][side] += own
+            sampled[pair][side] += sampled_remarks(code, own)
     for pair, sides in said.items():
-        pair.facts += remark_facts(*sides)
+        pair.facts += remark_facts(sampled[pair], sides)
     if any(_are_swapped(pair, sides) for pair, sides in said.items()):
         warn(
             ["each build's remarks fit the other's code; are --remarks and --new-remarks swapped?"]

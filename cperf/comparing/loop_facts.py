@@ -60,14 +60,18 @@ def _width_fact(before: int, now: int, old: list[Version], fresh: list[Version])
     return f"was {was}, now {current}"
 
 
-def remark_facts(base: Sequence[Remark], new: Sequence[Remark]) -> Iterator[str]:
-    """The remarks that only one build has. gcc's numbers for values and nodes mean nothing."""
-    sides = [
-        {(r.kind, re.sub(r"(?<=[_/.])\d+\b|(?<=cost=)-?\d+", "", r.text)): r for r in remarks}
-        for remarks in (base, new)
-    ]
-    for side, own in enumerate(sides):
-        differing = [remark for key, remark in own.items() if key not in sides[1 - side]]
+def remark_facts(
+    sampled: Sequence[Sequence[Remark]], said: Sequence[Sequence[Remark]]
+) -> Iterator[str]:
+    """Each build's remarks on its sampled code, but for those that are among all the other's."""
+
+    def key(remark: Remark) -> tuple[str, str]:
+        """gcc's numbers for values and nodes mean nothing."""
+        return remark.kind, re.sub(r"(?<=[_/.])\d+\b|(?<=cost=)-?\d+", "", remark.text)
+
+    for side, own in enumerate(sampled):
+        shared = set(map(key, said[1 - side]))
+        differing = [*{key(each): each for each in own if key(each) not in shared}.values()]
         for remark in differing[:_MOST_REMARKS]:
             kind = "" if remark.kind in remark.text else f"{remark.kind}: "
             yield f"remark in the {SIDES[side]} build: {kind}{remark.text}"

@@ -40,6 +40,22 @@ def remarks_for(
     profile: Profile, path: str, wanted: Sequence[tuple[Function, Sequence[Loop]]]
 ) -> list[list[Remark]]:
     """For each source loop: the verdicts on it, then those on its sampled calls, hottest first."""
+    return list(map(sampled_remarks, wanted, all_remarks(profile, path, wanted)))
+
+
+def sampled_remarks(
+    loop: tuple[Function, Sequence[Loop]], remarks: Sequence[Remark]
+) -> list[Remark]:
+    heat = _samples_at_calls(*loop)
+    calls = [r for r in remarks if r.kind == "not inlined" and heat.get((r.file, r.line))]
+    calls.sort(key=lambda remark: -heat[remark.file, remark.line])
+    return [remark for remark in remarks if remark.kind != "not inlined"] + calls
+
+
+def all_remarks(
+    profile: Profile, path: str, wanted: Sequence[tuple[Function, Sequence[Loop]]]
+) -> list[list[Remark]]:
+    """For each source loop, also those on calls that have no samples."""
     asked = [
         (_compiler_of(function), function.symbol or function.name, [loop.code for loop in loops])
         for function, loops in wanted
@@ -61,14 +77,7 @@ def remarks_for(
         text = re.sub(r"\b_[ZR][\w$.]*\w", lambda found: names.get(found[0], found[0]), remark.text)
         return replace(remark, text=text)
 
-    chosen = []
-    for (function, loops), remarks in zip(wanted, answers, strict=True):
-        heat = _samples_at_calls(function, loops)
-        calls = [r for r in remarks if r.kind == "not inlined" and heat.get((r.file, r.line))]
-        calls.sort(key=lambda remark: -heat[remark.file, remark.line])
-        verdicts = [remark for remark in remarks if remark.kind != "not inlined"]
-        chosen.append(list(map(demangled, verdicts + calls)))
-    return chosen
+    return [list(map(demangled, remarks)) for remarks in answers]
 
 
 def _compiler_of(function: Function) -> str | None:

@@ -161,6 +161,36 @@ def test_only_the_remarks_that_differ_are_shown(tmp_path):
         assert diff_of(*sides, remarks=records[0], new_remarks=records[1]).loops
 
 
+RARE_CALL = """
+volatile unsigned k;
+unsigned rare(unsigned s) { REPEAT(REPEAT(REPEAT(s = s * k + (s >> 3 ^ k);))) return s; }
+__attribute__((noinline)) unsigned work(unsigned s) {
+    while (k) {
+        s = s * k + 1; // usual
+        if (s == k)
+            s = rare(s); // seldom
+    }
+    return s;
+}
+int main(int c, char **v) { return work(c); }
+"""
+
+
+def test_a_remark_on_a_call_that_one_build_happened_to_sample_is_no_difference(tmp_path):
+    text = "#define REPEAT(x) x x x x x" + RARE_CALL
+    records = [tmp_path / "base.opt.yaml", tmp_path / "new.opt.yaml"]
+    base, new = (
+        runs_of(
+            tmp_path / record.stem / "k", text, {"usual": 1000} | more,
+            f"-foptimization-record-file={record}", compiler="clang",
+        )
+        for record, more in zip(records, ({}, {"seldom call": 20}), strict=True)
+    )  # fmt: skip
+    assert "not inlined" in cperf_command("report", *new, "--remarks", records[1]).stdout
+    (loop,) = diff_of(base, new, remarks=records[0], new_remarks=records[1]).loops
+    assert not [fact for fact in loop.facts if "remark" in fact]
+
+
 BY_HAND = """
 typedef float four __attribute__((vector_size(16)));
 float a[4096];
