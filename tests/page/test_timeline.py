@@ -49,7 +49,7 @@ def test_dragging_narrows_the_table_and_the_link_keeps_the_range(visit, full, ex
     shares = page.locator(".table .row div.self")
     expect(shares).to_have_text(["62.50%", "37.50%", ""])
     drag(page, 0.79, 0.61)
-    assert page.url.endswith("#time=6%2C8")
+    expect(page).to_have_url(full.as_uri() + "#time=6%2C8")
     for _ in "before", "after":
         expect(page.locator(".caption")).to_contain_text("6 to 8 s")
         expect(page.locator(NAMES)).to_have_text(["leaf", "looper", "main"])

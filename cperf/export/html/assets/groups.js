@@ -5,8 +5,6 @@
 
 const MOST_HOSTS = 6;
 
-const fittedColumn = { ...nameColumn, cell: fittedName };
-
 const binariesOf = (profile) =>
   binaryColumn(
     (item) => profile.binaries[item.binary].name,
@@ -17,7 +15,7 @@ function byFunction(profile, event) {
   const items = profile.functions.filter((f) => f.samples[event] || f.inclusive[event]);
   const totalHint = profile.stacks && "With all that it calls";
   const counts = countColumns(profile, event, items, "In the function itself", totalHint);
-  const columns = [...counts, fittedColumn, binariesOf(profile)];
+  const columns = [...counts, nameColumn, binariesOf(profile)];
   return { noun: "function", items, columns };
 }
 
@@ -62,7 +60,7 @@ function byInlined(profile, event) {
   };
   const columns = [
     ...countColumns(profile, event, items, "In its own lines, wherever they were inlined"),
-    fittedColumn,
+    nameColumn,
     { id: "host", title: "Inlined into", cell: hostsCell },
   ];
   return { noun: "function", items, columns };

@@ -117,7 +117,7 @@ const nameColumn = {
   title: "Function",
   ascending: true,
   value: (item) => item.name.toLowerCase(),
-  cell: shortName,
+  cell: fittedName,
 };
 
 const binaryColumn = (nameOf, cell = nameOf) => ({
