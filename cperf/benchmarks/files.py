@@ -40,29 +40,44 @@ class RunFiles:
         return {name for name, count in counts.items() if count > 1}
 
 
-def given_runs(paths: Sequence[str]) -> RunFiles:
-    """Those of one build, from files and folders."""
+def both_builds(base: Sequence[str], new: Sequence[str] | None) -> list[RunFiles]:
+    """From each build's files and folders or, without `new`, from a folder that `compare` kept."""
+    if new is not None:
+        return [_given_runs(base), _given_runs(new)]
+    if len(base) != 1 or not is_folder_of_runs(base[0]):
+        raise UsageError("give both builds' runs, or one folder that `compare` kept")
+    return _kept_runs(base[0])
+
+
+def _given_runs(paths: Sequence[str]) -> RunFiles:
     files = runs_among(paths)
     folders = set(filter(is_folder_of_runs, paths))
+    kept = [{os.path.dirname(file) for file in files if _is_kept(file, side)} for side in SIDES]
+    if folders and (both := kept[0] & kept[1]):
+        raise UsageError(
+            f"{min(both)} has the runs of two builds; give it alone to compare them, or give only "
+            "one build's files, such as new.data.*"
+        )
     top = os.path.commonpath(
         [os.path.abspath(path if path in folders else os.path.dirname(path)) for path in paths]
     )
     return RunFiles({file: names_of(os.path.relpath(file, top)) for file in files}, bool(folders))
 
 
-def kept_runs(folder: str) -> list[RunFiles]:
+def _kept_runs(folder: str) -> list[RunFiles]:
     """Both builds' runs that `compare` kept. Each folder below this one is a benchmark."""
     places = {f: os.path.relpath(os.path.dirname(f), folder) for f in runs_among([folder])}
-    sides = [
-        {f: (at, at) for f, at in places.items() if os.path.basename(f).startswith(f"{side}.")}
-        for side in SIDES
-    ]
+    sides = [{f: (at, at) for f, at in places.items() if _is_kept(f, side)} for side in SIDES]
     if not all(sides):
         raise UsageError(
             f"{folder} lacks the base.data.N and new.data.N that `cperf compare --keep` writes; "
             "give the other build's runs after --vs"
         )
     return [RunFiles(names, is_named=True) for names in sides]
+
+
+def _is_kept(file: str, side: str) -> bool:
+    return os.path.basename(file).startswith(f"{side}.data")
 
 
 def is_folder_of_runs(path: str) -> bool:
@@ -150,7 +165,8 @@ def names_of(path: str) -> tuple[str, str]:
     suffixes = _SUFFIXES.search(file)
     assert suffixes
     stem = file[: suffixes.start()] or file
-    exact = os.path.join(folder, stem)
+    # What `compare` keeps is named for its build, and its folder for the benchmark.
+    exact = folder if stem in SIDES and folder.strip("/") else os.path.join(folder, stem)
     if suffixes[1]:
         return exact, exact
     parts = exact.split("/")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cperf.benchmarks.files import runs_among
+from cperf.benchmarks.files import both_builds, runs_among
 from cperf.comparing.changes import Diff, diff_of_repeats
 from cperf.model.pooling import pool_of_repeats
 from cperf.model.profile import Profile
@@ -22,13 +22,21 @@ _PATHS = str, bytes, os.PathLike
 
 
 def diff(
-    base: Runs, new: Runs, *, remarks: Path | None = None, new_remarks: Path | None = None
+    base: Runs,
+    new: Runs | None = None,
+    *,
+    remarks: Path | None = None,
+    new_remarks: Path | None = None,
 ) -> Diff:
     """Compare two builds by absolute period.
 
     Each is a Profile or a path, or several from repeat runs, or a folder of those.
+    A folder that `compare` kept has both builds, and needs no `new`.
     `remarks` and `new_remarks` are the optimization records of each build: a file or a folder.
     """
+    if new is None:
+        folders = [os.fsdecode(base)] if isinstance(base, _PATHS) else []
+        base, new = (side.files for side in both_builds(folders, None))
     result = diff_of_repeats(_loaded(base), _loaded(new))
     result.remarks = remarks, new_remarks
     return result

@@ -9,7 +9,7 @@ from collections import Counter
 from cperf.base.event_names import ByEvent, plain_event
 from cperf.base.short_names import short_name
 from cperf.base.text import is_clock, plural, printable
-from cperf.benchmarks.files import RunFiles, given_runs
+from cperf.benchmarks.files import both_builds
 from cperf.benchmarks.grouping import Side, load_sides, pair_groups
 from cperf.benchmarks.widespread import find_widespread
 from cperf.comparing.changes import Diff, diff_of_repeats
@@ -187,18 +187,22 @@ def _rank(diff: Diff) -> tuple[int, float]:
 
 
 def diff_suite(
-    base: Path | Iterable[Path], new: Path | Iterable[Path], **options: Unpack[LoadOptions]
+    base: Path | Iterable[Path],
+    new: Path | Iterable[Path] | None = None,
+    **options: Unpack[LoadOptions],
 ) -> SuiteDiff:
     """Compare two builds' benchmarks. Each is a folder of recordings or saved profiles, or files.
 
+    A folder with what `compare` kept of each benchmark needs no `new`.
     A file that can't be read is left out, with a warning. The keywords are `load`'s.
     """
 
-    def side(given: Path | Iterable[Path]) -> RunFiles:
+    def side(given: Path | Iterable[Path]) -> list[str]:
         paths = [given] if isinstance(given, (str, bytes, os.PathLike)) else given
-        return given_runs(list(map(os.fsdecode, paths)))
+        return list(map(os.fsdecode, paths))
 
     options.setdefault("branches", True)
     loader, progress = Loader(options), options.get("progress")
-    sides = load_sides(side(base), side(new), loader.load, loader, progress)
+    old_files, new_files = both_builds(side(base), None if new is None else side(new))
+    sides = load_sides(old_files, new_files, loader.load, loader, progress)
     return SuiteDiff(*sides, loader, progress)

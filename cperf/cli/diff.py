@@ -15,7 +15,7 @@ examples:
 
 from __future__ import annotations
 
-from cperf.benchmarks.files import given_runs, is_folder_of_runs, kept_runs
+from cperf.benchmarks.files import both_builds, is_folder_of_runs
 from cperf.benchmarks.grouping import load_sides
 from cperf.cli.diff_output import add_output_flags, settle_output, show
 from cperf.cli.inputs import loader_for, source_for
@@ -34,10 +34,7 @@ if TYPE_CHECKING:
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    if options.vs:
-        old_files, new_files = given_runs(options.base), given_runs(options.vs)
-    else:
-        old_files, new_files = kept_runs(*options.base)
+    old_files, new_files = both_builds(options.base, options.vs)
     check_output(options.output, old_files.files + new_files.files)
     if options.fail_over is not None and min(len(old_files.files), len(new_files.files)) < 2:
         raise UsageError(

@@ -96,6 +96,7 @@ def test_the_means_interval_holds_even_if_a_spell_slows_all(shared):
         ("{}_run{{}}.data", "{}"),
         ("run{{}}/Output/{}.test.perf_data", "Output/{}"),
         ("{}/{{}}.data", "{}"),
+        ("{}/new.data.{{}}", "{}"),
         ("{}/perf.data.{{}}", "{}/perf"),
         ("{}.3.data.{{}}", "{}.3"),
     ],
@@ -109,6 +110,20 @@ def test_a_name_is_a_path_less_suffixes_and_run_numbers(sides, three_to_one, pat
         name.format("sha-1"): 2,
         name.format("400.sort"): 2,
     }
+
+
+def test_a_kept_folder_has_both_builds(tmp_path, three_to_one):
+    for name in "a", "b":
+        for side, counts in ("base", USUAL), ("new", SLOWER):
+            write_runs(tmp_path / "kept", f"{name}/{side}.data.{{}}", three_to_one, counts)
+            write_runs(tmp_path / side, f"{name}/{side}.data.{{}}", three_to_one, counts)
+    assert cperf.diff(tmp_path / "kept" / "a").whole["cpu-clock"].ratio == pytest.approx(2, 0.02)
+    for folders in ["kept"], ["base", "new"]:
+        suite = cperf.diff_suite(*(tmp_path / folder for folder in folders))
+        assert (sorted(suite.benchmarks), suite.ratio) == (["a", "b"], pytest.approx(2, 0.02))
+    assert "runs of two builds" in error_of("diff", tmp_path / "base", "--vs", tmp_path / "kept")
+    with pytest.raises(cperf.UsageError, match="both builds' runs"):
+        cperf.diff(tmp_path / "base" / "a" / "base.data.1")
 
 
 def test_a_number_is_no_runs_if_the_programs_differ(sides, three_to_one):
