@@ -130,9 +130,11 @@ class Plain:
             )
             findings = [change for change in shown if change.stands_out][:_FINDINGS]
             diff.find_loops(findings)
+            if subtree := diff.subtree(event):
+                yield self.item(0, subtree.headline(self.name), VERDICT_STYLES.get(subtree.verdict))
             for change in findings:
                 yield from self.finding(change, change.changed_loops)
-            yield from self.gap(after_heading=not findings)
+            yield from self.gap(after_heading=not (findings or subtree))
             yield from self.changes(shown)
             yield from self.notes([change for change in shown if change not in findings])
             if rest := len(changes) - len(shown):
@@ -250,6 +252,11 @@ def as_json(diff: Diff, changes: list[Change], with_listings: bool) -> bytes:
         "paired": diff.paired,
         "conclusion": diff.conclusion(diff.events),
         "pooled": {event: figures(pool) for event, pool in diff.pooled.items() if pool},
+        "subtrees": {
+            event: {"function": subtree.function} | figures(subtree)
+            for event in diff.events
+            if (subtree := diff.subtree(event))
+        },
         "changes": [entry(change) for change in changes],
     }
     return json.dumps(document, indent=1).encode() + b"\n"

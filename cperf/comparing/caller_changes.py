@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from cperf.base.short_names import short_name
 from cperf.base.text import printable
 from cperf.comparing.parts import Part
@@ -38,7 +40,10 @@ class CallerChange(Part):
 def caller_changes(change: Change, hits: list[Hit]) -> list[CallerChange]:
     """Split a function's cost at the nearest place in its stacks where they part."""
     # A recursive function's caller is that of its outermost call.
-    hits = [(path[: path.index(path[-1])], side, run, counts) for path, side, run, counts in hits]
+    hits = [
+        (tuple(takewhile(lambda step: step.unit is not change.unit, path)), side, run, counts)
+        for path, side, run, counts in hits
+    ]
     nearest: list[CallerChange] = []
     shared: Path = ()
     while True:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from cperf.comparing.matching import Match
     from cperf.comparing.parts import Part
     from cperf.comparing.stacks import Stacks
+    from cperf.comparing.subtrees import Subtree
     from cperf.comparing.units import Unit
     from cperf.model.parts import Function
     from cperf.model.profile import Profile
@@ -52,7 +53,7 @@ class Change(Comparison):
         self._loops: list[LoopChange] | None = None
         self._callers: list[CallerChange] | None = None
         self.name = unit.name
-        self.binary = unit.match.binary  #: Its name; the new one if it was renamed.
+        self.binary = unit.match.binary  #: Its name, in the newest build that has samples of it.
         self.event = event
         super().__init__(unit.periods(event), unit.samples(event))
 
@@ -63,7 +64,7 @@ class Change(Comparison):
 
     @property
     def base_functions(self) -> list[Function]:
-        """Its copies that are out of line, from all runs."""
+        """Its copies that are out of line: an entry for each run that has samples of one."""
         return self.unit.functions(0)
 
     @property
@@ -185,6 +186,15 @@ class Diff:
         from cperf.comparing.stacks import Stacks
 
         return Stacks(self._units, (self.base, self.new))
+
+    def subtree(self, event: str) -> Subtree | None:
+        """The function that, with its callees, has the whole run's change, if none has it alone."""
+        event = choose_event(self.events, event)
+        if not self.whole[event].stands_out or not self.stacks:
+            return None
+        from cperf.comparing.subtrees import find_subtree
+
+        return find_subtree(self, self.stacks, event, self._families)
 
     def _callers_of(self, change: Change) -> list[CallerChange]:
         if not self.stacks:

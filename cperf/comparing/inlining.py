@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from itertools import islice, pairwise
+from math import sqrt
 
 from cperf.base.short_names import short_name
 from cperf.comparing.keys import OLD_RUST, has_parameters, match_key, stem
+from cperf.comparing.moves import is_external, may_move, source_files
 from cperf.comparing.statistics import FEWEST_SAMPLES
 from cperf.comparing.words import SIDES
 from cperf.model.places import sources_at
@@ -32,20 +34,30 @@ _WORTH_NAMING = 1 / 10
 
 
 def follow_inlining(
-    programs: Sequence[list[Unit]], sides: Sequence[Sequence[Profile]]
+    programs: Sequence[list[Unit]], all_units: Sequence[Unit], sides: Sequence[Sequence[Profile]]
 ) -> set[Unit]:
-    """Move counts between each program's units. Returns those that have source lines."""
+    """Move counts out of each program's units. Returns those that have source lines."""
     sampled = {unit.match: _Sampled() for units in programs for unit in units}
     _read_samples(sampled, sides)
     with_lines: set[Unit] = set()
-    for units in programs:
-        owners = _Owners({unit.match: sampled[unit.match] for unit in units})
+    unit_of = {unit.match: unit for unit in all_units}
+    by_key: dict[str, list[Match]] = {}
+    for match in filter(may_move, unit_of):
+        by_key.setdefault(match_key(match.parent), []).append(match)
+    owners_of = {
+        units[0].match.program: _Owners({unit.match: sampled[unit.match] for unit in units}, by_key)
+        for units in programs
+    }
+
+    def owner_of(match: Match, chain: Chain) -> Match:
+        return owners_of[match.program].owner(match, chain) if match in sampled else match
+
+    for units, owners in zip(programs, owners_of.values(), strict=True):
         with_lines |= {unit for unit in units if unit.match in owners.files}
         if not owners.claims:
             continue
-        unit_of = {unit.match: unit for unit in units}
-        for unit in units:
-            unit.owner = owners.owner
+        for unit in *units, *map(unit_of.__getitem__, owners.claims.values()):
+            unit.owner = owner_of
         for piece in owners.moved:
             host, owner = unit_of[piece.match], unit_of[piece.owner]
             owner.hosts[piece.match] = None
@@ -53,7 +65,7 @@ def follow_inlining(
                 host.count(event, piece.side, run, -samples, -period)
                 owner.count(event, piece.side, run, samples, period)
         owners.say_where(unit_of)
-        _sum_pools(owners.pools, unit_of)
+    _sum_pools([pool for owners in owners_of.values() for pool in owners.pools], unit_of)
     return with_lines
 
 
@@ -102,6 +114,7 @@ def _sum_pools(pools: list[list[Match]], unit_of: dict[Match, Unit]) -> None:
         first, *others = dict.fromkeys(unit_of[match] for match in pool)
         for other in others:
             unit_of |= dict.fromkeys(other.members, first)
+            other.match.alias = first.match
             first.absorb(other)
         if others:
             first.facts.append(
@@ -136,7 +149,8 @@ class _Piece:
 class _Owners:
     """Decides which inlined functions are units. Each decision holds for both builds alike."""
 
-    def __init__(self, sampled: dict[Match, _Sampled]) -> None:
+    def __init__(self, sampled: dict[Match, _Sampled], by_key: dict[str, list[Match]]) -> None:
+        """`sampled` has one program's functions, and `by_key` those of all."""
         self._samples = {match: own.samples for match, own in sampled.items()}
         #: For each function that has lines in all builds that ran it, the paths of its files.
         self.files = {
@@ -161,6 +175,7 @@ class _Owners:
                     calls.setdefault(name, {}).setdefault(call, []).append((piece, caller.line))
         for name, own in calls.items():
             self._claim(by_name[name], own)
+        self._claim_for_others(pieces, by_key)
         for piece in pieces:
             piece.owner = self.owner(piece.match, piece.chain)
         #: The pieces that count for another function than the one that they were compiled into.
@@ -206,6 +221,31 @@ class _Owners:
             self.claims |= dict.fromkeys(own_calls, hottest[0])
             self.pools += [hottest] if own_calls else []
 
+    def _claim_for_others(self, pieces: list[_Piece], by_key: dict[str, list[Match]]) -> None:
+        """For the functions that are in a library, or have no lines, if one build inlines more."""
+        calls: dict[str, dict[Call, list[int]]] = {}
+        for piece in pieces:
+            for frame, caller in pairwise(piece.chain):
+                call = frame.function, frame.file, caller.function
+                if call not in self.claims and (key := match_key(call[0] or "")) in by_key:
+                    calls.setdefault(key, {}).setdefault(call, [0, 0])[piece.side] += piece.samples
+        shifted: dict[Match, tuple[str, list[int]]] = {}
+        for key, own in calls.items():
+            inlined = [sum(samples[side] for samples in own.values()) for side in (0, 1)]
+            for match in by_key[key]:
+                if match not in self.files and _has_shifted(match, inlined):
+                    shifted[match] = key, inlined
+                    self._samples[match] = [match.samples(0), match.samples(1)]
+        files = source_files(shifted)
+        for match in sorted(shifted, key=lambda match: -sum(self._samples[match])):
+            key, inlined = shifted[match]
+            # With only a C name to go by, each build must have it in one form alone.
+            is_replaced = match.only_side is not None and not inlined[match.only_side]
+            is_named_so = is_replaced or is_external(match.first)
+            for call in calls[key]:
+                if _base_name(call[1]) in files[match] if files[match] else is_named_so:
+                    self.claims.setdefault(call, match)
+
     def say_where(self, unit_of: dict[Match, Unit]) -> None:
         """Give a fact to each function that only one build inlined somewhere."""
         hosts: dict[Match, list[Counter[Match]]] = {}
@@ -231,6 +271,16 @@ class _Owners:
                         unit_of[host].host_facts.append(fact)
 
 
+def _has_shifted(match: Match, inlined: list[int]) -> bool:
+    """Whether the builds differ in the part of a function's samples that is in inlined copies."""
+    base, new = (inlined[side] + match.samples(side) for side in (0, 1))
+    if not base or not new:
+        return False
+    part = sum(inlined) / (base + new)
+    noise = sqrt(part * (1 - part) * (1 / base + 1 / new))
+    return abs(inlined[0] / base - inlined[1] / new) > max(_STRAY, 3 * noise)
+
+
 def _may_be(inlined: str, compiled: str, vague: set[str]) -> bool:
     if match_key(inlined) == match_key(compiled):
         return True
@@ -242,7 +292,7 @@ def _may_be(inlined: str, compiled: str, vague: set[str]) -> bool:
 
 def _is_ambiguous(pool: Sequence[Match], vague: set[str]) -> bool:
     """Whether an inlined function with their name may well be another instance or overload."""
-    function = next(f for side in pool[0].runs for run in side for f in run)
+    function = pool[0].first
     is_vague = has_parameters(function.name) and stem(function.name) in vague
     return is_vague or bool(OLD_RUST.match(function.symbol or ""))
 

@@ -13,6 +13,7 @@ from cperf.base.lazy import lazy
 from cperf.base.short_names import short_name
 from cperf.code.instructions import named_functions
 from cperf.comparing.keys import match_key, stem
+from cperf.comparing.moves import is_external
 from cperf.comparing.nameless import sum_nameless
 from cperf.comparing.shapes import operation, shape
 from cperf.comparing.words import SIDES, listed
@@ -42,8 +43,11 @@ _SKID = 3
 class _Cost:
     """A unit's cost in one event, before any are summed."""
 
-    def __init__(self, unit: Unit, event: str, has_lines: bool) -> None:
+    def __init__(
+        self, unit: Unit, event: str, has_lines: bool, *, is_outside: bool = False
+    ) -> None:
         self.unit = unit
+        self.is_outside = is_outside  #: It is in another binary than the one that is looked at.
         self.has_lines = has_lines
         self._inlined: dict[int, set[str]] = {}
         self.means = [sum(side) / len(side) for side in unit.periods(event)]
@@ -91,14 +95,23 @@ class _Cost:
         ]
 
 
-def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: float) -> None:
+def join_units(
+    units: Sequence[Unit],
+    all_units: Sequence[Unit],
+    event: str,
+    with_lines: set[Unit],
+    total: float,
+) -> None:
     """`units` are those of one program, and `total` is the period of a whole run."""
     costs = {
         unit: _Cost(unit, event, unit in with_lines)
         for unit in units
         if unit.members and unit.kind in ("symbol", "nameless")
     }
-    joins = list(_blurred(costs))
+    program = units[0].match.program
+    others = [unit for unit in all_units if unit.members and unit.match.program is not program]
+    guests = {u: _Cost(u, event, u in with_lines) for u in others if u.inlined_once}
+    joins = list(_blurred(costs, costs | guests))
     moved = [
         cost
         for cost in costs.values()
@@ -108,8 +121,13 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
     hosts = [c for c in costs.values() if c.has_moved or max(c.means) > HOT_SHARE * total]
     callers: _Callers = {}
     if moved:
+        outside = _outside(others, event, moved)
+        moved += outside
+        hosts += outside
         prepare_listings(body.function for c in hosts for side in c.bodies for body in side)
-        joins += _renames(moved)
+        renames = list(_renames(moved))
+        renamed = {cost.unit for first, other, _ in renames for cost in (first, other)}
+        joins += renames
         settled = {cost.unit for host, guest, _ in joins for cost in (host, guest)}
         # A function that has no name in one build is not missing there.
         sum_nameless([unit for unit in units if unit not in settled], event)
@@ -118,10 +136,33 @@ def join_units(units: Sequence[Unit], event: str, with_lines: set[Unit], total: 
         for host in hosts:
             for name in {name for calls in host.calls for name in calls or ()}:
                 callers.setdefault(name, []).append(host)
-        joins += _inlinings(moved, hosts, callers)
+        # One that was renamed seems to have gained or lost all of its cost.
+        joins += _inlinings(moved, [host for host in hosts if host.unit not in renamed], callers)
     _sum(joins)
     for cost in moved:
-        _name_callers(cost, callers)
+        if not cost.is_outside:
+            _name_callers(cost, callers)
+
+
+def _outside(units: Sequence[Unit], event: str, moved: list[_Cost]) -> list[_Cost]:
+    """Other binaries' functions that one build lacks, and may have compiled into this program.
+
+    Their library went too, or else they are C++, and so may be in a header.
+    """
+    sides = {cost.side for cost in moved}
+    bare = {cost.side for cost in moved if not cost.has_lines}
+    costs = []
+    for unit in units:
+        match = unit.match
+        if match.only_side is None or match.program.is_jit:
+            continue
+        if match.program.is_in_both:
+            fits = 1 - match.only_side in bare and is_external(match.first)
+        else:
+            fits = 1 - match.only_side in sides
+        if fits and unit.kind in ("symbol", "nameless"):
+            costs.append(_Cost(unit, event, has_lines=False, is_outside=True))
+    return [cost for cost in costs if cost.is_one_sided and cost.samples >= _FEWEST_SAMPLES]
 
 
 def _sum(joins: list[Join]) -> None:
@@ -148,10 +189,10 @@ def _sum(joins: list[Join]) -> None:
                 first.unit.absorb(cost.unit)
 
 
-def _blurred(costs: dict[Unit, _Cost]) -> Iterator[Join]:
+def _blurred(costs: dict[Unit, _Cost], guests: dict[Unit, _Cost]) -> Iterator[Join]:
     """Samples skid across the edge of inlined code, and so one may lose what the other gains."""
     cost_of = {match: cost for unit, cost in costs.items() for match in unit.members}
-    for unit, guest in costs.items():
+    for unit, guest in guests.items():
         for host in filter(None, map(cost_of.get, unit.inlined_once)):
             fell, rose = sorted((host, guest), key=lambda cost: cost.side)
             if fell.side != rose.side and rose.has_moved and fell.growth >= rose.growth / 2:
@@ -169,6 +210,7 @@ def _renames(costs: list[_Cost]) -> Iterator[Join]:
     for went, came in by_code.values():
         first, *others = sorted(came + went, key=lambda cost: not cost.unit.is_named)
         for other in others if went and came else ():
+            other.unit.match.alias = first.unit.match
             yield first, other, f"has the same code as NAME in the {SIDES[other.side]} build"
 
 
@@ -196,7 +238,7 @@ def _inlinings(moved: list[_Cost], hosts: list[_Cost], callers: _Callers) -> Ite
                 joined.add(guest)
                 if not by_calls:
                     fact = f"which has similar code in the {SIDES[guest.side]} build"
-                elif guest.has_lines and host.has_lines:
+                elif host.has_lines:
                     fact = f"which it calls in the {SIDES[guest.side]} build"
                 else:
                     fact = f"which the {SIDES[1 - guest.side]} build may have inlined"
@@ -245,9 +287,11 @@ def _callers_of(guest: _Cost, callers: _Callers, joined: set[_Cost]) -> list[_Co
         if host is guest or not here or here[name] <= (there[name] if there else 0):
             continue
         if there is None:
-            fits = host in joined and guest.is_one_sided
-        elif guest.has_lines and host.has_lines:  # Inlining would have shown, so it was by hand.
-            fits = guest.is_one_sided and _offsets(host, guest, 1 / 2)
+            fits = host in joined and guest.is_one_sided and not host.has_lines
+        elif host.has_lines:  # Inlining would have shown, so it can only have been done by hand.
+            fits = guest.is_one_sided and _offsets(host, guest, 1 / 2) and _has_code_of(guest, host)
+        elif guest.is_outside:
+            fits = _offsets(host, guest, 1 / 10)
         else:
             fits = guest.is_one_sided or _offsets(host, guest, 1 / 10)
         if fits:
@@ -259,12 +303,28 @@ def _offsets(host: _Cost, guest: _Cost, part: float) -> bool:
     return host.side != guest.side and host.has_moved and host.growth >= part * guest.growth
 
 
+def _has_code_of(guest: _Cost, host: _Cost) -> bool:
+    """Whether the instructions that it runs are ones that its caller has in one build only."""
+    here, there = (Counter(map(operation, host.texts(s))) for s in (guest.side, 1 - guest.side))
+    ran = Counter(
+        operation(body.function.listing.texts[row] or "")
+        for body in guest.bodies[guest.side]
+        for row in {row - back for row in body.hits for back in range(min(row, _SKID) + 1)}
+    )
+    return bool(ran) and (ran & (there - here)).total() >= _RESEMBLANCE * ran.total()
+
+
 def _likely(guest: _Cost, hosts: list[_Cost]) -> list[_Cost]:
     """Where a function may have gone whose caller had too few samples to be listed."""
     side, name = guest.side, match_key(guest.unit.match.parent)
     likeness = {}
     for host in hosts if guest.is_one_sided and guest.samples >= _FEWEST_SAMPLES else ():
-        if (guest.has_lines and host.has_lines) or not _offsets(host, guest, 1 / 10):
+        if (
+            host.has_lines
+            or guest.is_outside
+            or host.is_outside
+            or not _offsets(host, guest, 1 / 10)
+        ):
             continue
         here, there = host.calls[side], host.calls[1 - side]
         if there is not None and not there[name] and (here is None or here - there):

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from cperf.model.tables import Counted
 
 
+def from_and_to(row: Comparison, event: str) -> str:
+    """`28.0 ms to 101 ms, 3.6x, regressed`."""
+    change = f"{row.ratio:.1f}x" if row.ratio and 2 <= row.ratio < 9.95 else row.describe()
+    return f"{amount(event, row.base)} to {amount(event, row.new)}, {change}, {row.verdict}"
+
+
 class Part(Comparison):
     """Some of a function's samples: the sum of `hits`, each of which has its side and run."""
 
@@ -37,9 +43,7 @@ class Part(Comparison):
 
     def headline(self, quote: Callable[[str], str] = printable) -> str:
         """The title, and `: 28.0 ms to 101 ms, 3.6x, regressed`."""
-        base, new = (amount(self.event, period) for period in (self.base, self.new))
-        change = f"{self.ratio:.1f}x" if self.ratio and 2 <= self.ratio < 9.95 else self.describe()
-        return f"{self.title(quote)}: {base} to {new}, {change}, {self.verdict}"
+        return f"{self.title(quote)}: {from_and_to(self, self.event)}"
 
     def __repr__(self) -> str:
         what = f"{type(self).__name__} {self.name}, of {self.function}"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import groupby, pairwise
 
 from cperf.comparing.keys import match_key, stem
+from cperf.comparing.moves import is_external
 from cperf.errors import ToolError, warn
 from cperf.model.call_paths import TRUNCATED, grouped, stacks_have_addresses
-from cperf.model.names import parent_name
+from cperf.model.names import label, parent_name
 from cperf.model.places import sources_at
 from cperf.model.tables import Counted, Table
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from cperf.code.loop_source import Chain
     from cperf.comparing.matching import Match
     from cperf.comparing.units import Unit
-    from cperf.model.parts import Binary, Function
+    from cperf.model.parts import Function
     from cperf.model.profile import Profile
 
     Path = tuple["Step", ...]
@@ -31,7 +32,7 @@ _MOST_SKIPPED = 4
 
 
 class Step:
-    """A function in a stack: a unit, one with no samples of its own, or the missing callers."""
+    """A function in a stack, or the missing callers. It has a unit if it has samples of its own."""
 
     __slots__ = ("binary", "name", "unit")
 
@@ -51,33 +52,39 @@ class Stacks:
         self._missing = Step(TRUNCATED.name, None)
         self._by_match: dict[Match, Step] = {}
         self._matches: dict[Function, Match] = {}
-        self._programs: dict[Binary, Match] = {}  # with any of its program's functions
+        programs = dict.fromkeys(match.program for unit in units for match in unit.members)
+        self._programs = {binary: each for each in programs for _, _, binary in each.members}
         self._by_key: dict[tuple[object, str], Step] = {}
+        self._external: dict[str, Step] = {}  # Those of no unit, which may be in any binary.
         for unit in units:
-            step = Step(unit.name, unit.match.binary, unit)
+            self._by_match |= _steps_of(unit)
             for match in unit.members:
-                self._by_match[match] = step
-                self._by_key.setdefault((match.program, match_key(match.parent)), step)
-                for function in (f for side in match.runs for run in side for f in run):
-                    self._matches[function] = self._programs[function.binary] = match
+                functions = match.functions(0) + match.functions(1)
+                self._matches |= dict.fromkeys(functions, match)
+                homes = {self._programs.get(function.binary) for function in functions}
+                for program in homes | {host.program for host in unit.hosts}:
+                    self._by_key.setdefault(
+                        (program, match_key(match.parent)), self._by_match[match]
+                    )
         runs = [*sides[0], *sides[1]]
         # In some runs, a binary may be in the stacks and have no samples.
-        by_name = {binary.name: match for binary, match in self._programs.items()}
+        by_name = {binary.name: program for binary, program in self._programs.items()}
         for binary in (each for run in runs for each in run.all_binaries):
             if binary.name in by_name:
                 self._programs.setdefault(binary, by_name[binary.name])
         self._steps = {f: self._step_of(f) for run in runs for f in run.all_functions}
         self._by_stem: dict[tuple[object, str], list[Step]] = {}
-        for (program, key), step in self._by_key.items():
-            self._by_stem.setdefault((program, stem(key)), []).append(step)
+        for (home, key), step in self._by_key.items():
+            if not key.endswith("@plt"):
+                self._by_stem.setdefault((home, stem(key)), []).append(step)
         self._chains = self._inline_chains(runs)
         counted = [[list(self._paths(run)) for run in side] for side in sides]
         paths = [{path for run in side for path, _ in run} for side in counted]
         calls = [{call for path in own for call in pairwise(path)} for own in paths]
         self.hits: dict[Unit | None, list[Hit]] = {}
         for side, own in enumerate(counted):
-            ours, theirs = calls[side] - calls[1 - side], calls[1 - side] - calls[side]
-            common = {path: _in_common(path, ours, theirs) for path in paths[side]}
+            only_ours = calls[side] - calls[1 - side]
+            common = {path: _in_common(path, only_ours, calls, side) for path in paths[side]}
             for number, found in enumerate(own):
                 for path, counts in found:
                     hit = common[path], side, number, counts
@@ -86,22 +93,19 @@ class Stacks:
     def _step_of(self, function: Function) -> Step:
         if match := self._matches.get(function):
             return self._by_match[match]
-        known = self._programs.get(function.binary)
-        program, binary = (known.program, known.binary) if known else (function.binary.name,) * 2
+        program, key = self._programs.get(function.binary), match_key(function.name)
+        binary = "[jit]" if program and program.is_jit else function.binary.name
         step = Step(parent_name(function.name), binary)
-        return self._by_key.setdefault((program, match_key(function.name)), step)
+        if is_external(function):
+            step = self._external.setdefault(key, step)
+        return self._by_key.setdefault((program or binary, key), step)
 
     def _inline_chains(self, runs: list[Profile]) -> dict[tuple[Function, int], Chain]:
         """Those of the locations in programs that were rebuilt."""
-        rebuilt = {match.program for match in self._programs.values()}
-        rebuilt = {program for program in rebuilt if program.was_rebuilt}
+        rebuilt = {program for program in set(self._programs.values()) if program.was_rebuilt}
         wanted: dict[Function, list[int]] = {}
         for run in runs:
-            binaries = {
-                binary
-                for binary in run.all_binaries
-                if binary in self._programs and self._programs[binary].program in rebuilt
-            }
+            binaries = {each for each in run.all_binaries if self._programs.get(each) in rebuilt}
             for function, address in _locations(run) if binaries else ():
                 if function.binary in binaries:
                     wanted.setdefault(function, []).append(address)
@@ -128,7 +132,11 @@ class Stacks:
         paths, counts, rows = grouped(run, keys, self._missing)
         table = Table({}, len(paths), run.tables["events"], counts, rows)
         for row, path in enumerate(paths):
-            yield tuple([step for step, _ in groupby(path)]), Counted(table, row)
+            steps = [step for step, _ in groupby(path)]
+            # The other build may have this sample in a caller that is part of the same unit.
+            while len(steps) > 1 and steps[-1].unit and steps[-2].unit is steps[-1].unit:
+                steps.pop()
+            yield tuple(steps), Counted(table, row)
 
     def _owners(self, function: Function, chain: Chain) -> list[Step]:
         """The units that a sampled instruction was inlined from, as its samples are counted."""
@@ -141,7 +149,7 @@ class Stacks:
 
     def _inlined(self, function: Function, chain: Chain) -> list[Step]:
         """Of the functions that a call was inlined from, those that are out of line somewhere."""
-        program, steps = self._programs[function.binary].program, []
+        program, steps = self._programs[function.binary], []
         for name in [frame.function or "" for frame in chain[-2::-1]]:
             namesakes = self._by_stem.get((program, stem(name)), [])
             if step := self._by_key.get((program, match_key(name))):
@@ -151,18 +159,37 @@ class Stacks:
         return steps
 
 
-def _in_common(path: Path, ours: set[Call], theirs: set[Call]) -> Path:
+def _steps_of(unit: Unit) -> dict[Match, Step]:
+    """Functions that are summed are still different callers, unless they can't be told apart."""
+    steps = {unit.match: Step(unit.name, unit.match.binary, unit)}
+    for match in unit.members:
+        same = unit.match if unit.title else match
+        while same.alias and not unit.title:
+            same = same.alias
+        step = Step(label(same.parent, same.unit, same.number), same.binary, unit)
+        steps[match] = steps.setdefault(same, step)
+    return steps
+
+
+def _in_common(path: Path, only_ours: set[Call], calls: list[set[Call]], side: int) -> Path:
     """A path without the frames that the other build skips, by a tail call or unseen inlining.
 
-    `ours` and `theirs` are the calls that only this build's stacks have, and only the other's.
+    `calls` are those in each build's stacks, and `only_ours` those that the other build lacks.
     """
-    if ours.isdisjoint(pairwise(path)):
+
+    def is_skipped(inner: Step, outer: Step, callee: Step) -> bool:
+        is_part = inner.unit is not None and inner.unit is outer.unit
+        return (outer, callee) in calls[1 - side] and (
+            is_part or (outer, callee) not in calls[side]
+        )
+
+    if only_ours.isdisjoint(pairwise(path)):
         return path
     kept, at = [path[-1]], len(path) - 2
     while at >= 0:
-        if (path[at], kept[-1]) in ours:
+        if (path[at], kept[-1]) in only_ours:
             outer = range(at - 1, max(at - 1 - _MOST_SKIPPED, -1), -1)
-            at = next((n for n in outer if (path[n], kept[-1]) in theirs), at)
+            at = next((n for n in outer if is_skipped(path[at], path[n], kept[-1])), at)
         kept.append(path[at])
         at -= 1
     return tuple(kept[::-1])

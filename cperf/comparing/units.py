@@ -32,7 +32,7 @@ class Unit:
         self.members = [match]  #: The compiled functions that it is the sum of.
         self.hosts: dict[Match, None] = {}  #: Others, into which it was inlined.
         self.inlined_once: list[Match] = []  #: Those that have it inlined in one build only.
-        self.facts: list[str] = []
+        self.facts = [_where(match)] if match.has_moved else []
         self._inlined_facts: list[str] = []  # Those that need its name in another's facts.
         self.host_facts: list[str] = []  #: On what only one build inlined into it.
         #: Gives the function that counts an instruction, from its compiled function and its chain.
@@ -53,7 +53,7 @@ class Unit:
     @property
     def kind(self) -> str:
         """As `Function.kind`."""
-        return next(f for side in self.match.runs for run in side for f in run).kind
+        return self.match.first.kind
 
     @property
     def is_jit(self) -> bool:
@@ -76,6 +76,7 @@ class Unit:
         """Make another unit part of this one. It is left with no members."""
         self.members += other.members
         self.hosts |= other.hosts
+        self.owner = self.owner or other.owner
         self.inlined_once += other.inlined_once
         self.host_facts += other.host_facts
         self.facts += [
@@ -114,14 +115,15 @@ class Unit:
         return any(samples[side] for _, samples in self._counts.values())
 
     def functions(self, side: int) -> list[Function]:
-        return [function for match in self.members for run in match.runs[side] for function in run]
+        return [function for match in self.members for function in match.functions(side)]
 
     def bodies(self, side: int) -> list[Body]:
         """The compiled functions that hold its code in one build: its own, and then its hosts."""
-        if self.title and len(self.members) > 2:  # Their code would be alike only by chance.
+        members = [m for m in self.members if m is self.match or m.first.kind != "stub"]
+        if self.title and len(members) > 2:  # Their code would be alike only by chance.
             return []
         bodies = []
-        for match in dict.fromkeys([*self.members, *self.hosts]):
+        for match in dict.fromkeys([*members, *self.hosts]):
             clones: dict[tuple[object, ...], list[tuple[int, Function]]] = {}
             for run, functions in enumerate(match.runs[side]):
                 for each in functions:
@@ -133,6 +135,11 @@ class Unit:
                 Body(self, match, clones[key], len(match.runs[side])) for key in sorted(clones)
             ]
         return bodies
+
+
+def _where(match: Match) -> str:
+    base, new = (listed(sorted({f.binary.name for f in match.functions(side)})) for side in (0, 1))
+    return f"is in {base} in the base build, and in {new} in the new build"
 
 
 class Body:

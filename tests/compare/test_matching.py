@@ -221,7 +221,9 @@ def test_executables_match_though_no_function_does():
     new = profile_of({"new": {"main": 5}, "libc.so": {"x": 1}}, build_id="11")
     for profile, comm in (base, "old"), (new, "new"):
         profile.tables["threads"] = {"pid": [1], "tid": [1], "comm": [comm]}
-    assert {change.binary for change in cperf.diff(base, new).changes} == {"new", "libc.so"}
+    rows = cperf.diff(base, new).changes
+    assert {row.name: row.binary for row in rows} == {"work": "old", "main": "new", "x": "libc.so"}
+    assert len({row.unit.match.program for row in rows}) == 2
 
 
 @pytest.mark.parametrize(

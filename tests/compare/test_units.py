@@ -182,6 +182,38 @@ def test_a_change_outside_loops_is_explained_too(tmp_path, flags, fact):
     assert re.fullmatch(fact, *change.facts)
 
 
+CALLEE = """
+volatile unsigned k;
+__attribute__((noinline)) unsigned copy(unsigned s) {
+    while (k) s = (s * k ^ s >> 7) + (s << 9); // copy
+    return s;
+}
+__attribute__((noinline)) unsigned run(unsigned s) {
+    while (k) s = s * k - 1; // run
+    return COPY(s) + 1;
+}
+int main(int c, char **v) { return run(c); }
+"""
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_new_callee_is_no_part_of_a_caller_that_got_cheaper(tmp_path, way):
+    base = runs_of(tmp_path / "base" / "app", CALLEE, {"run": 4700}, "-DCOPY=")
+    new = runs_of(tmp_path / "new" / "app", CALLEE, {"run": 1000, "copy": 3900}, "-DCOPY=copy")
+    diff = diff_of(*(base, new)[::way])
+    assert costs_of(diff) == {"run": (4700, 1000)[::way], "copy": (0, 3900)[::way]}
+
+
+def test_a_function_that_was_split_off_by_hand_is_known_by_its_code(tmp_path):
+    loop = "while (k) s = (s * k ^ s >> 7) + (s << 9); // mix\n    return COPY"
+    whole = CALLEE.replace("return COPY", loop)
+    base = runs_of(tmp_path / "base" / "app", whole, {"run": 1000, "mix": 3900}, "-DCOPY=")
+    new = runs_of(tmp_path / "new" / "app", CALLEE, {"run": 1000, "copy": 3900}, "-DCOPY=copy")
+    diff = diff_of(base, new)
+    assert costs_of(diff) == {"run": (4900, 4900)}
+    assert diff.changes[0].facts == ["includes copy, which it calls in the new build"]
+
+
 OVERLOADS = """
 volatile unsigned k;
 namespace n {

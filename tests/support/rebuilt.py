@@ -102,8 +102,8 @@ volatile unsigned k;
 FUNCTION copy(unsigned s) { return s * k; }
 static HOW unsigned wrapper(unsigned s) { return copy(s * k) + k; }
 FUNCTION emit(unsigned s);
-FUNCTION parse(unsigned s) { return wrapper(s) + copy(s) + emit(s); }
-FUNCTION emit(unsigned s) { return s ? wrapper(s * k) + copy(s) + parse(s - 1) : 0; }
+FUNCTION parse(unsigned s) { return wrapper(s) + copy(s) + emit(s) * k; }
+FUNCTION emit(unsigned s) { return s ? wrapper(s * k) + copy(s) * k + parse(s - 1) : 0; }
 int main(int c, char **v) { return parse(c) + emit(c); }
 """
 
