@@ -60,7 +60,8 @@ def cperf_on_path(monkeypatch):
 def test_examples_run(page, tmp_path):
     """They may use ./bench, ./bench-new, and recordings of the first."""
     for name in "bench", "bench-new":
-        build(tmp_path / name, "three_to_one.c", "-fno-omit-frame-pointer")
+        # An optimized leaf has no frame, which would leave main out of its stacks.
+        build(tmp_path / name, "three_to_one.c", "-O0")
     perf.record(tmp_path / "perf.data", tmp_path / "bench", options=["-g"])
     for name in "perf.data.old", "base.data.1", "new.data.1":
         shutil.copy(tmp_path / "perf.data", tmp_path / name)

@@ -11,7 +11,7 @@ from cperf.base.short_names import (
     without_parameters,
     without_types,
 )
-from cperf.errors import FunctionLookupError
+from cperf.errors import FunctionLookupError, warn
 from cperf.model.names import numbers_of
 
 TYPE_CHECKING = False
@@ -114,11 +114,15 @@ def look_up(
     With `search`, as in commands, a part of a name will do. `others` are more names to suggest.
     """
     found = matching(typed, candidates)
-    if search and not found:
+    if is_part := search and not found:
         found = containing(typed, {each: name for each, (name, _) in candidates.items()})
     whole = [each for each in found if candidates[each][0] == parent_name(candidates[each][0])]
     if len(whole or found) == 1:
-        return (whole or found)[0]
+        (chosen,) = whole or found
+        if is_part:
+            name = short_name(candidates[chosen][0])
+            warn([f"no sampled function is called {typed!r}; this is {name}"])
+        return chosen
     if not found:
         raise not_found(typed, [*(name for name, _ in candidates.values()), *others])
     names = [candidates[each][0] for each in found]
@@ -127,9 +131,8 @@ def look_up(
         for each, name in zip(found[:20], names, strict=False)
     )
     more = ", ..." if len(found) > 20 else ""
-    raise FunctionLookupError(
-        f"{len(found)} functions are called {typed!r}; choose one of {choices}{more}"
-    )
+    problem = f"have {typed!r} in their names" if is_part else f"are called {typed!r}"
+    raise FunctionLookupError(f"{len(found)} functions {problem}; choose one of {choices}{more}")
 
 
 def not_found(typed: str, names: Sequence[str]) -> FunctionLookupError:

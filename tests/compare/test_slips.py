@@ -37,7 +37,8 @@ def test_a_printed_name_is_taken_back():
     result = cperf.diff(run, profile_of({name: 90, "other": 50}))
     for typed in "ns::product::run", *(short_name(name, width) for width in range(16, 90)):
         assert run.function(typed).name == result.function(typed)[0].name == name
-    assert result.function("product", search=True)[0].name == name
+    with pytest.warns(cperf.ProfileWarning, match="is called 'product'; this is ns::product<"):
+        assert result.function("product", search=True)[0].name == name
 
 
 def test_a_change_in_no_single_function_is_said_so():
