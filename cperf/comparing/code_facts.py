@@ -143,6 +143,8 @@ class Code:
 
     def is_same(self, other: Code) -> bool:
         """Whether the two differ in nothing but addresses and padding."""
+        if self.texts == other.texts:
+            return True
         return len(self.work) == len(other.work) and self._shapes() == other._shapes()
 
     def _shapes(self) -> list[str]:

@@ -64,7 +64,8 @@ class Version(Code):
     def operations(self) -> set[tuple[str, int]]:
         """Each with a number that counts its repeats."""
         counts = Counter(map(operation, self.work))
-        counts.update([mnemonic(each) for each in counts.elements()])
+        for each, count in list(counts.items()):
+            counts[mnemonic(each)] += count
         return {(each, n) for each, count in counts.items() for n in range(count)}
 
 
@@ -130,7 +131,8 @@ class SourceLoop:
         found = set()
         for version in self.versions:
             depth = len(version.code.source or ())
-            for chain in filter(None, map(version.code.chain, version.code.rows)):
+            chains = {id(chain): chain for chain in map(version.code.chain, version.code.rows)}
+            for chain in filter(None, chains.values()):
                 for frame in chain[: max(len(chain) - depth + 1, 0)]:
                     is_own = frame.function == origin.function
                     if frame.line:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from cperf.code.flow import LABELLED, leads_to_nameless
 from cperf.model.names import parent_name
@@ -25,6 +26,7 @@ def mnemonic(text: str) -> str:
     return (text.split(None, 1) or [""])[0]
 
 
+@lru_cache(maxsize=1 << 14)
 def operation(text: str) -> str:
     """The mnemonic with its constants."""
     return " ".join([mnemonic(text), *_IMMEDIATE.findall(text.partition("<")[0])])
