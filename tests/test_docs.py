@@ -72,7 +72,8 @@ def test_examples_run(page, tmp_path):
 @pages_with("console")
 def test_shown_output_is_real(page):
     for command, shown in commands(page, "console"):
-        assert run("bash", "-c", command, cwd=REPOSITORY) == shown
+        output = run("bash", "-c", command, cwd=REPOSITORY)
+        assert output.replace(" $1,%", " %") == shown  # Newer objdumps spell out a shift by one.
 
 
 def findings(output):

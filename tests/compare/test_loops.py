@@ -186,7 +186,8 @@ def test_a_remark_on_a_call_that_one_build_happened_to_sample_is_no_difference(t
         )
         for record, more in zip(records, ({}, {"seldom call": 20}), strict=True)
     )  # fmt: skip
-    assert "not inlined" in cperf_command("report", *new, "--remarks", records[1]).stdout
+    report = cperf_command("report", *new, "--remarks", records[1], "--format", "json")
+    assert "not inlined" in report.stdout
     (loop,) = diff_of(base, new, remarks=records[0], new_remarks=records[1]).loops
     assert not [fact for fact in loop.facts if "remark" in fact]
 
