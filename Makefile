@@ -44,7 +44,7 @@ check: develop $(addprefix tidy/,$(filter-out %.h,$(C_FILES)))
 PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
 # RapidJSON, which a benchmark uses, has errors in templates that nothing instantiates.
-CPP_FLAGS := -std=c++14 -fdelayed-template-parsing
+CPP_FLAGS := -std=c++14 -fdelayed-template-parsing -isystem /usr/include/eigen3
 
 tidy/%: develop
 	@$(BIN)/clang-tidy --quiet $* -- $(if $(filter %.c,$*),$(CORE_FLAGS),$(CPP_FLAGS)) $(WARNINGS) \
